@@ -1,0 +1,39 @@
+"""Kidney biopsy segmentation for Digital Slide Archive. For research use only."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from nephroloop.annotations.files import read_layers as read_layers
+    from nephroloop.errors import InputError as InputError
+    from nephroloop.measures.evaluation import evaluate as evaluate
+    from nephroloop.measures.scores import score as score
+    from nephroloop.models.model import load_model as load_model
+    from nephroloop.report.results import write_results as write_results
+    from nephroloop.segmentation.segmenter import Segmenter as Segmenter
+    from nephroloop.segmentation.segmenter import segment as segment
+    from nephroloop.slides.files import open_slide as open_slide
+    from nephroloop.training.trainer import train as train
+
+# Imported on first use, so that --help is instant and segmenting on a CPU never loads torch.
+_MODULES = {
+    "InputError": "errors",
+    "Segmenter": "segmentation.segmenter",
+    "evaluate": "measures.evaluation",
+    "load_model": "models.model",
+    "open_slide": "slides.files",
+    "read_layers": "annotations.files",
+    "score": "measures.scores",
+    "segment": "segmentation.segmenter",
+    "train": "training.trainer",
+    "write_results": "report.results",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'nephroloop' has no attribute {name!r}")
+    return getattr(import_module(f"nephroloop.{_MODULES[name]}"), name)

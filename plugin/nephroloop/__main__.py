@@ -1,0 +1,5 @@
+import sys
+
+from nephroloop.cli.main import main
+
+sys.exit(main())

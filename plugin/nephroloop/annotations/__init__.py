@@ -1,0 +1,1 @@
+"""Layers, shapes and truth, with one module for each file format."""

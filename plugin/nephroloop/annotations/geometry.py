@@ -1,0 +1,90 @@
+"""Between polygons and pixels. Pixel (0, 0) covers 0 to 1 on both axes."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import contourpy
+import numpy as np
+import shapely
+from shapely import Geometry, Polygon, affinity
+
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
+
+
+def polygons_in(geometry: Geometry) -> list[Polygon]:
+    """The valid polygons that cover a geometry. A bow tie gives both of its lobes."""
+    if not geometry.is_valid:
+        geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return [part for part in parts if isinstance(part, Polygon) and part.area > 0]
+
+
+def polygon_from(outline: Sequence, holes: Iterable[Sequence] = ()) -> Polygon:
+    """A polygon from a file's rings of points, which need not be valid. Z is dropped."""
+    rings = [np.array([point[:2] for point in ring], float) for ring in (outline, *holes)]
+    if not all(np.isfinite(ring).all() for ring in rings):
+        raise ValueError("a coordinate is not a number")
+    if len(rings[0]) < 3:
+        return Polygon()
+    return Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
+
+
+def ellipse(x: float, y: float, width: float, height: float, radians: float = 0) -> Polygon:
+    disc = shapely.Point(0, 0).buffer(0.5, quad_segs=32)
+    return _placed(disc, x, y, width, height, radians)
+
+
+def rectangle(x: float, y: float, width: float, height: float, radians: float = 0) -> Polygon:
+    """A rectangle by its centre."""
+    return _placed(shapely.box(-0.5, -0.5, 0.5, 0.5), x, y, width, height, radians)
+
+
+def _placed(
+    unit: Polygon, x: float, y: float, width: float, height: float, radians: float
+) -> Polygon:
+    cos, sin = math.cos(radians), math.sin(radians)
+    matrix = [width * cos, -height * sin, width * sin, height * cos, x, y]
+    return affinity.affine_transform(unit, matrix)
+
+
+def scaled(geometry: Geometry, factor: float) -> Geometry:
+    return shapely.transform(geometry, lambda points: points * factor)
+
+
+def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
+    """The polygons, with their holes, where `field` (height, width) is over one half.
+
+    A mask gives its outline. Probabilities give an outline finer than their pixels.
+    """
+    padded = np.pad(field.astype(np.float64), 1)
+    generator = contourpy.contour_generator(z=padded, fill_type="OuterOffset")
+    polygons = []
+    for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
+        outline, *holes = np.split(np.asarray(points) + np.array([left, top]) - 0.5, offsets[1:-1])
+        polygons += polygons_in(polygon_from(outline, holes))
+    return polygons
+
+
+def rasterise(geometries: Iterable[Geometry], box: Box, step: float = 1) -> np.ndarray:
+    """bool (height, width): the pixels of `box`, each `step` wide, whose centres are covered."""
+    mask = np.zeros((box.height, box.width), bool)
+    for geometry in geometries:
+        if geometry.is_empty:
+            continue
+        left, top, right, bottom = (edge / step for edge in geometry.bounds)
+        near = Box(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
+        near = near.clipped(box)
+        if not near.is_empty:
+            x = (np.arange(near.left, near.right) + 0.5) * step
+            y = (np.arange(near.top, near.bottom) + 0.5) * step
+            shapely.prepare(geometry)
+            mask[near.within(box)] |= shapely.contains_xy(geometry, x, y[:, None])
+    return mask
+
+
+def tissue_outline(slide: Slide) -> Geometry:
+    """The slide's tissue, in full-resolution pixels."""
+    tissue = slide.tissue
+    pieces = scaled(shapely.union_all(trace(tissue.mask)), tissue.um_per_px / slide.um_per_px)
+    return pieces & shapely.box(0, 0, slide.width, slide.height)

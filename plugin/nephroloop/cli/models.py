@@ -1,0 +1,20 @@
+"""Print a model's card: its layers, what it learned from, its figures and its credits."""
+
+import argparse
+import json
+
+import nephroloop
+from nephroloop.cli.console import show
+from nephroloop.options import STARTER
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", nargs="?", default=STARTER, metavar="FILE", help="Unset, the starter model."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    card = nephroloop.load_model(arguments.model).card
+    show(json.dumps(card.to_json(), indent=2, ensure_ascii=False))
+    return 0

@@ -1,0 +1,49 @@
+"""Find the glomeruli of slides, and write their annotations, scores and report."""
+
+import argparse
+import logging
+from pathlib import Path
+
+import nephroloop
+from nephroloop.cli.arguments import add_options
+from nephroloop.cli.console import ProgressLine, show
+from nephroloop.errors import InputError
+from nephroloop.options import RegionOptions, SegmentOptions, SlideOptions
+from nephroloop.progress import part_of
+from nephroloop.saving import prepare_folder
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help="Slides or pictures.")
+    add_segment_options(parser)
+
+
+def add_segment_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="DIR", help="Each slide gets a folder in here."
+    )
+    add_options(parser, SlideOptions, RegionOptions, SegmentOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    SlideOptions(um_per_px=arguments.um_per_px)
+    segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
+    prepare_folder(arguments.out)
+    paths = list({path.absolute(): path for path in arguments.slides}.values())
+    line, exit_code = ProgressLine(), 0
+    done: dict[str, Path] = {}
+    for index, path in enumerate(paths):
+        try:
+            slide = nephroloop.open_slide(path, arguments.um_per_px)
+            if (first := done.setdefault(slide.name, path)) != path:
+                raise InputError(path, f"has the same name as {first}. Give it another --out.")
+            progress = part_of(line, index / len(paths), (index + 1) / len(paths))
+            layers = segmenter.segment(slide, arguments.region, progress)
+            results = nephroloop.write_results(slide, layers, arguments.out)
+            show(f"{slide.name}: {results.scores.summary()}. Report: {results.report}")
+        except InputError as error:
+            logger.error("%s", error)
+            exit_code = error.exit_code
+    return exit_code

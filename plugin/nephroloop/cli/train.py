@@ -1,0 +1,31 @@
+"""Improve a model, or train a new one, on labelled slides."""
+
+import argparse
+from pathlib import Path
+
+import nephroloop
+from nephroloop.cli.arguments import add_options
+from nephroloop.cli.console import ProgressLine, show
+from nephroloop.options import DatasetOptions, TrainOptions
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="FOLDER",
+        help="Slides, each x.tif beside its x.geojson, x.json, x.xml or x.mask.png; or a manifest.",
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="The new model.")
+    add_options(parser, TrainOptions, DatasetOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = TrainOptions.pick(vars(arguments)) | DatasetOptions.pick(vars(arguments))
+    outcome = nephroloop.train(arguments.source, arguments.out, progress=ProgressLine(), **options)
+    show(f"{outcome.message} Wrote {arguments.out}.")
+    return 0

@@ -1,0 +1,44 @@
+"""Every exception of ours. Each names the thing at fault, then the cause and the cure."""
+
+
+class NephroloopError(Exception):
+    """A failure that one message explains, with no traceback."""
+
+    exit_code = 1
+
+    def __init__(self, culprit: object, problem: str) -> None:
+        super().__init__(f"{culprit} {problem}")
+        self.culprit = str(culprit)
+
+
+class InputError(NephroloopError):
+    """Something that the user gave cannot be used."""
+
+    exit_code = 2
+
+
+class SlideError(InputError):
+    """A slide is missing, damaged or has no scale."""
+
+
+class DamagedSlideError(SlideError):
+    """Some of a slide's pixels are not there."""
+
+    def __init__(self, slide: object) -> None:
+        super().__init__(slide, "is damaged or cut off. Copy or upload it again from the original.")
+
+
+class LabelError(InputError):
+    """A label file or a manifest cannot be read."""
+
+
+class ModelError(InputError):
+    """A model file is missing, damaged or too new."""
+
+
+class OptionError(InputError):
+    """An option's value is outside what it allows."""
+
+
+class ArchiveError(NephroloopError):
+    """The archive could not be reached, or did not keep what was posted."""

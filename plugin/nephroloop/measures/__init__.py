@@ -1,0 +1,1 @@
+"""Clinical scores and evaluation metrics."""

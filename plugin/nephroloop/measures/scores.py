@@ -1,0 +1,88 @@
+"""A biopsy's scores. What cannot be trusted is not given, or says why it is provisional."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.vocabulary import GLOMERULI, SCLEROTIC, classes_of
+from nephroloop.slides.slide import Slide
+
+NO_TISSUE = "not assessable: no tissue"
+_UNREVIEWED = "provisional: proposed by a model and not reviewed"
+_NEEDS_OTHER_LAYERS = ("cortex_mm2", "ifta_percent", "banff_ci", "oxford_t")
+_OF_GLOMERULI = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """None is "not assessable". `status` has the reason, and marks what is provisional."""
+
+    slide: str
+    um_per_px: float
+    scale_source: str
+    whole_slide: bool
+    tissue_mm2: float
+    glomeruli: int | None = None
+    """Of all kinds, in all the tissue: a level that is repeated on the slide counts again."""
+    globally_sclerotic: int | None = None
+    glomerulosclerosis_percent: float | None = None
+    cortex_mm2: float | None = None
+    ifta_percent: float | None = None
+    banff_ci: int | None = None
+    oxford_t: int | None = None
+    status: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def summary(self) -> str:
+        if self.tissue_mm2 == 0:
+            return "No tissue"
+        tissue = f"{self.tissue_mm2:.1f} mm² of tissue"
+        if self.glomeruli is None:
+            return tissue
+        count = f"{self.glomeruli} glomerul{'us' if self.glomeruli == 1 else 'i'}"
+        sclerotic = self.globally_sclerotic
+        count += "" if sclerotic is None else f", {sclerotic} globally sclerotic"
+        return f"{count}, in {tissue}" + " (provisional)" * ("glomeruli" in self.status)
+
+
+def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
+    """Score the layers. If they were segmented within a region, the scores are that region's."""
+    region = next((m.origin.region for m in layers if m.origin and m.origin.region), None)
+    tissue = tissue_outline(slide) & region if region else tissue_outline(slide)
+    status = dict.fromkeys(_NEEDS_OTHER_LAYERS, "not assessable: cortex and IFTA are not measured")
+    figures: dict[str, Any] = {}
+    glomeruli = next((layer for layer in layers if layer.name == GLOMERULI), None)
+    if tissue.area == 0:
+        status = dict.fromkeys(_OF_GLOMERULI + _NEEDS_OTHER_LAYERS, NO_TISSUE)
+        figures = {"glomeruli": 0, "globally_sclerotic": 0}
+        del status["glomeruli"], status["globally_sclerotic"]
+    elif glomeruli is None:
+        status |= dict.fromkeys(_OF_GLOMERULI, "not assessable: there is no Glomeruli layer")
+    else:
+        figures, notes = _count_glomeruli(glomeruli)
+        status |= notes
+    return Scores(
+        slide=slide.name,
+        um_per_px=slide.um_per_px,
+        scale_source=slide.scale.source,
+        whole_slide=region is None,
+        tissue_mm2=round(tissue.area * slide.um_per_px**2 / 1e6, 4),
+        status=status,
+        **figures,
+    )
+
+
+def _count_glomeruli(layer: Layer) -> tuple[dict[str, Any], dict[str, str]]:
+    total, sclerotic = len(layer.of(*classes_of(GLOMERULI))), len(layer.of(SCLEROTIC))
+    status = dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED) if layer.origin else {}
+    if layer.origin and SCLEROTIC not in layer.origin.classes:
+        reason = "not assessable: the model is not trained for sclerotic glomeruli"
+        return {"glomeruli": total}, status | dict.fromkeys(_OF_GLOMERULI[1:], reason)
+    if not total:
+        status["glomerulosclerosis_percent"] = "not assessable: no glomeruli"
+    percent = round(100 * sclerotic / total, 1) if total else None
+    return dict(zip(_OF_GLOMERULI, (total, sclerotic, percent), strict=True)), status

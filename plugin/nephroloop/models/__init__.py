@@ -1,0 +1,1 @@
+"""Networks, the model file and its card, and the CPU and GPU runtimes."""

@@ -1,0 +1,62 @@
+"""The card: all that is known about a model, apart from its weights."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """How one layer's network came to be. The lists reach back through all its ancestors."""
+
+    training_slides: tuple[str, ...] = ()
+    training_patients: tuple[str, ...] = ()
+    validation_slides: tuple[str, ...] = ()
+    label_sources: tuple[str, ...] = ()
+    credits: tuple[str, ...] = ()
+    validation_dice: dict[str, float] = field(default_factory=dict)
+    parent_validation_dice: dict[str, float] = field(default_factory=dict)
+    steps: int = 0
+    minutes: float = 0
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class LayerCard:
+    """One layer's network, and the rules that turn its output into objects."""
+
+    name: str
+    classes: tuple[str, ...]
+    """The network's outputs after background. The first is given when no class wins the vote."""
+    um_per_px: float
+    architecture: str
+    encoder: str
+    min_area_um2: float = 0
+    split_touching: bool = False
+    training: TrainingRecord = field(default_factory=TrainingRecord)
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    id: str
+    name: str
+    created: str
+    layers: tuple[LayerCard, ...]
+    parent_id: str | None = None
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, card: dict[str, Any]) -> "ModelCard":
+        layers = tuple(
+            LayerCard(**_frozen(layer) | {"training": TrainingRecord(**_frozen(layer["training"]))})
+            for layer in card["layers"]
+        )
+        return cls(**card | {"layers": layers})
+
+
+def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

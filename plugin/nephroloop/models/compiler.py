@@ -1,0 +1,44 @@
+"""Compile a network to int8 for the CPU."""
+
+import contextlib
+import io
+import logging
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from nephroloop.models.card import LayerCard
+from nephroloop.models.model import LayerModel
+from nephroloop.models.network import Network, Predictor
+from nephroloop.models.openvino import openvino
+
+
+def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarray]) -> LayerModel:
+    """Pack a network with its int8 form, calibrated on RGB uint8 (height, width, 3) patches."""
+    import nncf  # Only after models.openvino has turned its telemetry off.
+
+    nncf.set_log_level(logging.ERROR)
+    predictor = Predictor(network).cpu().float().eval()
+    example = torch.zeros(1, 256, 256, 3, dtype=torch.uint8)
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        graph = openvino.convert_model(predictor, example_input=example, input=[[1, -1, -1, 3]])
+        quantised = nncf.quantize(
+            graph,
+            nncf.Dataset([patch[None] for patch in patches]),
+            subset_size=len(patches),
+            preset=nncf.QuantizationPreset.MIXED,
+            # 8-bit weights overflow on processors without VNNI, and would give them other results.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                overflow_fix=nncf.OverflowFix.ENABLE
+            ),
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        xml = Path(folder, "cpu.xml")
+        openvino.save_model(quantised, xml, compress_to_fp16=False)
+        compiled = xml.read_bytes(), xml.with_suffix(".bin").read_bytes()
+    return LayerModel(card, network.to_safetensors(), *compiled)

@@ -1,0 +1,103 @@
+"""The model file: a zip of the card, and each layer's weights and their compiled CPU form."""
+
+import io
+import json
+import uuid
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from nephroloop.annotations.vocabulary import name_key
+from nephroloop.errors import ModelError, OptionError
+from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
+from nephroloop.options import STARTER
+from nephroloop.saving import save
+
+STARTER_PATH = Path(__file__).with_name("starter.nlmodel")
+_MEMBERS = ("weights.safetensors", "cpu.xml", "cpu.bin")
+_MAX_BYTES = 2 * 1024**3
+
+
+@dataclass(frozen=True, eq=False)
+class LayerModel:
+    card: LayerCard
+    weights: bytes
+    """safetensors, never a pickle."""
+    cpu_graph: bytes
+    cpu_weights: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: ModelCard
+    layers: tuple[LayerModel, ...]
+
+    def layer(self, name: str) -> LayerModel | None:
+        return next((m for m in self.layers if name_key(m.card.name) == name_key(name)), None)
+
+    def select(self, names: Sequence[str] | None) -> list[LayerModel]:
+        """The named layers, or all of them."""
+        for name in names or ():
+            if self.layer(name) is None:
+                own = ", ".join(layer.card.name for layer in self.layers)
+                problem = f"names {name!r}, which the model {self.card.name} lacks. It has: {own}."
+                raise OptionError("--layers", problem)
+        return [m for m in self.layers if not names or m in map(self.layer, names)]
+
+    def save(self, path: Path) -> None:
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr("card.json", json.dumps(self.card.to_json(), indent=1))
+            for index, layer in enumerate(self.layers):
+                parts = layer.weights, layer.cpu_graph, layer.cpu_weights
+                for member, part in zip(_MEMBERS, parts, strict=True):
+                    archive.writestr(f"{index}/{member}", part)
+        save(path, content.getvalue())
+
+
+def new_model(name: str, layer: LayerModel, parent: Model | None) -> Model:
+    """A model with `layer`, and the parent's other layers as they are."""
+    layers = {name_key(m.card.name): m for m in (*(parent.layers if parent else ()), layer)}
+    card = ModelCard(
+        id=uuid.uuid4().hex[:12],
+        name=name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        layers=tuple(m.card for m in layers.values()),
+        parent_id=parent.card.id if parent else None,
+    )
+    return Model(card, tuple(layers.values()))
+
+
+def load_model(path: str | Path = STARTER) -> Model:
+    """Read a model file, or the built-in one for "starter"."""
+    path = STARTER_PATH if path == STARTER else Path(path)
+    if not path.is_file():
+        raise ModelError(path, "does not exist. Give a file that 'nephroloop train' wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(path, archive)
+    except (zipfile.BadZipFile, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(
+            path,
+            "is not a nephroloop model, or is damaged. Give a file that 'nephroloop train' wrote.",
+        ) from error
+
+
+def _read(path: Path, archive: zipfile.ZipFile) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+        raise ModelError(path, "unpacks to over 2 GB, the limit for a model.")
+    document = json.loads(archive.read("card.json"))
+    if (version := document["format_version"]) > FORMAT_VERSION:
+        raise ModelError(
+            path,
+            f"has format {version}, and this nephroloop reads up to {FORMAT_VERSION}. "
+            "Upgrade nephroloop.",
+        )
+    card = ModelCard.from_json(document)
+    layers = tuple(
+        LayerModel(layer, *(archive.read(f"{index}/{member}") for member in _MEMBERS))
+        for index, layer in enumerate(card.layers)
+    )
+    return Model(card, layers)

@@ -1,0 +1,94 @@
+"""The networks, in torch: segmentation-models-pytorch behind one card."""
+
+import safetensors.torch
+import segmentation_models_pytorch as smp
+import torch
+from torch import Tensor, nn
+
+from nephroloop.errors import OptionError
+from nephroloop.models.card import LayerCard
+from nephroloop.models.model import LayerModel
+
+
+class Network(nn.Module):
+    """RGB from 0 to 1 (batch, 3, height, width) to logits (batch, 1 + classes, height, width)."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, card: LayerCard, pretrained: bool = False) -> None:
+        super().__init__()
+        self.body = _build(card, pretrained)
+        imagenet = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+        self.register_buffer("mean", imagenet[0], persistent=False)
+        self.register_buffer("deviation", imagenet[1], persistent=False)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return self.body((rgb - self.mean) / self.deviation)
+
+    @classmethod
+    def load(cls, layer: LayerModel) -> "Network":
+        network = cls(layer.card)
+        network.load_state_dict(safetensors.torch.load(layer.weights))
+        return network.eval()
+
+    def to_safetensors(self) -> bytes:
+        """Kernels are stored in half precision. Statistics, which can overflow it, are not."""
+        state = {k: v.half() if v.ndim > 1 else v for k, v in self.state_dict().items()}
+        return safetensors.torch.save({k: v.cpu().contiguous() for k, v in state.items()})
+
+
+class Predictor(nn.Module):
+    """What every runtime runs: RGB uint8 (batch, height, width, 3) to probabilities.
+
+    Those are uint8 (batch, classes, height, width), where 255 is 1. Background is what is left.
+    """
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        logits = self.network(pixels.permute(0, 3, 1, 2).float() / 255)
+        return (logits.float().softmax(1)[:, 1:] * 255 + 0.5).to(torch.uint8)
+
+
+def _build(card: LayerCard, pretrained: bool) -> nn.Module:
+    # "tu-" takes the encoder and its weights from timm.
+    common = {
+        "encoder_name": f"tu-{card.encoder}",
+        "encoder_weights": True if pretrained else None,
+        "classes": len(card.classes) + 1,
+    }
+    try:
+        if card.architecture == "unet-lite":
+            return _lite_unet(common)
+        return _with_batch_norm(smp.create_model(card.architecture, **common))
+    except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise OptionError(
+            "--encoder",
+            f"{card.encoder} cannot be built into {card.architecture} ({cause}). "
+            "Give a timm name such as resnet18.tv_in1k, with huggingface.co in reach.",
+        ) from error
+
+
+def _lite_unet(common: dict) -> nn.Module:
+    """A U-Net whose decoder stops at a quarter of the resolution, where most of its cost begins."""
+    channels = 64, 32
+    unet = smp.Unet(encoder_depth=4, decoder_channels=(*channels, 1, 1), **common)
+    unet.decoder.blocks = unet.decoder.blocks[: len(channels)]
+    unet.segmentation_head = nn.Sequential(
+        nn.Conv2d(channels[-1], common["classes"], 3, padding=1),
+        nn.Upsample(scale_factor=4, mode="bilinear"),
+    )
+    return unet
+
+
+def _with_batch_norm(module: nn.Module) -> nn.Module:
+    """FPN's GroupNorm makes a pixel's result depend on all else in the window."""
+    for name, child in module.named_children():
+        is_group_norm = isinstance(child, nn.GroupNorm)
+        new = nn.BatchNorm2d(child.num_channels) if is_group_norm else _with_batch_norm(child)
+        setattr(module, name, new)
+    return module

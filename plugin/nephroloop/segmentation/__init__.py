@@ -1,0 +1,1 @@
+"""Windows, then probabilities, then objects, then shapes."""

@@ -1,0 +1,49 @@
+"""From a blob to shapes, by the rules of Ginley et al. 2021: split, drop the small, then vote."""
+
+import math
+
+import numpy as np
+import shapely
+
+from nephroloop.annotations.geometry import scaled, trace
+from nephroloop.annotations.layer import Shape
+from nephroloop.models.card import LayerCard
+from nephroloop.segmentation.blobs import Blob, foreground
+from nephroloop.segmentation.outlines import rounded, tidy
+from nephroloop.segmentation.splitting import split_touching
+from nephroloop.slides.slide import Slide
+
+MAJORITY = 0.6
+_TOLERANCE_WORKING_PX = 0.45
+
+
+def shapes_in(blob: Blob, card: LayerCard, slide: Slide) -> list[Shape]:
+    step = card.um_per_px / slide.um_per_px
+    floor_px2 = card.min_area_um2 / slide.um_per_px**2
+    field = foreground(blob.probabilities)
+    mask = field > 0.5
+    if mask.sum() * step**2 < floor_px2 / 2:
+        return []
+    smallest_radius_px = math.sqrt(card.min_area_um2 / math.pi) / card.um_per_px
+    parts = split_touching(mask, smallest_radius_px) if card.split_touching else [mask]
+
+    shapes = []
+    free = shapely.box(0, 0, slide.width, slide.height)
+    for part in parts:
+        group, confidence, undecided = _vote(blob.probabilities[:, part], card.classes)
+        for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
+            outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, floor_px2)
+            for polygon in rounded(outline & free):
+                if polygon.area >= floor_px2:
+                    area_um2 = round(polygon.area * slide.um_per_px**2, 1)
+                    shapes.append(Shape(polygon, group, area_um2, confidence, undecided))
+                    free -= polygon
+    return shapes
+
+
+def _vote(probabilities: np.ndarray, classes: tuple[str, ...]) -> tuple[str, float, bool]:
+    """An object is of a class when over 60% of its pixels (classes, count) are."""
+    shares = np.bincount(probabilities.argmax(0), minlength=len(classes)) / probabilities.shape[1]
+    undecided = bool(shares.max() <= MAJORITY)
+    winner = 0 if undecided else int(shares.argmax())
+    return classes[winner], round(float(probabilities[winner].mean()) / 255, 3), undecided

@@ -1,0 +1,95 @@
+"""Segment a slide, window by window, in memory that does not grow with it."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from nephroloop.annotations.layer import Layer, Origin, Shape
+from nephroloop.models.card import LayerCard
+from nephroloop.models.model import load_model
+from nephroloop.models.runtime import STRIDE_PX, Runtime, open_runtime
+from nephroloop.options import SegmentOptions
+from nephroloop.progress import Progress, part_of, silent
+from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
+from nephroloop.segmentation.objects import shapes_in
+from nephroloop.segmentation.region import Region, find_region
+from nephroloop.segmentation.windows import Window, plan_windows
+from nephroloop.slides.slide import Slide
+
+logger = logging.getLogger(__name__)
+
+
+class Segmenter:
+    """A model loaded on its device. Keep one to segment many slides.
+
+    The options are those of `nephroloop segment`: see `SegmentOptions`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.options = SegmentOptions(**options)
+        self.model = load_model(self.options.model)
+        self._runtimes = [
+            (layer.card, open_runtime(layer, self.options.device, self.options.thread_count))
+            for layer in self.model.select(self.options.layers)
+        ]
+        self.device = self._runtimes[0][1].description
+        logger.info("Model %s on the %s.", self.model.card.name, self.device)
+
+    def segment(
+        self, slide: Slide, region: Sequence[float] | None = None, progress: Progress = silent
+    ) -> list[Layer]:
+        """A proposal for each layer. With a `region`, only the objects whose centre is in it."""
+        area = find_region(region, slide)
+        layers = []
+        for index, (card, runtime) in enumerate(self._runtimes):
+            count = len(self._runtimes)
+            own_progress = part_of(progress, index / count, (index + 1) / count)
+            shapes = find_shapes(slide, card, runtime, self.options, area, own_progress)
+            origin = Origin(self.model.card.id, self.model.card.name, card.classes, area)
+            layers.append(Layer(card.name, tuple(shapes), origin))
+        return layers
+
+
+def segment(slide: Slide, region: Sequence[float] | None = None, **options: Any) -> list[Layer]:
+    """Segment one slide. The options are those of `Segmenter`."""
+    return Segmenter(**options).segment(slide, region)
+
+
+def find_shapes(
+    slide: Slide,
+    card: LayerCard,
+    runtime: Runtime,
+    options: SegmentOptions,
+    region: Region | None = None,
+    progress: Progress = silent,
+) -> list[Shape]:
+    """One layer's shapes, from the top of the slide down."""
+
+    def run(window: Window) -> tuple[list[Shape], list[Blob]]:
+        rows, columns = window.core.within(window.view)
+        probabilities = runtime.predict(slide.read(window.view, card.um_per_px))[:, rows, columns]
+        owned = window.cells.repeat(STRIDE_PX, 0).repeat(STRIDE_PX, 1)
+        whole, cut = [], []
+        for blob in find_blobs(probabilities * owned, window.core):
+            if blob.touches_edge_of(window.core):
+                cut.append(blob)
+            else:
+                whole += shapes_in(blob, card, slide)
+        return whole, cut
+
+    progress(0, "Finding the tissue")
+    windows = plan_windows(slide, card.um_per_px, options.window_um, region)
+    shapes: list[Shape] = []
+    parts: list[Blob] = []
+    pool = ThreadPoolExecutor(options.thread_count)
+    try:
+        for done, (whole, cut) in enumerate(pool.map(run, windows), 1):
+            shapes += whole
+            parts += cut
+            progress(done / len(windows), f"Finding {card.name.lower()}")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    shapes += [shape for blob in join_blobs(parts) for shape in shapes_in(blob, card, slide)]
+    kept = [s for s in shapes if region is None or region.intersects(s.geometry.centroid)]
+    return sorted(kept, key=lambda shape: shape.geometry.bounds[1::-1])

@@ -1,0 +1,49 @@
+"""How large a slide's pixels are, and how we know."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from nephroloop.errors import SlideError
+
+logger = logging.getLogger(__name__)
+
+# Coarser than any scan that shows a glomerulus, and finer than print resolutions up to 2,400 dpi.
+_COARSEST_UM_PER_PX = 10.0
+_FINEST_UM_PER_PX = 0.02
+
+
+@dataclass(frozen=True)
+class Scale:
+    um_per_px: float
+    source: Literal["given", "file", "estimated from the objective"]
+
+
+def find_scale(name: str, metadata: Mapping[str, Any], given_um_per_px: float | None) -> Scale:
+    """The scale that the user gave, or else the one in large-image's `metadata`."""
+    if given_um_per_px is not None:
+        return Scale(given_um_per_px, "given")
+    across, down = (1000 * (metadata.get(key) or 0) for key in ("mm_x", "mm_y"))
+    if _FINEST_UM_PER_PX <= across <= _COARSEST_UM_PER_PX:
+        if down and not math.isclose(across, down, rel_tol=0.03):
+            raise SlideError(
+                name,
+                f"has pixels that are not square ({across:.4g} by {down:.4g} µm). Export it with "
+                "square pixels, or give --um-per-px if the file is wrong.",
+            )
+        return Scale(round(math.sqrt(across * (down or across)), 6), "file")
+    power = metadata.get("magnification") or 0
+    if 1 <= power <= 200:
+        logger.warning(
+            "%s gives no pixel size, only a %gx objective: %.3g µm/px is an estimate. "
+            "Give --um-per-px for exact areas.", name, power, 10 / power,
+        )  # fmt: skip
+        return Scale(10 / power, "estimated from the objective")
+    claim = f" ({25400 / across:.0f} dpi is not a microscope's scale)" if across else ""
+    raise SlideError(
+        name,
+        f"does not say how large its pixels are{claim}. "
+        "Give --um-per-px (0.25 is usual for a 40x scan).",
+    )

@@ -1,0 +1,90 @@
+"""A slide: its size, its scale, and its pixels at any scale."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from nephroloop.slides.box import Box
+from nephroloop.slides.scale import Scale
+from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
+
+GLASS = 255
+# A level may be this much coarser than asked, so that 0.2527 x 8 still serves for 2 µm/px.
+_COARSER = 1.06
+# The most stored pixels on a side that one read holds, whatever the pyramid lacks.
+_BLOCK_PX = 2048
+
+
+class Pyramid(Protocol):
+    """Where a slide's pixels come from. `read` is called from several threads."""
+
+    width: int
+    height: int
+    downsamples: Sequence[int]
+    """The levels that are cheap to read, rising from 1."""
+
+    def read(self, downsample: int, box: Box) -> np.ndarray:
+        """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Slide:
+    name: str
+    pyramid: Pyramid
+    scale: Scale
+
+    @property
+    def um_per_px(self) -> float:
+        return self.scale.um_per_px
+
+    @property
+    def width(self) -> int:
+        return self.pyramid.width
+
+    @property
+    def height(self) -> int:
+        return self.pyramid.height
+
+    @cached_property
+    def tissue(self) -> Tissue:
+        um_per_px = overview_um_per_px(max(self.width, self.height) * self.um_per_px)
+        return find_tissue(self.read(self.extent(um_per_px), um_per_px), um_per_px)
+
+    def extent(self, um_per_px: float) -> Box:
+        """The whole slide, in pixels of that size."""
+        step = um_per_px / self.um_per_px
+        return Box(0, 0, math.ceil(self.width / step), math.ceil(self.height / step))
+
+    def read(self, box: Box, um_per_px: float) -> np.ndarray:
+        """RGB uint8 (height, width, 3) of `box`, which is in pixels of that size.
+
+        What lies outside the slide is white. A pixel's value does not depend on the box around it.
+        """
+        step = um_per_px / self.um_per_px
+        downsample = max(d for d in self.pyramid.downsamples if d == 1 or d <= step * _COARSER)
+        ratio = step / downsample
+        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        side = max(1, int(_BLOCK_PX / ratio))
+        for block in box.clipped(self.extent(um_per_px)).blocks(side):
+            pixels[block.within(box)] = self._resample(block, downsample, ratio)
+        return pixels
+
+    def _resample(self, block: Box, downsample: int, ratio: float) -> np.ndarray:
+        left, top, right, bottom = (edge * ratio for edge in block)
+        needed = Box(int(left), int(top), math.ceil(right), math.ceil(bottom))
+        needed = needed.grown(math.ceil(ratio))
+        level = Box(0, 0, max(1, self.width // downsample), max(1, self.height // downsample))
+        stored = needed.clipped(level)
+        pixels = self.pyramid.read(downsample, stored)
+        if stored != needed:
+            rows = stored.top - needed.top, needed.bottom - stored.bottom
+            columns = stored.left - needed.left, needed.right - stored.right
+            pixels = np.pad(pixels, (rows, columns, (0, 0)), mode="edge")
+        exact = left - needed.left, top - needed.top, right - needed.left, bottom - needed.top
+        size = block.width, block.height
+        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, exact))

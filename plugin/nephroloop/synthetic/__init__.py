@@ -1,0 +1,1 @@
+"""A drawn PAS biopsy with exact labels, for the demo and for tests."""

@@ -1,0 +1,74 @@
+"""Draw a synthetic biopsy, and save it as a slide with its labels."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from shapely import Geometry
+
+from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.geometry import polygons_in, scaled
+from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
+from nephroloop.annotations.vocabulary import GLOMERULUS, SCLEROTIC
+from nephroloop.saving import prepare_folder, save
+from nephroloop.segmentation.outlines import rounded
+from nephroloop.synthetic.anatomy import Anatomy, lay_out
+from nephroloop.synthetic.painting import paint
+from nephroloop.synthetic.scanner import write_slide
+
+
+@dataclass(frozen=True, eq=False)
+class Biopsy:
+    pixels: np.ndarray
+    """RGB uint8 (height, width, 3)."""
+    um_per_px: float
+    layers: list[Layer]
+    """Exact labels for all five layers."""
+
+    def layer(self, name: str) -> Layer:
+        return next(layer for layer in self.layers if layer.name == name)
+
+    def save(self, path: Path) -> Path:
+        """Write the slide to `path`, a .tif, and its labels beside it as DSA JSON."""
+        prepare_folder(path.parent)
+        write_slide(path, self.pixels, self.um_per_px)
+        save(path.with_suffix(".json"), json.dumps(to_dsa(self.layers)).encode())
+        return path
+
+
+def draw_biopsy(
+    seed: int = 0,
+    *,
+    cores: int = 3,
+    length_um: float = 5000,
+    scar_share: float = 0.2,
+    um_per_px: float = 0.5,
+) -> Biopsy:
+    """The same seed gives the same tissue at any `um_per_px`."""
+    random = np.random.default_rng(seed)
+    anatomy = lay_out(random, cores, length_um, scar_share)
+    shapes = tuple(
+        Shape(polygon, group)
+        for group, area in _labels(anatomy)
+        for part in polygons_in(area)
+        for polygon in rounded(scaled(part, 1 / um_per_px))
+    )
+    return Biopsy(paint(anatomy, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)]))
+
+
+def _labels(anatomy: Anatomy) -> list[tuple[str, Geometry]]:
+    labels = [
+        ("ifta", anatomy.scar),
+        ("cortex", anatomy.tissue - anatomy.medulla),
+        ("medulla", anatomy.medulla),
+        *((tubule.kind, tubule.outline) for tubule in anatomy.tubules),
+        *(("artery", artery) for artery in anatomy.arteries),
+    ]
+    for glomerulus in anatomy.glomeruli:
+        capsule, tuft = glomerulus.capsule, glomerulus.tuft
+        if tuft is None:
+            labels += [(SCLEROTIC, capsule), ("sclerosis", capsule)]
+        else:
+            labels += [(GLOMERULUS, capsule), ("tuft", tuft), ("bowman space", capsule - tuft)]
+    return labels

@@ -1,0 +1,1 @@
+"""Patches, augmentation, the optimiser loop and validation."""

@@ -1,0 +1,94 @@
+"""Draw training patches: rare classes and past mistakes more often, at any angle and scale."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nephroloop.training.sheets import Sheet
+
+PATCH_PX = 128
+_BACKGROUND_SHARE = 0.45
+_SCALE_RANGE = 1.45
+# Anchors in one square of this side share a record of how hard the network finds them.
+_NEIGHBOURHOOD_PX = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    pixels: np.ndarray
+    """RGB uint8 (batch, side, side, 3)."""
+    ruled_out: np.ndarray
+    """int16 (batch, side, side): see `Sheet`."""
+    places: np.ndarray
+    """Where each patch came from, for `PatchSampler.remember`."""
+
+
+class PatchSampler:
+    def __init__(self, sheets: Sequence[Sheet], patients: Sequence[str], seed: int) -> None:
+        self._sheets = sheets
+        self._random = np.random.default_rng(seed)
+        owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(sheets)])
+        anchors = np.concatenate([sheet.anchors for sheet in sheets])
+        weights = _balance(anchors[:, 2], np.unique(patients, return_inverse=True)[1][owners])
+        keys = np.column_stack([owners, anchors[:, :2] // _NEIGHBOURHOOD_PX, anchors[:, 2]])
+        _, places, self._counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+        order = np.argsort(places, kind="stable")
+        self._owners, self._anchors = owners[order], anchors[order]
+        self._starts = np.cumsum(self._counts) - self._counts
+        self._weights = np.bincount(places, weights)
+        self._hardness = np.ones(len(self._weights))
+
+    def draw(self, count: int) -> Batch:
+        odds = self._weights * (0.5 + self._hardness)
+        places = self._random.choice(len(odds), count, p=odds / odds.sum())
+        pixels, ruled_out = zip(*map(self._patch, places), strict=True)
+        return Batch(np.stack(pixels), np.stack(ruled_out).astype(np.int16), places)
+
+    def remember(self, places: np.ndarray, losses: np.ndarray) -> None:
+        """The cap keeps a wrong label from taking over."""
+        relative = np.minimum(losses / (losses.mean() + 1e-9), 4)
+        self._hardness[places] = (self._hardness[places] + relative) / 2
+
+    def _patch(self, place: int) -> tuple[np.ndarray, np.ndarray]:
+        random = self._random
+        index = self._starts[place] + random.integers(self._counts[place])
+        anchor, sheet = self._anchors[index, :2], self._sheets[self._owners[index]]
+        angle = random.uniform(0, 2 * math.pi)
+        turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+        scale = _SCALE_RANGE ** random.triangular(-1, 0, 1) * 1.15 ** random.uniform(-1, 1, 2)
+        linear = turn * scale * [random.choice([-1, 1]), 1]
+        offset = anchor - linear @ (random.uniform(0.15, 0.85, 2) * PATCH_PX)
+        pixels, ruled_out = sheet.cut(np.column_stack([linear, offset]), PATCH_PX)
+        if random.random() < 0.25:
+            _cut_edge(pixels, ruled_out, random)
+        return pixels, ruled_out
+
+
+def _balance(kinds: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """Weights under which a class, and a patient within it, count by the root of their area."""
+    weights = np.zeros(len(kinds))
+    present, areas = np.unique(kinds, return_counts=True)
+    roots = np.sqrt(areas) * (present > 0)
+    shares = (1 - _BACKGROUND_SHARE) * roots / max(roots.sum(), 1)
+    for kind, share in zip(present, shares, strict=True):
+        owners = patients[kinds == kind]
+        within = np.bincount(owners)[owners] ** -0.5
+        weights[kinds == kind] = (share if kind else _BACKGROUND_SHARE) * within / within.sum()
+    return weights
+
+
+def _cut_edge(pixels: np.ndarray, ruled_out: np.ndarray, random: np.random.Generator) -> None:
+    """Replace one side with glass, as at the edge of a needle core, a picture or a scan."""
+    rough = random.random() < 0.6
+    angle = random.uniform(0, 2 * math.pi) if rough else random.integers(4) * math.pi / 2
+    y, x = np.ogrid[-PATCH_PX // 2 : PATCH_PX // 2, -PATCH_PX // 2 : PATCH_PX // 2]
+    distance = x * math.cos(angle) + y * math.sin(angle)
+    if rough:
+        distance += cv2.resize(random.normal(0, 3, (12, 12)), (PATCH_PX, PATCH_PX))
+    outside = distance > random.uniform(0.1, 0.45) * PATCH_PX
+    border = 0 if random.random() < 0.15 else 255
+    pixels[outside] = random.integers(215, 256) if rough else border
+    ruled_out[outside] = 0x7FFE  # Every class, and not background.

@@ -1,0 +1,90 @@
+"""A slide's known tissue and its truth at the working scale, kept on disk to draw patches from."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from nephroloop.annotations.truth import Truth, all_bits
+from nephroloop.models.card import LayerCard
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import GLASS, Slide
+
+CELL_PX = 16
+_BLOCK_PX = 512
+_CONTEXT_PX = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Both arrays are sparse files, stored so that zero is blank: white, and nothing ruled out."""
+
+    ink: np.ndarray
+    """uint8 (height, width, 3): white minus the pixel."""
+    ruled_out: np.ndarray
+    """uint16 (height, width): bit 0 for background and bit i for the i-th class."""
+    anchors: np.ndarray
+    """int (count, 3): x, y and class (0 for none) of the cells where something is known."""
+
+    def cut(self, matrix: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """RGB pixels and ruled-out bits of a square. `matrix` (2, 3) maps it onto the sheet."""
+        corners = matrix @ np.array([[0, side, 0, side], [0, 0, side, side], [1, 1, 1, 1]])
+        box = Box(*corners.min(1).astype(int), *corners.max(1).astype(int)).grown(3)
+        box = box.clipped(Box(0, 0, self.ink.shape[1], self.ink.shape[0]))
+        local = matrix - [[0, 0, box.left], [0, 0, box.top]]
+
+        def warp(array: np.ndarray, interpolation: int) -> np.ndarray:
+            flags = interpolation | cv2.WARP_INVERSE_MAP
+            return cv2.warpAffine(array[box.slices], local, (side, side), flags=flags)
+
+        return GLASS - warp(self.ink, cv2.INTER_CUBIC), warp(self.ruled_out, cv2.INTER_NEAREST)
+
+
+def make_sheet(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Sheet:
+    """Read only the blocks near known tissue. Several truths of one slide add up."""
+    extent = slide.extent(card.um_per_px)
+    step = card.um_per_px / slide.um_per_px
+    ink = _sparse((extent.height, extent.width, 3), np.uint8)
+    ruled_out = _sparse((extent.height, extent.width), np.uint16)
+    anything = all_bits(len(card.classes))
+    anchors = [np.empty((0, 3), int)]
+    for block in extent.blocks(_BLOCK_PX):
+        near = shapely.box(*(edge * step for edge in block.grown(_CONTEXT_PX)))
+        if not any(truth.known.intersects(near) for truth in truths):
+            continue
+        tissue = _tissue_cells(slide, block, card.um_per_px)
+        labelled = any(near.intersects(s.geometry) for truth in truths for s in truth.objects)
+        if not (tissue.any() or labelled):
+            continue
+        layers = [truth.possible_classes(card.classes, block, step) for truth in truths]
+        possible = np.bitwise_and.reduce(layers)
+        possible[possible == 0] = anything  # Label files that contradict each other teach nothing.
+        ink[block.slices] = GLASS - slide.read(block, card.um_per_px)
+        ruled_out[block.slices] = anything ^ possible
+        anchors.append(_anchors(possible, tissue, block, len(card.classes)))
+    return Sheet(ink, ruled_out, np.concatenate(anchors))
+
+
+def _sparse(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def _tissue_cells(slide: Slide, block: Box, um_per_px: float) -> np.ndarray:
+    mask, step = slide.tissue.mask, um_per_px / slide.tissue.um_per_px
+    rows = (np.arange(block.top, block.bottom, CELL_PX) * step).astype(int)
+    columns = (np.arange(block.left, block.right, CELL_PX) * step).astype(int)
+    return mask[np.ix_(rows.clip(max=len(mask) - 1), columns.clip(max=mask.shape[1] - 1))]
+
+
+def _anchors(possible: np.ndarray, tissue: np.ndarray, block: Box, class_count: int) -> np.ndarray:
+    cells = possible[::CELL_PX, ::CELL_PX]
+    kinds = np.where(tissue & (cells != all_bits(class_count)), 0, -1)
+    for index in range(1, class_count + 1):
+        kinds[cells == 1 << index] = index
+    rows, columns = np.nonzero(kinds >= 0)
+    x, y = block.left + columns * CELL_PX, block.top + rows * CELL_PX
+    return np.column_stack([x, y, kinds[rows, columns]])
