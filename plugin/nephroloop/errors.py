@@ -28,6 +28,11 @@ class DamagedSlideError(SlideError):
         super().__init__(slide, "is damaged or cut off. Copy or upload it again from the original.")
 
 
+class EmptySlideError(SlideError):
+    def __init__(self, slide: object) -> None:
+        super().__init__(slide, "is empty (0 bytes). Copy or upload it again from the original.")
+
+
 class LabelError(InputError):
     """A label file or a manifest cannot be read."""
 

@@ -154,7 +154,7 @@ class TrainOptions(DeviceOptions):
     encoder: str | None = _option(
         None,
         "Encoder",
-        "Train a new network on this timm encoder, such as resnet18.tv_in1k. A name with a weights "
+        "Train a new network on this timm encoder, such as resnet18.a1_in1k. A name with a weights "
         "tag after the dot is downloaded from huggingface.co; one without starts from nothing.",
     )
     working_um_per_px: float | None = _option(

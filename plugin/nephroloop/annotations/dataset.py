@@ -42,7 +42,9 @@ class Example:
         size = slide.width, slide.height
         layers = read_layers(self.labels, self.complete_for or mask_classes, size)
         extent = shapely.box(0, 0, *size)
-        outside = [s for found in layers for s in found.objects if not extent.intersects(s.geometry)]
+        outside = [
+            s for found in layers for s in found.objects if not extent.intersects(s.geometry)
+        ]
         if len(outside) > sum(len(found.objects) for found in layers) / 2:
             raise LabelError(
                 self.labels,

@@ -86,7 +86,8 @@ def _element(shape: Shape) -> dict[str, Any]:
     if geometry.interiors:
         element["holes"] = [_points(ring) for ring in geometry.interiors]
     if shape.confidence is not None:
-        element["label"] = {"value": shape.group + (" (undecided)" if shape.undecided else "")}
+        # The label outlives a change of group, so it does not name the class.
+        element["label"] = {"value": "undecided" if shape.undecided else f"{shape.confidence:.0%}"}
         element["user"] = {
             "area_um2": shape.area_um2,
             "confidence": shape.confidence,

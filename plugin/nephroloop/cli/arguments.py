@@ -1,6 +1,7 @@
 """Turn the options into command-line flags, for the commands and the Slicer tasks alike."""
 
 import argparse
+import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -9,6 +10,11 @@ from nephroloop.options import Kind, Options, flag
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Before Python 3.14, argparse takes the region -1,-1,-1,-1 for a flag.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{self.prog}:", f"{message}. See '{self.prog} --help'.")
 
@@ -29,7 +35,13 @@ CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "integer": int,
     "region": numbers,
 }
-_METAVARS = {"file": "FILE", "names": "NAME,...", "number": "X", "integer": "N", "region": "X,Y,..."}
+_METAVARS = {
+    "file": "FILE",
+    "names": "NAME,...",
+    "number": "X",
+    "integer": "N",
+    "region": "X,Y,...",
+}
 
 
 def add_options(parser: argparse.ArgumentParser, *groups: type[Options]) -> None:

@@ -7,15 +7,25 @@ from nephroloop.cli import demo, evaluate, models, segment, train
 from nephroloop.cli.arguments import Parser
 from nephroloop.cli.console import run_command
 
-_COMMANDS = {"segment": segment, "train": train, "evaluate": evaluate, "models": models, "demo": demo}
+_COMMANDS = {
+    "segment": segment,
+    "train": train,
+    "evaluate": evaluate,
+    "models": models,
+    "demo": demo,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="nephroloop", description="Segment kidney biopsies. For research use only.")
+    parser = Parser(
+        prog="nephroloop", description="Segment kidney biopsies. For research use only."
+    )
     parser.add_argument("--version", action="version", version=f"nephroloop {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
 
     def run() -> int:
         arguments = parser.parse_args(argv)

@@ -55,7 +55,9 @@ def evaluate(
             if truth is not None and slide.name in card.training.training_slides:
                 logger.warning("%s has the name of a slide that this model trained on.", slide.name)
     if not results:
-        raise InputError(source, "has no usable labels for the model's layers. See the lines above.")
+        raise InputError(
+            source, "has no usable labels for the model's layers. See the lines above."
+        )
     return {
         "model": {"name": segmenter.model.card.name, "id": segmenter.model.card.id},
         "device": segmenter.device,

@@ -39,7 +39,9 @@ class Comparison:
         )
 
     def to_json(self) -> dict[str, Any]:
-        rows = zip((*self.classes, ANY), self.areas_um2.tolist(), self.objects.tolist(), strict=True)
+        rows = zip(
+            (*self.classes, ANY), self.areas_um2.tolist(), self.objects.tolist(), strict=True
+        )
         return {
             "classes": {name: _figures(*areas, *objects) for name, areas, objects in rows},
             "confusion_um2": {
@@ -94,7 +96,9 @@ def _partition(shapes: Sequence[Shape], classes: Sequence[str], whole: Geometry)
     return [whole, *parts]
 
 
-def _match(found: list[Geometry], labelled: list[Geometry], known: Geometry) -> tuple[int, int, int]:
+def _match(
+    found: list[Geometry], labelled: list[Geometry], known: Geometry
+) -> tuple[int, int, int]:
     """Pair objects one to one, best overlap first. One that is mostly unknown is not an error."""
     tree = shapely.STRtree(labelled)
     overlaps = [

@@ -69,7 +69,7 @@ def _build(card: LayerCard, pretrained: bool) -> nn.Module:
         raise OptionError(
             "--encoder",
             f"{card.encoder} cannot be built into {card.architecture} ({cause}). "
-            "Give a timm name such as resnet18.tv_in1k, with huggingface.co in reach.",
+            "Give a timm name such as resnet18.a1_in1k, with huggingface.co in reach.",
         ) from error
 
 

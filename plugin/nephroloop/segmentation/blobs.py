@@ -1,4 +1,4 @@
-"""Connected foreground. A blob that a window's edge cuts is joined up again, so seams never show."""
+"""Connected foreground. A blob that a window's edge cuts is joined again, so no seam shows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

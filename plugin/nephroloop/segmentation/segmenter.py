@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from nephroloop.annotations.layer import Layer, Origin, Shape
+from nephroloop.errors import SlideError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import load_model
 from nephroloop.models.runtime import STRIDE_PX, Runtime, open_runtime
@@ -18,6 +19,8 @@ from nephroloop.segmentation.windows import Window, plan_windows
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
+
+_COARSEST = 2  # Times the scale that a network works at.
 
 
 class Segmenter:
@@ -78,6 +81,13 @@ def find_shapes(
                 whole += shapes_in(blob, card, slide)
         return whole, cut
 
+    if slide.um_per_px > _COARSEST * card.um_per_px:
+        raise SlideError(
+            slide.name,
+            f"has pixels of {slide.um_per_px:.3g} µm, and {card.name} needs "
+            f"{_COARSEST * card.um_per_px:g} µm or finer. If it is a thumbnail, or one file of "
+            "several, give the whole slide. If its scale is wrong, give --um-per-px.",
+        )
     progress(0, "Finding the tissue")
     windows = plan_windows(slide, card.um_per_px, options.window_um, region)
     shapes: list[Shape] = []

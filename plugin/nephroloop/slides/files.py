@@ -1,16 +1,17 @@
 """Open a slide or a plain picture from disk."""
 
-import logging
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from nephroloop.errors import DamagedSlideError, SlideError
+from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.options import SlideOptions
+from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.large_image_pyramid import LargeImagePyramid
 from nephroloop.slides.scale import find_scale
 from nephroloop.slides.slide import Slide
-from nephroloop.slides.tiff import JpegTiffPyramid, is_cut_off
+from nephroloop.slides.tiff import Opener, Tiff, inspect_tiff
 
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 SLIDE_SUFFIXES = (
@@ -18,9 +19,6 @@ SLIDE_SUFFIXES = (
     *_PICTURE_SUFFIXES,
 )  # fmt: skip
 MAX_PICTURE_PX = 16_384
-
-# tifffile logs what it finds wrong with a file; our one message says it.
-logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
@@ -32,9 +30,10 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
     path = Path(path)
     name = path.absolute().name
     file = _first_dicom(path) if path.is_dir() else path
-    _check_whole(file)
-    source = _open_source(file)
-    pyramid = JpegTiffPyramid.open(file, source.sizeX, source.sizeY)
+    opener = partial(open, file, "rb")
+    tiff = _inspect(file, opener)
+    source = _open_source(file, tiff.is_ome)
+    pyramid = JpegPyramid.fitted(name, opener, tiff, source.sizeX, source.sizeY)
     scale = find_scale(name, source.getNativeMagnification(), um_per_px)
     return Slide(name, pyramid or LargeImagePyramid(name, source), scale)
 
@@ -47,12 +46,11 @@ def _first_dicom(folder: Path) -> Path:
     raise SlideError(folder, "is a folder with no DICOM files. Name the slides in it instead.")
 
 
-def _check_whole(path: Path) -> None:
+def _inspect(path: Path, opener: Opener) -> Tiff:
     try:
         if path.stat().st_size == 0:
-            raise SlideError(path, "is empty (0 bytes). Copy or upload it again from the original.")
-        if is_cut_off(path):
-            raise DamagedSlideError(path)
+            raise EmptySlideError(path)
+        return inspect_tiff(path, opener)
     except FileNotFoundError as error:
         raise SlideError(path, "does not exist. Check its name and folder.") from error
     except OSError as error:
@@ -60,12 +58,12 @@ def _check_whole(path: Path) -> None:
         raise SlideError(path, problem) from error
 
 
-def _open_source(path: Path) -> Any:
+def _open_source(path: Path, is_ome: bool) -> Any:
     """Ask large-image's readers by name: its own search imports them all, which takes a second."""
     readers = ["openslide", "tifffile", "pil"]
     if path.suffix.lower() in _PICTURE_SUFFIXES:
         readers.reverse()
-    elif ".ome." in path.name.lower():
+    elif is_ome:
         readers = ["tifffile"]  # OpenSlide would see only its first level, and not its scale.
     for reader in readers:
         limit = {"maxSize": MAX_PICTURE_PX} if reader == "pil" else {}

@@ -1,5 +1,7 @@
 """Pixels from any file that large-image opens."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,14 +22,20 @@ class LargeImagePyramid:
         # large-image 1.35 offers every power of two, and only this says which are really stored.
         stored = source._nonemptyLevelsList() or [True] * source.levels
         self.downsamples = sorted({1} | {2**i for i, s in enumerate(reversed(stored)) if s})
-        self._frames = _colour_frames(source)
+        with self._explained():
+            self._frames = _colour_frames(source)
 
     def read(self, downsample: int, box: Box) -> np.ndarray:
-        try:
+        with self._explained():
             planes = [self._read_frame(downsample, box, frame) for frame in self._frames]
+        return to_rgb(planes[0] if len(planes) == 1 else np.dstack([p[..., 0] for p in planes]))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Each reader beneath large-image has errors of its own.
             raise DamagedSlideError(self._name) from error
-        return to_rgb(planes[0] if len(planes) == 1 else np.dstack([p[..., 0] for p in planes]))
 
     def _read_frame(self, downsample: int, box: Box, frame: int) -> np.ndarray:
         source = self._source

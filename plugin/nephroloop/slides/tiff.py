@@ -1,137 +1,109 @@
-"""The fast way into SVS and other JPEG-tiled TIFF, and the check that a TIFF is whole."""
+"""What a TIFF's directories say: whether the file is whole, and where its JPEG tiles are."""
 
-import os
+import logging
+import math
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import BinaryIO
 
-import cv2
 import numpy as np
 import tifffile
 
 from nephroloop.errors import DamagedSlideError
-from nephroloop.slides.box import Box
 
-# A JPEG decoder can give a half, a quarter or an eighth of the size, for less than the full work.
-_REDUCTIONS = {
-    1: cv2.IMREAD_COLOR,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    8: cv2.IMREAD_REDUCED_COLOR_8,
-}
-_START = b"\xff\xd8"
+# tifffile logs what it finds wrong with a file; our one message says it.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+
+Opener = Callable[[], BinaryIO]
+"""Opens the file anew, on disk or in an archive."""
+
+JPEG_START = b"\xff\xd8"
 # The Adobe marker that says "these channels are RGB", which Aperio's tiles leave to the TIFF tags.
 _RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 
 
-def is_cut_off(path: Path) -> bool:
-    """Readers skip a TIFF's missing levels, or fill in its missing tiles, with no error."""
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            size = tiff.filehandle.size
-            for page in (*tiff.pages, *(level.keyframe for level in _sub_levels(tiff))):
-                if np.add(page.dataoffsets, page.databytecounts).max(initial=0) > size:
-                    return True
-            tiff.filehandle.seek(tiff.pages.next_page_offset)
-            (following,) = struct.unpack(
-                tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize)
-            )
-            return following >= size
-    except (tifffile.TiffFileError, ValueError, IndexError, TypeError, struct.error):
-        with path.open("rb") as file:
-            return file.read(3) in (b"II*", b"II+", b"MM\0")
-
-
-def _sub_levels(tiff: tifffile.TiffFile) -> list:
-    return tiff.series[0].levels[1:] if tiff.pages.first.subifds else []
-
-
 @dataclass(frozen=True, eq=False)
-class _Level:
+class JpegLevel:
+    width: int
+    height: int
+    tile_width: int
+    tile_height: int
     header: bytes
-    """What turns a stored tile into a whole JPEG file."""
+    """What stands in for a stored tile's first two bytes, to make a whole JPEG file of it."""
     offsets: np.ndarray
     """(rows, columns), as is `sizes`."""
     sizes: np.ndarray
-    tile_width: int
-    tile_height: int
 
 
-class JpegTiffPyramid:
-    """Decodes only the tiles asked for, at reduced size, with no lock between threads."""
+@dataclass(frozen=True)
+class Tiff:
+    is_ome: bool = False
+    jpeg_levels: tuple[JpegLevel, ...] = ()
 
-    def __init__(self, path: Path, width: int, height: int, levels: dict[int, _Level]) -> None:
-        self._path = path
-        self.width, self.height = width, height
-        self._plans = {
-            downsample * reduction: (level, reduction)
-            for downsample, level in sorted(levels.items())
-            for reduction in _REDUCTIONS
-        }
-        self.downsamples = sorted(self._plans)
 
-    @classmethod
-    def open(cls, path: Path, width: int, height: int) -> "JpegTiffPyramid | None":
-        """None unless the file is a plain grid of JPEG tiles, `width` by `height`."""
+def inspect_tiff(name: object, opener: Opener) -> Tiff:
+    """Read the directories, or nothing if this is no TIFF. A cut-off file is an error.
+
+    Readers would skip its missing levels, or fill in its missing tiles, and say nothing.
+    """
+    with opener() as file:
+        if file.read(3) not in (b"II*", b"II+", b"MM\0"):
+            return Tiff()
+        file.seek(0)
         try:
-            tiff = tifffile.TiffFile(path)
-        except tifffile.TiffFileError:
-            return None
-        with tiff:
+            tiff = tifffile.TiffFile(file)
+            pages = _pages(tiff)
+            if max(_reach(tiff, page) for page in pages) > tiff.filehandle.size:
+                raise DamagedSlideError(name)
             # These makers' tiles overlap, or lie elsewhere than their grid says.
-            if tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi:
-                return None
-            if "MedScan" in tiff.pages.first.software:
-                return None
-            levels: dict[int, _Level] = {}
-            for page in (*tiff.pages, *(level.keyframe for level in _sub_levels(tiff))):
-                page = page.aspage()
-                downsample = round(width / page.imagewidth)
-                fits = (
-                    downsample > 0
-                    and abs(page.imagewidth - width / downsample) <= 1
-                    and abs(page.imagelength - height / downsample) <= 1
-                )
-                if fits and _is_plain_jpeg(page):
-                    levels.setdefault(downsample, _describe(page))
-        return cls(path, width, height, levels) if 1 in levels else None
-
-    def read(self, downsample: int, box: Box) -> np.ndarray:
-        level, reduction = self._plans[downsample]
-        width, height = level.tile_width // reduction, level.tile_height // reduction
-        grid = box.reduced(width, height).clipped(Box(0, 0, *level.offsets.shape[::-1]))
-        pixels = np.full((box.height, box.width, 3), 255, np.uint8)
-        with self._path.open("rb", buffering=0) as file:
-            for row, column in np.argwhere(level.sizes[grid.slices]).tolist():
-                row, column = row + grid.top, column + grid.left
-                data = os.pread(file.fileno(), level.sizes[row, column], level.offsets[row, column])
-                tile = self._decode(level.header + data[len(_START) :], reduction)
-                held = Box(0, 0, tile.shape[1], tile.shape[0]).moved(column * width, row * height)
-                shared = held.clipped(box)
-                pixels[shared.within(box)] = tile[shared.within(held)]
-        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)
-
-    def _decode(self, jpeg: bytes, reduction: int) -> np.ndarray:
-        flags = _REDUCTIONS[reduction] | cv2.IMREAD_IGNORE_ORIENTATION
-        tile = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
-        if tile is None:
-            raise DamagedSlideError(self._path.name)
-        return tile
+            irregular = tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi
+            plain = [] if irregular or "MedScan" in pages[0].software else pages
+            return Tiff(tiff.is_ome, tuple(map(_jpeg_level, filter(_is_tiled_jpeg, plain))))
+        except (tifffile.TiffFileError, ValueError, IndexError, TypeError, struct.error) as error:
+            raise DamagedSlideError(name) from error
 
 
-def _is_plain_jpeg(page: tifffile.TiffPage) -> bool:
+def _pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+    """The pages, and the levels that OME-TIFF keeps beneath the first."""
+    beneath = []
+    for offset in tiff.pages.first.subifds or ():
+        tiff.filehandle.seek(offset)
+        beneath.append(tifffile.TiffPage(tiff, index=0))
+    return [*(page.aspage() for page in tiff.pages), *beneath]
+
+
+def _reach(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
+    """How long the file must be, for this page's pixels, its tags and the page after it."""
+    file, layout = tiff.filehandle, tiff.tiff
+    file.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
+    entries = range(file.tell(), file.tell() + count * layout.tagsize, layout.tagsize)
+    file.seek(entries.stop)
+    (following,) = struct.unpack(layout.offsetformat, file.read(layout.offsetsize))
+    ends = [following + 1, np.add(page.dataoffsets, page.databytecounts).max(initial=0)]
+    for entry in entries if count > len(page.tags) else ():  # tifffile dropped a tag.
+        tag = tifffile.TiffTag.fromfile(tiff, offset=entry, validate=False)
+        if tag.dtype in tifffile.TIFF.DATA_FORMATS:
+            ends.append(tag.valueoffset + tag.valuebytecount)
+    return int(max(ends))
+
+
+def _is_tiled_jpeg(page: tifffile.TiffPage) -> bool:
     return (
         page.is_tiled
         and page.compression == tifffile.COMPRESSION.JPEG
         and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
         and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
         and page.tilewidth % 8 == page.tilelength % 8 == 0
+        and len(page.dataoffsets) == math.prod(page.chunked)
     )
 
 
-def _describe(page: tifffile.TiffPage) -> _Level:
+def _jpeg_level(page: tifffile.TiffPage) -> JpegLevel:
     marker = _RGB_MARKER if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
-    tables = (page.jpegtables or b"")[2:-2]
-    grid = page.chunked[:2]
-    offsets, sizes = (np.reshape(v, grid) for v in (page.dataoffsets, page.databytecounts))
-    return _Level(_START + marker + tables, offsets, sizes, page.tilewidth, page.tilelength)
+    header = JPEG_START + marker + (page.jpegtables or b"")[2:-2]
+    grids = (np.reshape(v, page.chunked[:2]) for v in (page.dataoffsets, page.databytecounts))
+    return JpegLevel(
+        page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, header, *grids
+    )

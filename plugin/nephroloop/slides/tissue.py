@@ -45,7 +45,7 @@ def find_tissue(overview: np.ndarray, um_per_px: float) -> Tissue:
     chroma = brightest - cv2.min(cv2.min(red, green), blue)
     stain = cv2.max(chroma, cv2.subtract(np.full_like(brightest, 190), brightest))
 
-    inky = _has_ink_colour(red, green, blue, brightest)
+    inky = _has_ink_colour(red, green, blue) | ((brightest < 90) & (chroma < 22))
     flat_ink = cv2.morphologyEx((inky & (roughness < 12)).view(np.uint8), cv2.MORPH_OPEN, _disc(1))
     stain[cv2.dilate(flat_ink, _disc(3)) > 0] = 0
 
@@ -71,13 +71,10 @@ def _glass_colour(overview: np.ndarray, gray: np.ndarray, roughness: np.ndarray)
     return np.median(samples, axis=0)
 
 
-def _has_ink_colour(
-    red: np.ndarray, green: np.ndarray, blue: np.ndarray, brightest: np.ndarray
-) -> np.ndarray:
-    """Black, green, blue or red, each purer than any stain is over a whole piece of tissue."""
+def _has_ink_colour(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
+    """Green, blue or red, each purer than any stain is over a whole piece of tissue."""
     return (
-        (brightest < 80)
-        | ((cv2.subtract(green, red) > 20) & (cv2.subtract(blue, green) < 15))
+        ((cv2.subtract(green, red) > 20) & (cv2.subtract(blue, green) < 15))
         | (cv2.subtract(blue, red) > 85)
         | ((cv2.subtract(red, blue) > 120) & (cv2.subtract(blue, green) < 25))
     )

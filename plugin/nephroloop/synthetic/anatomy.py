@@ -41,9 +41,11 @@ class Anatomy:
 
 
 def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: float) -> Anatomy:
-    """`scar` is about the scarred share of the cortex. The last of several cores ends in medulla."""
+    """`scar` is about the cortex's scarred share. The last of several cores ends in medulla."""
     width, height = length_um + 2 * _BORDER, cores * _CORE_PITCH + _BORDER
-    strips = [_core(random, length_um, (row + 0.5) * _CORE_PITCH + _BORDER / 2) for row in range(cores)]
+    strips = [
+        _core(random, length_um, (row + 0.5) * _CORE_PITCH + _BORDER / 2) for row in range(cores)
+    ]
     tissue = shapely.union_all(strips)
     medulla = strips[-1] & shapely.box(0.72 * width, 0, width, height) if cores > 1 else Polygon()
     cortex = tissue - medulla
@@ -76,7 +78,9 @@ def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: flo
         *_pack(random, room & scars, 52, 1.1, 9, "atrophic tubule"),
         *_pack(random, room & medulla, 40, 4, 5, "distal tubule"),
     )
-    return Anatomy(width, height, tissue, medulla, scars - solid, (*glomeruli,), (*arteries,), tubules)
+    return Anatomy(
+        width, height, tissue, medulla, scars - solid, (*glomeruli,), (*arteries,), tubules
+    )
 
 
 def _core(random: np.random.Generator, length: float, y: float) -> Polygon:
@@ -122,7 +126,9 @@ def _pack(
     if room.is_empty:
         return []
     left, top, right, bottom = room.buffer(2 * pitch).bounds
-    x, y = np.meshgrid(np.arange(left / stretch, right / stretch, pitch), np.arange(top, bottom, pitch))
+    x, y = np.meshgrid(
+        np.arange(left / stretch, right / stretch, pitch), np.arange(top, bottom, pitch)
+    )
     x[::2] += pitch / 2
     seeds = np.column_stack([x.ravel(), y.ravel()]) + random.normal(0, pitch / 4, (x.size, 2))
     cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds)))

@@ -54,7 +54,9 @@ def draw_biopsy(
         for part in polygons_in(area)
         for polygon in rounded(scaled(part, 1 / um_per_px))
     )
-    return Biopsy(paint(anatomy, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)]))
+    return Biopsy(
+        paint(anatomy, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)])
+    )
 
 
 def _labels(anatomy: Anatomy) -> list[tuple[str, Geometry]]:

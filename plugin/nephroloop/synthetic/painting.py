@@ -39,7 +39,9 @@ class _Painter:
             rings = [self._fixed(shapely.get_coordinates(r)) for r in shapely.get_rings(polygon)]
             cv2.fillPoly(self.pixels, rings, shade, cv2.LINE_AA, _SUBPIXEL_BITS)
 
-    def dots(self, centres: np.ndarray, radius: float, colour: Colour, stretch: float = 1.2) -> None:
+    def dots(
+        self, centres: np.ndarray, radius: float, colour: Colour, stretch: float = 1.2
+    ) -> None:
         count = len(centres)
         radii = self.random.uniform(0.75, 1.25, (count, 1)) * [radius * stretch, radius / stretch]
         axes = (radii / self.um_per_px * 2**_SUBPIXEL_BITS).astype(int).tolist()

@@ -57,7 +57,7 @@ def optimise(
             group["lr"] = recipe.learning_rate * warm_up * (1.01 - share)
         batch = sampler.draw(recipe.batch_size)
         rgb, ruled_out = to_device(batch.pixels, batch.ruled_out, device)
-        rgb = augment(rgb).contiguous(memory_format=torch.channels_last)
+        rgb = augment(rgb, ruled_out).contiguous(memory_format=torch.channels_last)
         with autocast(device):
             logits = network(rgb)
         loss, patch_losses = partial_loss(logits, ruled_out)

@@ -75,6 +75,8 @@ def _split_regions(lesson: Lesson) -> tuple[Lesson, Lesson]:
 
     def between(left: float, right: float) -> Lesson:
         side = shapely.box(left, 0, right, slide.height)
-        return replace(lesson, truths=tuple(replace(t, known=t.known & side) for t in lesson.truths))
+        return replace(
+            lesson, truths=tuple(replace(t, known=t.known & side) for t in lesson.truths)
+        )
 
     return between(0, cut), between(cut, slide.width)

@@ -14,7 +14,7 @@ from nephroloop.models.network import Network
 from nephroloop.options import TrainOptions
 from nephroloop.training.split import Lesson
 
-_ARCHITECTURE, _ENCODER, _UM_PER_PX = "unet-lite", "resnet18.tv_in1k", 3.0
+_ARCHITECTURE, _ENCODER, _UM_PER_PX = "unet-lite", "resnet18.a1_in1k", 3.0
 # Ginley et al. 2021 drop glomeruli under 1,500 µm².
 _GLOMERULUS_FLOOR_UM2 = 1500
 _OTHER_FLOOR_UM2 = 100

@@ -17,7 +17,6 @@ from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, TrainingRecord
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, Model, load_model, new_model
-from nephroloop.models.network import Network
 from nephroloop.models.runtime import choose_device
 from nephroloop.options import STARTER, DatasetOptions, TrainOptions
 from nephroloop.progress import Progress, part_of, silent
@@ -76,7 +75,9 @@ def train(
 
     card = starting_card(settings, layer, inherited, lessons)
     past = _with_sources(card.training, examples)
-    learned, message = learn(replace(card, training=past), parent, lessons, settings, deadline, progress)
+    learned, message = learn(
+        replace(card, training=past), parent, lessons, settings, deadline, progress
+    )
     model = new_model(out.stem, learned, parent) if learned else parent
     assert model is not None
     model.save(out)
@@ -159,7 +160,9 @@ def _read_lessons(examples: Sequence[Example], layer: str, known: Sequence[str])
         lesson = lessons.get(image) or Lesson(example.open(), (), example.patient)
         if truth := example.truth(lesson.slide, layer, known or classes_of(layer)):
             held_out = lesson.for_validation or example.split == VALIDATION
-            lessons[image] = replace(lesson, truths=(*lesson.truths, truth), for_validation=held_out)
+            lessons[image] = replace(
+                lesson, truths=(*lesson.truths, truth), for_validation=held_out
+            )
     return list(lessons.values())
 
 
@@ -179,6 +182,6 @@ def _joined(before: Sequence[str], added: Sequence[str]) -> tuple[str, ...]:
 def _calibration(sampler: PatchSampler) -> list[np.ndarray]:
     """Patches as they are and restained, so that int8 has the range for other labs' slides."""
     batch = sampler.draw(48)
-    rgb, _ = to_device(batch.pixels[24:], batch.ruled_out, "cpu")
-    restained = (augment(rgb) * 255).byte().permute(0, 2, 3, 1).contiguous().numpy()
+    rgb = augment(*to_device(batch.pixels[24:], batch.ruled_out[24:], "cpu"))
+    restained = (rgb * 255).byte().permute(0, 2, 3, 1).contiguous().numpy()
     return [*batch.pixels[:24], *restained]

@@ -1,0 +1,66 @@
+PYTHON ?= python3
+PORT ?= 8080
+BIN := .venv/bin
+CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
+# A slide's path reaches the commands through the environment, so any name is safe.
+export SLIDE UM_PER_PX PYTHON
+
+.PHONY: demo test test-gpu lint archive archive-stop specs starter bench bench-accuracy
+
+demo: .venv/installed
+	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
+
+# With no conda client the archive cannot be installed, and its tests skip.
+test: .venv/installed-dev $(if $(CONDA),.archive/installed)
+	$(BIN)/pytest
+
+test-gpu: .venv/installed-dev
+	$(BIN)/pytest -m gpu
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+archive: .venv/installed-dev .archive/installed
+	@$(BIN)/python docker/local/demo.py start $${SLIDE:+"$$SLIDE"} --port $(PORT)
+
+archive-stop: .venv/installed-dev
+	@$(BIN)/python docker/local/demo.py stop
+
+specs: .venv/installed
+	$(BIN)/nephroloop-task --list_cli > slicer_cli_specs/slicer_cli_list.json
+	for task in $$($(BIN)/python -c 'from nephroloop.tasks.main import TASKS; print(*TASKS)'); do \
+	  $(BIN)/nephroloop-task $$task --xml > slicer_cli_specs/$$task.xml; done
+
+starter: .venv/installed
+	$(BIN)/python starter/build.py
+
+bench: .venv/installed-dev .archive/installed .peers/installed
+	$(BIN)/python -m benchmarks.speed
+
+bench-accuracy: .venv/installed
+	$(BIN)/python -m benchmarks.accuracy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing nephroloop in .venv (a few minutes, the first time)"
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing nephroloop and its test tools in .venv (a few minutes, the first time)"
+	$(BIN)/pip install -q -e '.[dev]'
+	touch .venv/installed $@
+
+.archive/installed: docker/local/install.sh docker/local/requirements.txt
+	docker/local/install.sh .archive
+	touch $@
+
+.peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install -q -r $<
+	touch $@

@@ -1,0 +1,177 @@
+"""MongoDB, Redis, Girder with HistomicsUI, and a Celery worker, on 127.0.0.1 with no Docker."""
+
+import contextlib
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from nephroloop.archive.client import Archive
+from nephroloop.errors import ArchiveError
+
+HERE = Path(__file__).resolve().parent
+INSTALL = HERE.parents[1] / ".archive"
+_SERVICES = ("mongo", "redis", "girder", "worker")
+_START_SECONDS = 120
+_CONFIG = """\
+[global]
+server.socket_host = "127.0.0.1"
+server.socket_port = {port}
+[database]
+uri = "{database}"
+[server]
+mode = "production"
+[logging]
+log_root = {state}
+[large_image]
+cache_backend = "python"
+cache_python_memory_portion = 32
+"""
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@dataclass(frozen=True)
+class Stack:
+    state: Path
+    """The database, uploads, logs and password. They outlive a stop."""
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def password(self) -> str:
+        return (self.state / "admin-password").read_text().strip()
+
+    def log_in(self) -> Archive:
+        archive = Archive(f"{self.url}/api/v1")
+        archive.authenticate("admin", self.password)
+        return archive
+
+    def start(self) -> None:
+        """Start, or restart with the tasks as they are now."""
+        self.stop()
+        if is_listening(self.port):
+            raise ArchiveError(f"Port {self.port}", "is in use. Try: make archive PORT=8081")
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.state / "database").mkdir(exist_ok=True)
+        if not (secret := self.state / "admin-password").exists():
+            secret.touch(mode=0o600)
+            secret.write_text(secrets.token_hex(10) + "\n")
+        try:
+            self._start_services(mongo_port=free_port(), redis_port=free_port())
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        for name in reversed(_SERVICES):
+            if process := self._process(name):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    family = [process, *process.children(recursive=True)]
+                    process.terminate()
+                    deadline = time.monotonic() + 20
+                    while self._process(name) and time.monotonic() < deadline:
+                        time.sleep(0.1)
+                    for member in filter(psutil.Process.is_running, family):
+                        member.kill()
+            (self.state / f"{name}.pid").unlink(missing_ok=True)
+
+    def _start_services(self, mongo_port: int, redis_port: int) -> None:
+        state, services, venv = self.state, INSTALL / "services/bin", INSTALL / "venv/bin"
+        database = f"mongodb://127.0.0.1:{mongo_port}/girder"
+        config = _CONFIG.format(port=self.port, database=database, state=json.dumps(str(state)))
+        (state / "girder.cfg").write_text(config)
+        environment = os.environ | {
+            "ARCHIVE_STATE": str(state),
+            "ARCHIVE_URL": self.url,
+            "C_FORCE_ROOT": "1",
+            "GIRDER_CONFIG": str(state / "girder.cfg"),
+            "GIRDER_WORKER_BACKEND": f"redis://127.0.0.1:{redis_port}/1",
+            "GIRDER_WORKER_BROKER": f"redis://127.0.0.1:{redis_port}/0",
+            "TASK_COMMAND": json.dumps([sys.executable, "-m", "nephroloop.tasks"]),
+        }
+
+        def spawn(name: str, *command: object) -> subprocess.Popen:
+            with (state / f"{name}.log").open("wb") as log:
+                process = subprocess.Popen(
+                    list(map(str, command)), env=environment, cwd=state, start_new_session=True,
+                    stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                )  # fmt: skip
+            started = psutil.Process(process.pid).create_time()
+            (state / f"{name}.pid").write_text(f"{process.pid} {started}")
+            return process
+
+        spawn(
+            "mongo", services / "mongod", "--dbpath", state / "database", "--bind_ip", "127.0.0.1",
+            "--port", mongo_port, "--nounixsocket", "--wiredTigerCacheSizeGB", 0.5,
+        )  # fmt: skip
+        spawn(
+            "redis",
+            services / "redis-server",
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            redis_port,
+            "--save",
+            "",
+        )
+        self._await("mongo", lambda: is_listening(mongo_port))
+        self._await("redis", lambda: is_listening(redis_port))
+        if spawn("provision", venv / "python", HERE / "provision.py").wait():
+            raise self._failure("provision")
+        spawn(
+            "girder",
+            venv / "girder",
+            "serve",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            self.port,
+            "-d",
+            database,
+        )
+        spawn(
+            "worker", venv / "python", HERE / "worker.py", "--concurrency", 2, "-Ofair",
+            "--prefetch-multiplier", 1, "--loglevel", "info", "--hostname", "worker@localhost",
+        )  # fmt: skip
+        self._await("girder", lambda: is_listening(self.port))
+        self._await("worker", lambda: b" ready." in (state / "worker.log").read_bytes())
+
+    def _await(self, name: str, is_ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not is_ready():
+            if not self._process(name) or time.monotonic() > deadline:
+                raise self._failure(name)
+            time.sleep(0.1)
+
+    def _failure(self, name: str) -> ArchiveError:
+        return ArchiveError(f"The archive's {name}", f"did not start. See {self.state / name}.log.")
+
+    def _process(self, name: str) -> psutil.Process | None:
+        """A pid can be reused after a reboot, so its start time must match too."""
+        with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+            pid, started = (self.state / f"{name}.pid").read_text().split()
+            process = psutil.Process(int(pid))
+            is_ours = abs(process.create_time() - float(started)) < 5
+            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None

@@ -1,0 +1,5 @@
+import sys
+
+from nephroloop.tasks.main import main
+
+sys.exit(main())

@@ -1,0 +1,38 @@
+"""The entry point that the archive calls: `--list_cli`, `TASK --xml`, or `TASK` with its form."""
+
+import json
+import logging
+import sys
+from collections.abc import Sequence
+
+from nephroloop.cli.console import run_command
+from nephroloop.errors import NephroloopError, OptionError
+from nephroloop.tasks.job import stop_on_cancel
+from nephroloop.tasks.segment import SEGMENT
+
+logger = logging.getLogger(__name__)
+
+TASKS = {task.name: task for task in (SEGMENT,)}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _run(list(sys.argv[1:] if argv is None else argv)))
+
+
+def _run(argv: list[str]) -> int:
+    if argv == ["--list_cli"]:
+        print(json.dumps({name: {"type": "python"} for name in TASKS}, indent=2))
+        return 0
+    if not argv or argv[0] not in TASKS:
+        raise OptionError("nephroloop-task", f"needs --list_cli, or a task: {', '.join(TASKS)}.")
+    task = TASKS[argv[0]]
+    if argv[1:] == ["--xml"]:
+        print(task.to_xml())
+        return 0
+    stop_on_cancel()
+    try:
+        task.run(task.parse(argv[1:]))
+    except NephroloopError as error:
+        logger.error("%s", task.in_form_words(str(error)))
+        return error.exit_code
+    return 0

@@ -1,0 +1,60 @@
+import shapely
+
+from nephroloop.annotations.layer import Layer, Origin, Shape, sort_into_layers
+from nephroloop.annotations.truth import find_truth
+from nephroloop.slides.box import Box
+
+CLASSES = ("glomerulus", "sclerotic glomerulus")
+BACKGROUND, NORMAL, SCLEROTIC, UNKNOWN = 1, 2, 4, 7
+PROPOSAL = Origin("1", "starter", CLASSES)
+
+
+def span(left, right, group):
+    return Shape(shapely.box(left, 0, right, 1), group)
+
+
+def row(*shapes, complete_for=None, origin=None, name=""):
+    """What each pixel of a slide, six wide and one high, may be."""
+    layers = sort_into_layers([Layer(name, shapes, origin)])
+    truth = find_truth("a.json", layers, "Glomeruli", shapely.box(0, 0, 6, 1), complete_for)
+    return truth and truth.possible_classes(CLASSES, Box(0, 0, 6, 1), 1)[0].tolist()
+
+
+def test_a_label_file_is_reviewed_all_over_but_for_what_it_ignores():
+    shapes = span(0, 1, CLASSES[0]), span(1, 2, CLASSES[1]), span(4, 6, "ignore")
+    assert row(*shapes) == [NORMAL, SCLEROTIC, BACKGROUND, BACKGROUND, UNKNOWN, UNKNOWN]
+
+
+def test_reviewed_shapes_leave_the_rest_unknown():
+    shapes = span(0, 1, CLASSES[0]), span(4, 5, CLASSES[0]), span(0, 2, "reviewed")
+    assert row(*shapes) == [NORMAL, BACKGROUND, *[UNKNOWN] * 4]
+
+
+def test_a_reviewed_point_accepts_only_the_object_under_it():
+    point = Shape(shapely.Point(0.5, 0.5), "reviewed")
+    shapes = span(0, 2, CLASSES[0]), span(4, 5, CLASSES[0]), point
+    assert row(*shapes, origin=PROPOSAL, name="Glomeruli") == [NORMAL, NORMAL, *[UNKNOWN] * 4]
+
+
+def test_our_own_proposal_is_not_truth():
+    assert row(span(0, 1, CLASSES[0]), origin=PROPOSAL, name="Glomeruli") is None
+
+
+def test_a_class_that_the_file_is_not_complete_for_is_never_ruled_out():
+    found = row(span(0, 1, CLASSES[0]), complete_for=CLASSES[:1])
+    assert found == [NORMAL, *[BACKGROUND | SCLEROTIC] * 5]
+
+
+def test_a_file_with_only_other_layers_says_nothing():
+    assert row(span(0, 6, "cortex")) is None
+
+
+def test_an_empty_file_is_background_only_where_a_manifest_says_that_it_is_complete():
+    assert row() is None
+    assert row(complete_for=CLASSES) == [BACKGROUND] * 6
+
+
+def test_a_shape_of_no_class_or_a_strange_one_is_unknown_and_noted(caplog):
+    shapes = span(0, 1, CLASSES[0]), span(1, 2, ""), span(2, 3, "gs"), span(0, 6, "cortex")
+    assert row(*shapes) == [NORMAL, UNKNOWN, UNKNOWN, *[BACKGROUND] * 3]
+    assert "2 shapes (gs, no class) are left unknown" in caplog.text

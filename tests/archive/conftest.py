@@ -1,0 +1,45 @@
+"""A real archive of the tests' own, on free ports, from the install that `make test` makes."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from demo import demo_folder
+from stack import INSTALL, Stack, free_port
+from tests.archive.jobs import Jobs
+from tests.archive.viewer import Viewer
+from tests.helpers import require
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    require((INSTALL / "installed").exists(), "the archive is not installed: it needs micromamba")
+    stack = Stack(tmp_path_factory.mktemp("archive"), free_port())
+    stack.start()
+    yield stack
+    stack.stop()
+
+
+@pytest.fixture(scope="session")
+def archive(stack):
+    return stack.log_in()
+
+
+@pytest.fixture
+def folder(archive, request):
+    return demo_folder(archive, request.node.name)
+
+
+@pytest.fixture
+def jobs(archive):
+    return Jobs(archive)
+
+
+@pytest.fixture
+def viewer(stack, tmp_path):
+    require(shutil.which("chromium"), "chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        viewer = Viewer(playwright, stack)
+        yield viewer
+        viewer.page.screenshot(path=tmp_path / "last.png")

@@ -1,0 +1,26 @@
+"""Tasks run through the REST API, as a script would."""
+
+import time
+
+FINISHED = {3: "success", 4: "error", 5: "cancelled"}
+
+
+class Jobs:
+    def __init__(self, archive):
+        self.archive = archive
+
+    def submit(self, task, item, **form):
+        (cli,) = [cli for cli in self.archive.get("slicer_cli_web/cli") if cli["name"] == task]
+        file = next(self.archive.listFile(item["_id"]))
+        form = {"slide": file["_id"], "girderApiUrl": "", "girderToken": "", **form}
+        return self.archive.post(f"slicer_cli_web/cli/{cli['_id']}/run", form)
+
+    def wait(self, job, until=lambda job: job["status"] in FINISHED):
+        deadline = time.monotonic() + 240
+        while not until(job := self.archive.get(f"job/{job['_id']}")):
+            assert time.monotonic() < deadline, job
+            time.sleep(0.05)
+        return job | {"result": FINISHED.get(job["status"]), "text": "".join(job["log"])}
+
+    def run(self, task, item, **form):
+        return self.wait(self.submit(task, item, **form))

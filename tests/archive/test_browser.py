@@ -1,0 +1,40 @@
+
+from demo import load_slide
+from nephroloop import read_layers
+from nephroloop.annotations.dsa import from_dsa
+from tests.helpers import dice
+
+
+def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, folder, viewer, jobs):
+    section = data / "sections/train/aaa6a05cc.tif"
+    labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
+    target = max(labels.objects, key=lambda shape: shape.geometry.area).geometry.centroid
+    item = load_slide(archive, folder, section)
+
+    def on_server():
+        (layer,) = from_dsa("server", archive.get(f"annotation/item/{item['_id']}"))
+        return layer
+
+    def under_target():
+        return next(shape for shape in on_server().shapes if shape.geometry.contains(target))
+
+    viewer.open(item, target.buffer(300).bounds)
+    viewer.choose("Segment")
+    job = viewer.submit()
+    viewer.await_polygons()
+    assert jobs.wait(job)["result"] == "success"
+    proposed = on_server()
+    assert dice(proposed.of("glomerulus"), labels.objects) > 0.8
+    assert archive.getItem(item["_id"])["meta"]["nephroloop"]["glomeruli"] == len(proposed.shapes)
+
+    viewer.edit("glomerulus")
+    assert viewer.page.locator(".h-element").count() == len(proposed.shapes)
+    viewer.reclassify(target.x, target.y, "sclerotic glomerulus")
+    assert viewer.eventually(lambda: under_target().group == "sclerotic glomerulus")
+
+    x, y = max(under_target().geometry.exterior.coords)
+    viewer.click(target.x, target.y, button="right")
+    viewer.page.click(".h-edit-shape")
+    viewer.drag((x, y), (x + 40, y))
+    viewer.click(target.x, target.y - 250)
+    assert viewer.eventually(lambda: under_target().geometry.bounds[2] > x + 30)

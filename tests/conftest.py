@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from nephroloop import Segmenter, open_slide
+from nephroloop.synthetic.biopsy import draw_biopsy
+from tests.helpers import require
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("NEPHROLOOP_DATA", "")
+    require(folder and Path(folder).is_dir(), "NEPHROLOOP_DATA does not name the real data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def biopsy():
+    return draw_biopsy(1, cores=2, length_um=3000, scar_share=0.25, um_per_px=1)
+
+
+@pytest.fixture(scope="session")
+def biopsy_path(biopsy, tmp_path_factory):
+    return biopsy.save(tmp_path_factory.mktemp("biopsy") / "biopsy.tif")
+
+
+@pytest.fixture(scope="session")
+def biopsy_slide(biopsy_path):
+    return open_slide(biopsy_path)
+
+
+@pytest.fixture(scope="session")
+def segmenter():
+    return Segmenter(device="cpu")

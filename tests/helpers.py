@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+from nephroloop.slides.scale import Scale
+from nephroloop.slides.slide import Slide
+
+PINK = (200, 120, 190)
+
+
+def require(present, reason):
+    """Skip where a real part is absent, except in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("NEPHROLOOP_NO_SKIPS") else pytest.skip)(reason)
+
+
+class ArrayPyramid:
+    downsamples = (1,)
+
+    def __init__(self, pixels):
+        self.pixels = pixels
+        self.height, self.width = pixels.shape[:2]
+
+    def read(self, downsample, box):
+        return self.pixels[box.slices]
+
+
+def slide_of(pixels, um_per_px, name="slide.tif"):
+    return Slide(name, ArrayPyramid(pixels), Scale(um_per_px, "given"))
+
+
+def filled(width, height, colour=PINK):
+    return np.full((height, width, 3), colour, np.uint8)
+
+
+def save_picture(path, pixels, **options):
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def dice(first, second):
+    """Of two collections of shapes."""
+    a, b = (shapely.union_all([shape.geometry for shape in shapes]) for shapes in (first, second))
+    return 2 * (a & b).area / (a.area + b.area)
+
+
+def run_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)

@@ -1,0 +1,38 @@
+import pytest
+import shapely
+
+from nephroloop import score
+from nephroloop.annotations.layer import Layer, Origin, Shape
+from tests.helpers import filled, slide_of
+
+SLIDE = slide_of(filled(1000, 1000), 2)
+CLASSES = ("glomerulus", "sclerotic glomerulus")
+
+
+def proposal(*groups, classes=CLASSES, region=None):
+    shapes = tuple(Shape(shapely.box(0, 0, 9, 9), group) for group in groups)
+    return [Layer("Glomeruli", shapes, Origin("1", "m", classes, region))]
+
+
+def test_segmental_sclerosis_counts_in_the_total_only_and_marks_not_at_all():
+    scores = score(SLIDE, proposal(*CLASSES, "segmentally sclerotic glomerulus", "reviewed"))
+    assert (scores.glomeruli, scores.globally_sclerotic) == (3, 1)
+    assert scores.glomerulosclerosis_percent == 33.3
+    assert scores.status["glomerulosclerosis_percent"].startswith("provisional")
+
+
+def test_no_glomeruli_is_not_assessable_and_not_zero_percent():
+    scores = score(SLIDE, proposal())
+    assert (scores.glomeruli, scores.glomerulosclerosis_percent) == (0, None)
+    assert scores.status["glomerulosclerosis_percent"] == "not assessable: no glomeruli"
+
+
+def test_a_model_that_never_learned_sclerosis_gives_no_figure_for_it():
+    scores = score(SLIDE, proposal("glomerulus", classes=CLASSES[:1]))
+    assert (scores.globally_sclerotic, scores.glomerulosclerosis_percent) == (None, None)
+
+
+def test_a_regions_scores_are_for_its_tissue():
+    scores = score(SLIDE, proposal(region=shapely.box(0, 0, 500, 500)))
+    assert not scores.whole_slide
+    assert scores.tissue_mm2 == pytest.approx(1, rel=0.01)

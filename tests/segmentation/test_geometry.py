@@ -1,0 +1,134 @@
+"""The path from probabilities to shapes, with a network that reads them off the picture."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from nephroloop.annotations.geometry import ellipse, rasterise
+from nephroloop.models.card import LayerCard
+from nephroloop.options import SegmentOptions
+from nephroloop.segmentation.blobs import find_blobs
+from nephroloop.segmentation.objects import shapes_in
+from nephroloop.segmentation.segmenter import find_shapes
+from nephroloop.segmentation.windows import plan_windows
+from nephroloop.slides.box import Box
+from tests.helpers import filled, slide_of
+
+CARD = LayerCard("Glomeruli", ("glomerulus", "sclerotic glomerulus"), 3, "", "", 1500, True)
+TISSUE, NORMAL, SCLEROTIC = (200, 120, 200), (100, 120, 200), (200, 20, 200)
+
+
+class ColourReader:
+    def predict(self, pixels):
+        shortfall = (np.array(TISSUE[:2]) - pixels[..., :2]).clip(0, 100)
+        return np.moveaxis(shortfall * 2.55, 2, 0).astype(np.uint8)
+
+
+def disc(x, y, diameter):
+    return ellipse(x, y, diameter, diameter)
+
+
+def find(normal, sclerotic=(), size=(900, 900), window_um=2700):
+    pixels = filled(*size, TISSUE)
+    pixels[rasterise(normal, Box(0, 0, *size))] = NORMAL
+    pixels[rasterise(sclerotic, Box(0, 0, *size))] = SCLEROTIC
+    return find_shapes(
+        slide_of(pixels, 1), CARD, ColourReader(), SegmentOptions(window_um=window_um)
+    )
+
+
+@pytest.mark.parametrize("window_um", [100, 200, 480, 2700])
+def test_an_object_on_the_corner_of_four_windows_is_one_polygon(window_um):
+    (shape,) = find([disc(480, 480, 200)], size=(960, 960), window_um=window_um)
+    assert (shape.geometry ^ disc(480, 480, 200)).area < 0.02 * shape.geometry.area
+
+
+def test_a_200_um_disc_has_tens_of_vertices_and_its_area():
+    (shape,) = find([disc(400.3, 390.6, 200)])
+    assert 12 <= len(shape.geometry.exterior.coords) <= 50
+    assert shape.area_um2 == pytest.approx(math.pi * 100**2, rel=0.01)
+    assert shape.confidence > 0.95
+
+
+@pytest.mark.parametrize("size", [(1001, 777), (130, 150)])
+def test_an_object_in_the_far_corner_is_found_in_place(size):
+    corner = shapely.box(size[0] - 90, size[1] - 90, *size)
+    (shape,) = find([corner], size=size)
+    assert shape.geometry.bounds == pytest.approx(corner.bounds, abs=2)
+    assert shapely.box(0, 0, *size).covers(shape.geometry)
+
+
+@pytest.mark.parametrize("diameters", [(200, 200), (220, 120), (160, 160, 160)])
+def test_touching_objects_are_split(diameters):
+    edges = np.cumsum([100, *(0.92 * d for d in diameters)])
+    discs = [disc(edge + d * 0.46, 400, d) for edge, d in zip(edges, diameters, strict=False)]
+    shapes = sorted(find(discs, window_um=400), key=lambda shape: shape.geometry.bounds)
+    assert [s.area_um2 for s in shapes] == pytest.approx([d.area for d in discs], rel=0.06)
+    assert shapely.union_all([s.geometry for s in shapes]).area == pytest.approx(
+        sum(s.geometry.area for s in shapes), abs=5
+    )
+
+
+def test_a_long_oval_is_not_split():
+    assert len(find([ellipse(400, 400, 330, 120, 0.5)])) == 1
+
+
+@pytest.mark.parametrize(("area_um2", "count"), [(1400, 0), (1620, 1)])
+def test_the_size_floor(area_um2, count):
+    assert len(find([disc(400, 400, 2 * math.sqrt(area_um2 / math.pi))])) == count
+
+
+@pytest.mark.parametrize(
+    ("share", "group", "undecided"),
+    [
+        (0.36, "glomerulus", False),
+        (0.44, "glomerulus", True),
+        (0.56, "glomerulus", True),
+        (0.64, "sclerotic glomerulus", False),
+    ],
+)
+def test_the_60_percent_vote(share, group, undecided):
+    (shape,) = find(
+        [shapely.box(300, 300, 600, 600)], [shapely.box(300, 300, 300 + 300 * share, 600)]
+    )
+    assert (shape.group, shape.undecided) == (group, undecided)
+
+
+def test_a_hole_is_kept_and_does_not_split_its_ring():
+    ring = disc(400, 400, 300) - disc(400, 400, 120)
+    (shape,) = find([ring], window_um=300)
+    assert len(shape.geometry.interiors) == 1
+    assert shape.area_um2 == pytest.approx(ring.area, rel=0.01)
+
+
+@given(arrays(bool, (14, 14)), st.sampled_from([0.2527, 1, 5]), st.booleans())
+def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px, split):
+    card = replace(CARD, min_area_um2=0, split_touching=split)
+    side = int(14 * 3 / um_per_px)
+    slide = slide_of(filled(side, side), um_per_px)
+    probabilities = np.stack([mask, np.zeros_like(mask)]).astype(np.uint8) * 255
+    blobs = find_blobs(probabilities, Box(0, 0, 14, 14))
+    shapes = [shape for blob in blobs for shape in shapes_in(blob, card, slide)]
+    assert shapes or mask.sum() < 30
+    for shape in shapes:
+        assert shapely.transform(shape.geometry, lambda points: points.round(1)).is_valid
+        assert shapely.box(0, 0, side, side).covers(shape.geometry)
+
+
+@given(arrays(bool, (9, 12)), st.sampled_from([100, 400, 2700]))
+def test_windows_hold_all_tissue_exactly_once(coarse, window_um):
+    mask = cv2.resize(coarse.view(np.uint8), (600, 450), interpolation=cv2.INTER_NEAREST) > 0
+    slide = slide_of(np.where(mask[..., None], np.uint8(TISSUE), np.uint8(255)), 3)
+    held = np.zeros((480, 608), int)
+    for window in plan_windows(slide, 3, window_um, None):
+        held[window.core.slices] += window.cells.repeat(32, 0).repeat(32, 1)
+        assert max(window.core.width, window.core.height) * 3 <= window_um + 48
+    assert held.max() <= 1
+    assert held[:450, :600][mask].all()

@@ -1,0 +1,68 @@
+import cv2
+import numpy as np
+import pytest
+
+from nephroloop import open_slide
+from nephroloop.synthetic.biopsy import draw_biopsy
+from tests.helpers import filled, slide_of
+
+PENS = {"green": (40, 140, 90), "blue": (40, 70, 190), "black": (35, 35, 40), "red": (220, 45, 50)}
+
+
+@pytest.fixture(scope="module")
+def cores():
+    return draw_biopsy(2, length_um=3000, um_per_px=2)
+
+
+def area_mm2(biopsy):
+    return sum(s.geometry.area for s in biopsy.layer("Cortex").shapes) * biopsy.um_per_px**2 / 1e6
+
+
+@pytest.mark.parametrize("depth", [0.2, 1, 3])
+@pytest.mark.parametrize("pen", PENS)
+def test_three_cores_of_any_depth_and_a_pen_mark_are_three_cores(pen, depth, cores):
+    pixels = (243 * (cores.pixels / 243).clip(max=1) ** depth).astype(np.uint8)
+    pixels = np.pad(pixels, ((0, 0), (0, 500), (0, 0)), mode="edge")
+    cv2.ellipse(pixels, (1950, 1100), (300, 800), 0, -80, 80, PENS[pen], 120)
+    noisy = pixels + np.random.default_rng(0).normal(0, 3, pixels.shape)
+    tissue = slide_of(noisy.clip(0, 255).astype(np.uint8), 2).tissue
+    assert tissue.piece_count == 3
+    assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+
+
+def test_a_pen_mark_that_touches_a_core_is_not_added_to_it(cores):
+    pixels = cores.pixels.copy()
+    cv2.line(pixels, (150, 50), (150, 2200), PENS["green"], 200)
+    cv2.line(pixels, (150, 450), (330, 450), PENS["green"], 100)
+    assert slide_of(pixels, 2).tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (0.95, 0.88, 0.95), (0.85, 0.85, 0.78)])
+def test_black_borders_unscanned_tiles_and_tinted_glass_are_not_tissue(tint, cores):
+    pixels = (cores.pixels * tint).astype(np.uint8)
+    pixels[:90], pixels[:, :120], pixels[-100:] = 0, 0, 255
+    tissue = slide_of(pixels, 2).tissue
+    assert tissue.piece_count == 3
+    assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 255), (0, 0, 0), (236, 228, 235)])
+def test_a_blank_slide_has_no_tissue(colour):
+    assert slide_of(filled(900, 700, colour), 2).tissue.area_mm2 == 0
+
+
+def test_every_labelled_glomerulus_of_the_real_training_set_is_in_tissue(data):
+    from nephroloop.annotations.dataset import find_examples
+
+    examples = [
+        e for e in find_examples(data / "manifest.csv") if e.split == "train" and e.um_per_px
+    ]
+    inside = []
+    for example in examples:
+        slide = open_slide(example.image, example.um_per_px)
+        step = slide.um_per_px / slide.tissue.um_per_px
+        for shape in example.truth(slide, "Glomeruli", ()).objects:
+            centre = shape.geometry.centroid
+            inside.append(slide.tissue.mask[int(centre.y * step), int(centre.x * step)])
+    assert len(inside) > 1500
+    assert np.mean(inside) > 0.998
