@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Segment</title>
-  <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. For research use only.</description>
+  <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. Your corrections are kept. For research use only.</description>
   <version>0.1.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Segment</label>
-    <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. For research use only.</description>
+    <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. Your corrections are kept. For research use only.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -54,7 +54,7 @@
       <name>model</name>
       <longflag>model</longflag>
       <label>Model</label>
-      <description>A model file. Unset, the starter model that is built in.</description>
+      <description>A model file. Unset, the starter model or, in the archive, the folder's current one.</description>
       <channel>input</channel>
     </file>
     <string>

@@ -8,7 +8,7 @@ import shapely
 from PIL import Image
 
 from nephroloop.slides.scale import Scale
-from nephroloop.slides.slide import Slide
+from nephroloop.slides.slide import ArrayPyramid, Slide
 
 PINK = (200, 120, 190)
 
@@ -17,17 +17,6 @@ def require(present, reason):
     """Skip where a real part is absent, except in CI."""
     if not present:
         (pytest.fail if os.environ.get("NEPHROLOOP_NO_SKIPS") else pytest.skip)(reason)
-
-
-class ArrayPyramid:
-    downsamples = (1,)
-
-    def __init__(self, pixels):
-        self.pixels = pixels
-        self.height, self.width = pixels.shape[:2]
-
-    def read(self, downsample, box):
-        return self.pixels[box.slices]
 
 
 def slide_of(pixels, um_per_px, name="slide.tif"):

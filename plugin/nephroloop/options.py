@@ -5,13 +5,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from nephroloop.errors import OptionError
 
-Kind = Literal["text", "names", "number", "integer", "file", "region"]
+if TYPE_CHECKING:
+    from nephroloop.models.model import Model
+
+Kind = Literal["text", "names", "number", "integer", "file", "directory", "region"]
 
 STARTER = "starter"
+NO_LAYER, EVERY_LAYER = "none", "all"
 DEVICES = ("auto", "cpu", "cuda", "cpu-float")
 ARCHITECTURES = (
     "unet-lite", "unet", "unetplusplus", "deeplabv3", "deeplabv3plus", "fpn",
@@ -109,8 +113,11 @@ class DeviceOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentOptions(DeviceOptions):
-    model: str | Path = _option(
-        STARTER, "Model", "A model file. Unset, the starter model that is built in.", "file"
+    model: "str | Path | Model | None" = _option(
+        None,
+        "Model",
+        "A model file. Unset, the starter model or, in the archive, the folder's current one.",
+        "file",
     )
     layers: Sequence[str] | None = _option(
         None, "Layers", "The layers to find, by name. Unset, all that the model has.", "names"
@@ -178,3 +185,66 @@ class TrainOptions(DeviceOptions):
     @property
     def is_new_network(self) -> bool:
         return bool(self.architecture or self.encoder or self.working_um_per_px)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderOptions(Options):
+    folder: str | None = _option(
+        None, "Folder", "Unset, the open slide's folder. Subfolders are left out.", "directory"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetrainOptions(Options):
+    MINUTES: ClassVar = {"quick": 1.5, "thorough": 20}
+
+    how_long: str = _option(
+        "quick",
+        "How long",
+        "Quick takes under two minutes, and thorough twenty.",
+        choices=tuple(MINUTES),
+    )
+    reviewed: str = _option(
+        NO_LAYER,
+        "Fully reviewed on this slide",
+        "Choose a layer only if you have checked it on the whole slide: every outline is right, "
+        "and nothing is missing.",
+        choices=(NO_LAYER, "Glomeruli", EVERY_LAYER),
+    )
+    minutes: float | None = _option(
+        None, "Minutes", "An exact time, in place of How long.", "number", limits=(0.1, 10_000)
+    )
+
+    @property
+    def duration(self) -> float:
+        return self.minutes or self.MINUTES[self.how_long]
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueOptions(Options):
+    FOLDER: ClassVar = "the whole folder"
+    SLIDE: ClassVar = "this slide"
+
+    scope: str = _option(FOLDER, "Look in", "Where to look.", choices=(FOLDER, SLIDE))
+    length: int = _option(60, "Length", "How many places to list.", "integer", limits=(1, 1000))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChoice(Options):
+    SHOW: ClassVar = "list the models"
+    ROLL_BACK: ClassVar = "roll back"
+    USE_FILE: ClassVar = "use a model file"
+    USE_STARTER: ClassVar = "use the starter"
+
+    action: str = _option(
+        SHOW,
+        "Action",
+        "Rolling back returns to the model that was in use before. No model is ever deleted.",
+        choices=(SHOW, ROLL_BACK, USE_FILE, USE_STARTER),
+    )
+    model: str | None = _option(
+        None,
+        "Model file",
+        "A .nlmodel file, from this archive or another, to make this folder's model.",
+        "file",
+    )

@@ -200,7 +200,9 @@ def test_any_drawn_outline_is_made_valid_and_survives_dsa_json(points):
     shapes = tuple(Shape(p, "glomerulus", None, 0.5) for p in polygons_in(polygon_from(points)))
     layer = Layer("Glomeruli", shapes, Origin("1", "m", ("glomerulus",), shapely.box(0, 0, 9, 9)))
     assert all(shape.geometry.is_valid for shape in shapes)
-    assert from_dsa("", json.loads(json.dumps(to_dsa([layer])))) == [layer]
+    (annotation,) = from_dsa("", json.loads(json.dumps(to_dsa([layer]))))
+    assert (annotation.posted.origin, annotation.edits.kept) == (layer.origin, shapes)
+    assert annotation.edits.added == annotation.edits.removed == ()
 
 
 @pytest.mark.parametrize(

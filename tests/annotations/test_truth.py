@@ -1,23 +1,35 @@
+from dataclasses import replace
+
 import shapely
 
-from nephroloop.annotations.layer import Layer, Origin, Shape, sort_into_layers
-from nephroloop.annotations.truth import find_truth
+from nephroloop.annotations.layer import History, Layer, Shape, sort_into_layers
+from nephroloop.annotations.truth import pick_layer, truth_of
 from nephroloop.slides.box import Box
+from tests.helpers import filled, slide_of
 
 CLASSES = ("glomerulus", "sclerotic glomerulus")
 BACKGROUND, NORMAL, SCLEROTIC, UNKNOWN = 1, 2, 4, 7
-PROPOSAL = Origin("1", "starter", CLASSES)
 
 
 def span(left, right, group):
     return Shape(shapely.box(left, 0, right, 1), group)
 
 
-def row(*shapes, complete_for=None, origin=None, name=""):
-    """What each pixel of a slide, six wide and one high, may be."""
-    layers = sort_into_layers([Layer(name, shapes, origin)])
-    truth = find_truth("a.json", layers, "Glomeruli", shapely.box(0, 0, 6, 1), complete_for)
+def row(*shapes, complete_for=(), history=None):
+    """What each pixel of a slide, six wide and one high, may be. A pixel is wider than a collar."""
+    layers = (
+        [Layer("Glomeruli", shapes, None, history)]
+        if history
+        else sort_into_layers([Layer("", shapes)])
+    )
+    layer = pick_layer("a.json", layers, "Glomeruli", complete_for)
+    truth = layer and truth_of(layer, slide_of(filled(6, 1), 100))
+    truth = truth and replace(truth, complete_for=complete_for or None)
     return truth and truth.possible_classes(CLASSES, Box(0, 0, 6, 1), 1)[0].tolist()
+
+
+def proposed(left, right):
+    return replace(span(left, right, CLASSES[0]), confidence=0.9)
 
 
 def test_a_label_file_is_reviewed_all_over_but_for_what_it_ignores():
@@ -32,12 +44,25 @@ def test_reviewed_shapes_leave_the_rest_unknown():
 
 def test_a_reviewed_point_accepts_only_the_object_under_it():
     point = Shape(shapely.Point(0.5, 0.5), "reviewed")
-    shapes = span(0, 2, CLASSES[0]), span(4, 5, CLASSES[0]), point
-    assert row(*shapes, origin=PROPOSAL, name="Glomeruli") == [NORMAL, NORMAL, *[UNKNOWN] * 4]
+    assert row(proposed(0, 2), proposed(4, 5), point, history=History()) == [
+        NORMAL,
+        NORMAL,
+        *[UNKNOWN] * 4,
+    ]
 
 
 def test_our_own_proposal_is_not_truth():
-    assert row(span(0, 1, CLASSES[0]), origin=PROPOSAL, name="Glomeruli") is None
+    assert row(proposed(0, 1), history=History()) is None
+
+
+def test_corrections_are_truth_and_what_lies_between_them_is_not():
+    history = History(rejected=(proposed(0, 2), proposed(5, 6)))
+    found = row(span(0, 1, CLASSES[1]), proposed(3, 4), history=history)
+    assert found == [SCLEROTIC, BACKGROUND, UNKNOWN, UNKNOWN, UNKNOWN, BACKGROUND]
+
+
+def test_a_review_of_the_whole_slide_makes_the_proposal_truth():
+    assert row(proposed(0, 1), history=History(reviewed="someone")) == [NORMAL, *[BACKGROUND] * 5]
 
 
 def test_a_class_that_the_file_is_not_complete_for_is_never_ruled_out():

@@ -1,7 +1,6 @@
-
 from demo import load_slide
 from nephroloop import read_layers
-from nephroloop.annotations.dsa import from_dsa
+from nephroloop.archive.annotations import read_standing
 from tests.helpers import dice
 
 
@@ -12,7 +11,7 @@ def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, fol
     item = load_slide(archive, folder, section)
 
     def on_server():
-        (layer,) = from_dsa("server", archive.get(f"annotation/item/{item['_id']}"))
+        (layer,) = read_standing(archive, item)
         return layer
 
     def under_target():

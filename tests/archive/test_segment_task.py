@@ -6,9 +6,8 @@ import tifffile
 
 from demo import demo_folder, load_slide
 from nephroloop import open_slide
-from nephroloop.annotations.dsa import from_dsa
+from nephroloop.archive.annotations import post_proposals, read_standing
 from nephroloop.archive.client import Archive
-from nephroloop.archive.posting import post_layers
 from nephroloop.archive.slides import open_item
 from nephroloop.errors import ArchiveError
 from nephroloop.models.model import load_model, new_model
@@ -17,10 +16,6 @@ from nephroloop.tasks.main import main
 from stack import free_port
 from tests.archive.jobs import Jobs
 from tests.helpers import dice, filled
-
-
-def layers_on(archive, item):
-    return from_dsa("server", archive.get(f"annotation/item/{item['_id']}"))
 
 
 def metadata(archive, item):
@@ -35,9 +30,9 @@ def item(archive, folder, biopsy_path):
 def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segmenter, biopsy_slide):
     job = jobs.run("Segment", item)
     assert job["result"] == "success", job["text"]
-    assert "Model starter on the" in job["text"]
+    assert "Model starter (" in job["text"]
     assert job["progress"]["current"] == job["progress"]["total"]
-    (posted,), (local,) = layers_on(archive, item), segmenter.segment(biopsy_slide)
+    (posted,), (local,) = read_standing(archive, item), segmenter.segment(biopsy_slide)
     assert dice(posted.shapes, local.shapes) > 0.99
     assert metadata(archive, item)["nephroloop"]["glomeruli"] == len(local.shapes)
 
@@ -45,7 +40,7 @@ def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segment
 def test_a_region_alone_runs_and_is_not_taken_for_the_slide(archive, jobs, item, biopsy):
     assert jobs.run("Segment", item, region="[0, 0, 4000, 1570]")["result"] == "success"
     upper = [s for s in biopsy.layer("Glomeruli").shapes if s.geometry.centroid.y < 1570]
-    assert len(layers_on(archive, item)[0].shapes) == len(upper) > 0
+    assert len(read_standing(archive, item)[0].shapes) == len(upper) > 0
     assert list(metadata(archive, item)) == ["nephroloop_region"]
 
 
@@ -76,10 +71,10 @@ def test_a_rerun_leaves_an_edited_annotation_as_it_is(archive, jobs, item):
 
 
 def test_a_model_file_in_the_archive_is_used(archive, jobs, folder, item, tmp_path):
-    new_model("ours", load_model().layers[0], None).save(tmp_path / "ours.nlmodel")
+    new_model("ours", load_model().layers, None).save(tmp_path / "ours.nlmodel")
     file = archive.uploadFileToFolder(folder["_id"], str(tmp_path / "ours.nlmodel"))
     assert jobs.run("Segment", item, model=file["_id"])["result"] == "success"
-    assert layers_on(archive, item)[0].origin.model_name == "ours"
+    assert read_standing(archive, item)[0].origin.model_name == "ours"
 
 
 def test_a_slide_with_no_scale_names_the_field_and_runs_with_it(
@@ -90,9 +85,9 @@ def test_a_slide_with_no_scale_names_the_field_and_runs_with_it(
     job = jobs.run("Segment", item)
     assert job["result"] == "error"
     assert 'bare.tif does not say how large its pixels are. Give "Pixel size (µm)"' in job["text"]
-    assert layers_on(archive, item) == []
+    assert read_standing(archive, item) == []
     assert jobs.run("Segment", item, um_per_px="1")["result"] == "success"
-    assert dice(layers_on(archive, item)[0].shapes, biopsy.layer("Glomeruli").shapes) > 0.88
+    assert dice(read_standing(archive, item)[0].shapes, biopsy.layer("Glomeruli").shapes) > 0.88
 
 
 @pytest.mark.parametrize(
@@ -130,7 +125,7 @@ def test_a_cancelled_job_stops_and_posts_nothing(data, archive, jobs, folder):
     jobs.wait(job, until=lambda job: "glomeruli" in ((job["progress"] or {}).get("message") or ""))
     archive.put(f"job/{job['_id']}/cancel")
     assert jobs.wait(job)["result"] == "cancelled"
-    assert (layers_on(archive, item), metadata(archive, item)) == ([], {})
+    assert (read_standing(archive, item), metadata(archive, item)) == ([], {})
 
 
 def test_a_reader_is_told_why_and_changes_nothing(stack, archive, folder, item):
@@ -141,7 +136,7 @@ def test_a_reader_is_told_why_and_changes_nothing(stack, archive, folder, item):
     reader = Archive(f"{stack.url}/api/v1")
     reader.authenticate("reader", "a-password")
     job = Jobs(reader).run("Segment", item)
-    assert (job["result"], layers_on(archive, item)) == ("error", [])
+    assert (job["result"], read_standing(archive, item)) == ("error", [])
     assert "you may only read" in job["text"]
 
 
@@ -160,7 +155,9 @@ def test_an_archive_that_is_not_there_is_one_message(capsys):
     assert "secret" not in message
 
 
-def test_a_post_that_the_server_did_not_keep_fails_loudly(archive, item, biopsy, monkeypatch):
+def test_a_post_that_the_server_did_not_keep_fails_loudly(
+    archive, item, segmenter, biopsy_slide, monkeypatch
+):
     def lossy_post(path, parameters, json):
         return Archive.post(
             archive, path, parameters, json=json | {"elements": json["elements"][1:]}
@@ -168,4 +165,4 @@ def test_a_post_that_the_server_did_not_keep_fails_loudly(archive, item, biopsy,
 
     monkeypatch.setattr(archive, "post", lossy_post)
     with pytest.raises(ArchiveError, match=r"has \d+ of its \d+ shapes"):
-        post_layers(archive, item, [biopsy.layer("Glomeruli")])
+        post_proposals(archive, item, segmenter.segment(biopsy_slide))

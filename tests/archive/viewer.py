@@ -8,7 +8,8 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 _MAP = """
-    const node = document.querySelector('.h-image-view-container .geojs-layer').closest('.geojs-map');
+    const node = document.querySelector('.h-image-view-container .geojs-layer')
+        .closest('.geojs-map');
     const map = node['data-geojs-map'] || window.jQuery(node).data('data-geojs-map');
 """
 _TO_PAGE = f"""([x, y]) => {{ {_MAP}
@@ -63,10 +64,12 @@ class Viewer:
         self.page.wait_for_function(_HAS_POLYGONS, polling=50)
 
     def edit(self, group):
-        self.page.click(".s-close-panel-group")
+        """The last annotation in the list, which is the latest round."""
+        if self.page.is_visible(".s-close-panel-group"):
+            self.page.click(".s-close-panel-group")
         panel = self.page.locator(f'.h-annotation-group[data-group-name="{group}"]')
         panel.locator(".h-annotation-group-name").click()
-        panel.locator(".h-annotation-name").first.click()
+        panel.locator(".h-annotation-name").last.click()
         self.page.wait_for_selector(".h-element")
 
     def click(self, x, y, **options):
@@ -89,6 +92,17 @@ class Viewer:
     def reclassify(self, x, y, group):
         self.click(x, y, button="right")
         self.page.click(f'.h-set-group[data-group="{group}"]')
+
+    def delete(self, x, y):
+        self.click(x, y, button="right")
+        self.page.click(".h-remove-elements")
+
+    def toggle(self, tool):
+        self.page.click(f'.h-draw[data-type="{tool}"]')
+
+    def press(self, key):
+        self.page.evaluate("document.activeElement.blur()")
+        self.page.keyboard.press(key)
 
     def eventually(self, condition):
         """The viewer saves by itself, a moment after an edit."""

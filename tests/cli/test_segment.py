@@ -85,14 +85,25 @@ def test_two_slides_of_one_name_never_share_a_folder(biopsy_path, tmp_path, caps
     assert scores_in(tmp_path / "out/biopsy.tif")["glomeruli"] > 0
 
 
-def test_a_rerun_keeps_an_annotation_file_that_was_edited(biopsy_path, tmp_path):
+def test_a_rerun_carries_forward_what_was_edited_in_the_file(biopsy_path, tmp_path):
     folder = tmp_path / "biopsy.tif"
     for _ in range(2):
         segment(biopsy_path, "--out", tmp_path)
-    assert not list(folder.glob("*edited*"))
-    (folder / "annotations.json").write_text("[]")
-    segment(biopsy_path, "--out", tmp_path)
-    assert (folder / "annotations.edited-1.json").read_text() == "[]"
+    assert not list(folder.glob("*before*"))
+    before = scores_in(folder)["glomeruli"]
+    (annotation,) = json.loads((folder / "annotations.json").read_text())
+    annotation["elements"].pop()
+    (folder / "annotations.json").write_text(json.dumps([annotation]))
+    for _ in range(2):
+        segment(biopsy_path, "--out", tmp_path)
+    assert scores_in(folder)["glomeruli"] == before - 1
+
+
+def test_a_rerun_sets_aside_a_file_that_it_cannot_read(biopsy_path, tmp_path):
+    (folder := tmp_path / "biopsy.tif").mkdir()
+    (folder / "annotations.json").write_text("[{my notes")
+    assert segment(biopsy_path, "--out", tmp_path) == 0
+    assert (folder / "annotations.before-1.json").read_text() == "[{my notes"
 
 
 @pytest.mark.parametrize(

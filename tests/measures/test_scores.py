@@ -2,16 +2,18 @@ import pytest
 import shapely
 
 from nephroloop import score
-from nephroloop.annotations.layer import Layer, Origin, Shape
+from nephroloop.annotations.layer import History, Layer, Origin, Shape
 from tests.helpers import filled, slide_of
 
 SLIDE = slide_of(filled(1000, 1000), 2)
 CLASSES = ("glomerulus", "sclerotic glomerulus")
 
 
-def proposal(*groups, classes=CLASSES, region=None):
+def proposal(*groups, classes=CLASSES, region=None, reviewed=""):
     shapes = tuple(Shape(shapely.box(0, 0, 9, 9), group) for group in groups)
-    return [Layer("Glomeruli", shapes, Origin("1", "m", classes, region))]
+    return [
+        Layer("Glomeruli", shapes, Origin("1", "m", classes, region), History(reviewed=reviewed))
+    ]
 
 
 def test_segmental_sclerosis_counts_in_the_total_only_and_marks_not_at_all():
@@ -36,3 +38,16 @@ def test_a_regions_scores_are_for_its_tissue():
     scores = score(SLIDE, proposal(region=shapely.box(0, 0, 500, 500)))
     assert not scores.whole_slide
     assert scores.tissue_mm2 == pytest.approx(1, rel=0.01)
+
+
+def test_a_reviewed_layer_is_no_longer_provisional_unless_a_shape_has_no_class():
+    assert "glomeruli" not in score(SLIDE, proposal(*CLASSES, reviewed="someone")).status
+    scores = score(SLIDE, proposal(*CLASSES, "default", reviewed="someone"))
+    assert (scores.glomeruli, scores.status["glomeruli"]) == (
+        2,
+        "provisional: 1 shapes have no class",
+    )
+
+
+def test_what_is_ignored_is_not_counted():
+    assert score(SLIDE, proposal(*CLASSES, "ignore")).glomeruli == 0

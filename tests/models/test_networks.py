@@ -22,7 +22,7 @@ def build(architecture):
 def test_a_network_saves_loads_and_agrees_with_its_int8_form(architecture, biopsy, tmp_path):
     card, network = build(architecture)
     patches = [np.ascontiguousarray(biopsy.pixels[700:828, x : x + 128]) for x in (900, 1500)]
-    new_model("m", compile_layer(card, network, patches), None).save(tmp_path / "m")
+    new_model("m", [compile_layer(card, network, patches)], None).save(tmp_path / "m")
     (layer,) = load_model(tmp_path / "m").layers
     assert layer.card == card
     window = np.ascontiguousarray(biopsy.pixels[700:860, 900:1124])

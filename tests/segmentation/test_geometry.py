@@ -35,9 +35,13 @@ def disc(x, y, diameter):
     return ellipse(x, y, diameter, diameter)
 
 
-def find(normal, sclerotic=(), size=(900, 900), window_um=2700):
+def find(*args, **options):
+    return find_both(*args, **options)[0]
+
+
+def find_both(normal, sclerotic=(), size=(900, 900), window_um=2700, colour=NORMAL):
     pixels = filled(*size, TISSUE)
-    pixels[rasterise(normal, Box(0, 0, *size))] = NORMAL
+    pixels[rasterise(normal, Box(0, 0, *size))] = colour
     pixels[rasterise(sclerotic, Box(0, 0, *size))] = SCLEROTIC
     return find_shapes(
         slide_of(pixels, 1), CARD, ColourReader(), SegmentOptions(window_um=window_um)
@@ -74,6 +78,13 @@ def test_touching_objects_are_split(diameters):
     assert shapely.union_all([s.geometry for s in shapes]).area == pytest.approx(
         sum(s.geometry.area for s in shapes), abs=5
     )
+
+
+def test_a_faint_object_is_a_likely_miss_and_not_a_proposal():
+    objects, (miss,) = find_both([disc(400, 400, 150)], colour=(170, 120, 200), window_um=400)
+    assert objects == ()
+    assert miss.confidence == pytest.approx(0.3, abs=0.02)
+    assert miss.geometry.contains(disc(400, 400, 140))
 
 
 def test_a_long_oval_is_not_split():

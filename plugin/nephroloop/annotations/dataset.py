@@ -10,7 +10,7 @@ from pathlib import Path
 import shapely
 
 from nephroloop.annotations.files import LABEL_SUFFIXES, read_layers
-from nephroloop.annotations.truth import Truth, find_truth
+from nephroloop.annotations.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.vocabulary import class_name, name_key
 from nephroloop.errors import InputError, LabelError
 from nephroloop.options import SlideOptions
@@ -51,9 +51,16 @@ class Example:
                 f"has {len(outside)} shapes outside {slide.name} ({size[0]} x {size[1]}). "
                 "Labels must be in this slide's full-resolution pixels.",
             )
-        truth = find_truth(str(self.labels), layers, layer, extent, self.complete_for)
+        found = pick_layer(str(self.labels), layers, layer, self.complete_for or ())
+        truth = truth_of(found, slide) if found else None
+        if truth and self.complete_for:
+            return replace(truth, complete_for=frozenset(self.complete_for))
         if truth is None:
-            logger.warning("%s holds nothing reviewed for %s, and is left out.", self.labels, layer)
+            logger.warning(
+                "%s holds nothing reviewed or corrected for %s, and is left out.",
+                self.labels,
+                layer,
+            )
         return truth
 
 
@@ -93,7 +100,7 @@ def _pair_folder(folder: Path) -> list[Example]:
         if len(found) > 1:
             names = " and ".join(f.name for f in found)
             raise LabelError(image, f"has several label files, {names}. Keep one in the folder.")
-        examples += [Example(image, labels=f, patient=image.name) for f in found]
+        examples += [Example(image, labels=f, patient="") for f in found]
         if not found:
             logger.warning("%s has no label file, and is left out.", image)
     for unpaired in sorted(set(labels.values()) - {example.labels for example in examples}):
@@ -135,7 +142,7 @@ def _read_row(path: Path, line: int, header: list[str], row: list[str]) -> Examp
     return Example(
         image=image,
         labels=labels,
-        patient=cells.get("patient", cells["image"]),
+        patient=cells.get("patient", ""),
         split={"val": VALIDATION, "valid": VALIDATION, "testing": TEST}.get(split, split),
         um_per_px=scale,
         complete_for=classes or None,

@@ -10,6 +10,7 @@ from nephroloop.annotations.geojson import from_geojson, is_geojson
 from nephroloop.annotations.imagescope import from_imagescope
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.annotations.mask import from_mask
+from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.vocabulary import GLOMERULI, classes_of
 from nephroloop.errors import LabelError
 
@@ -30,7 +31,7 @@ def read_layers(
     if not path.is_file():
         raise LabelError(path, "does not exist. Check its name and folder.")
     try:
-        return sort_into_layers(_read(path, mask_classes, slide_size))
+        return _read(path, mask_classes, slide_size)
     except (*MALFORMED, OSError, SyntaxError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise LabelError(
@@ -45,6 +46,11 @@ def _read(path: Path, mask_classes: Sequence[str], size: tuple[int, int] | None)
     if suffix == ".png":
         return from_mask(path, mask_classes, size)
     if suffix == ".xml":
-        return from_imagescope(str(path), path.read_bytes())
+        return sort_into_layers(from_imagescope(str(path), path.read_bytes()))
     document = json.loads(path.read_bytes())
-    return (from_geojson if is_geojson(document) else from_dsa)(str(path), document)
+    if is_geojson(document):
+        return sort_into_layers(from_geojson(str(path), document))
+    annotations = from_dsa(str(path), document)
+    if any(annotation.posted for annotation in annotations):
+        return standing_layers(str(path), from_dsa(str(path), document, names_are_classes=False))
+    return sort_into_layers(Layer(annotation.name, annotation.shapes) for annotation in annotations)

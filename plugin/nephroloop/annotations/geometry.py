@@ -20,6 +20,13 @@ def polygons_in(geometry: Geometry) -> list[Polygon]:
     return [part for part in parts if isinstance(part, Polygon) and part.area > 0]
 
 
+def rounded(geometry: Geometry) -> list[Polygon]:
+    """Polygons that are valid with their points rounded to a tenth of a pixel."""
+    polygons = shapely.MultiPolygon(polygons_in(geometry))
+    # The second call clears the grid, which shapely would otherwise apply to later operations.
+    return polygons_in(shapely.set_precision(shapely.set_precision(polygons, 0.1), 0))
+
+
 def polygon_from(outline: Sequence, holes: Iterable[Sequence] = ()) -> Polygon:
     """A polygon from a file's rings of points, which need not be valid. Z is dropped."""
     rings = [np.array([point[:2] for point in ring], float) for ring in (outline, *holes)]

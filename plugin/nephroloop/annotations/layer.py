@@ -1,35 +1,91 @@
 """Shapes, and the layers that hold them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
-from shapely import MultiPolygon, Point, Polygon
+import shapely
+from shapely import Geometry, MultiPolygon, Polygon
 
 from nephroloop.annotations.vocabulary import MARKS, classes_of, layer_name, layer_of
+
+NO_GROUP = ("", "default")
 
 
 @dataclass(frozen=True)
 class Shape:
     """One object, or one `reviewed` or `ignore` mark."""
 
-    geometry: Polygon | Point
-    """Valid, and in full-resolution pixels. Only a `reviewed` mark is ever a point."""
+    geometry: Geometry
+    """A valid polygon in full-resolution pixels, or a point or line that a person drew."""
     group: str
     area_um2: float | None = None
     confidence: float | None = None
-    """The model's mean probability for `group` inside the shape."""
+    """The model's mean probability for `group` inside the shape. None on a person's shape."""
     undecided: bool = False
     """No class won the vote, so `group` is only the layer's first class."""
+    note: str = ""
+    """A label that a person typed."""
+    made: str = ""
+    """Who drew it and when, where the archive said so."""
+    element: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    """The viewer's own form of a person's shape, so that a circle is carried on as a circle."""
+
+    @property
+    def by_model(self) -> bool:
+        return self.confidence is not None
+
+    @property
+    def is_object(self) -> bool:
+        return self.group not in MARKS and isinstance(self.geometry, Polygon)
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same class and outline, in whichever annotation."""
+        outline = shapely.transform(self.geometry, lambda points: points.round(2) + 0.0)
+        return hashlib.sha256(self.group.encode() + outline.normalize().wkb).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What makes a layer a proposal: the model that drew it, and where it looked."""
+    """What makes a layer a proposal: the model that drew it, and what it looked at."""
 
     model_id: str
     model_name: str
     classes: tuple[str, ...]
     region: Polygon | MultiPolygon | None = None
+    um_per_px: float = 1.0
+    slide_size: tuple[int, int] = (0, 0)
+    countable: bool = True
+    """Its shapes are things, such as glomeruli, and not areas, such as fibrosis."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The keys of what had been added to and removed from an annotation when it was last read."""
+
+    added: frozenset[str] = frozenset()
+    removed: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class History:
+    """What a layer that people correct has beside its shapes."""
+
+    round: int = 0
+    """How many proposals there have been."""
+    rejected: tuple[Shape, ...] = ()
+    """Objects that a person deleted, reshaped or reclassified, as they were before."""
+    seen: Mapping[str, Seen] = field(default_factory=dict)
+    """For each annotation that this layer was read from, the edits that it already holds."""
+    reviewed: str = ""
+    """Who vouched for the layer on the whole slide, and when."""
+    shown_in: tuple[str, ...] = ()
+    """The annotations that a person looks at to see it: the latest round, and any of her own."""
+    is_shown: bool = False
+    """The latest round holds it all, with nothing still to be taken in from another annotation."""
 
 
 @dataclass(frozen=True)
@@ -37,18 +93,36 @@ class Layer:
     name: str
     shapes: tuple[Shape, ...]
     origin: Origin | None = None
+    history: History | None = None
+    """None for plain labels, which are taken as reviewed all over."""
+    likely_misses: tuple[Shape, ...] = ()
+    """Places that the model suspected, but not enough to propose."""
 
     @property
     def objects(self) -> tuple[Shape, ...]:
-        """The shapes that are not marks."""
-        return tuple(shape for shape in self.shapes if shape.group not in MARKS)
+        return tuple(shape for shape in self.shapes if shape.is_object)
+
+    @property
+    def is_ours(self) -> bool:
+        """A model proposed it, or it has one of our layers' names."""
+        return bool(self.origin or classes_of(self.name))
 
     def of(self, *groups: str) -> tuple[Shape, ...]:
         return tuple(shape for shape in self.shapes if shape.group in groups)
 
+    def is_stray(self, shape: Shape) -> bool:
+        """An object with no class, or with another layer's."""
+        foreign = layer_of(shape.group) not in (None, self.name)
+        return shape.is_object and (shape.group in NO_GROUP or foreign)
+
+
+def union_of(shapes: Iterable[Shape]) -> Geometry:
+    geometries = [shape.geometry for shape in shapes]
+    return shapely.union_all(geometries) if geometries else Polygon()
+
 
 def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
-    """Regroup shapes by the layer that their class belongs to, however a file grouped them.
+    """Regroup plain labels by the layer that their class belongs to, however a file grouped them.
 
     A class that we do not know stays in its annotation's layer, which is named "" where the format
     has no names. Marks go to the layers that their annotation holds, or else to every layer.
@@ -57,13 +131,12 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
     loose_marks: list[Shape] = []
     for annotation in annotations:
         own = layer_name(annotation.name)
-        parts: dict[str, list[Shape]] = {own: []} if annotation.origin or classes_of(own) else {}
+        parts: dict[str, list[Shape]] = {own: []} if classes_of(own) else {}
         for shape in annotation.objects:
             parts.setdefault(layer_of(shape.group) or own, []).append(shape)
         if not parts:
             loose_marks += annotation.of(*MARKS)
         for name, shapes in parts.items():
-            before = layers.get(name, Layer(name, ()))
-            merged = (*before.shapes, *shapes, *annotation.of(*MARKS))
-            layers[name] = Layer(name, merged, before.origin or annotation.origin)
+            before = layers[name].shapes if name in layers else ()
+            layers[name] = Layer(name, (*before, *shapes, *annotation.of(*MARKS)))
     return [replace(layer, shapes=(*layer.shapes, *loose_marks)) for layer in layers.values()]

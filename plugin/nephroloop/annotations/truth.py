@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
-from shapely import Geometry, Point
+from shapely import Geometry, Point, Polygon
 
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.annotations.vocabulary import IGNORE, REVIEWED, classes_of, layer_of, name_key
 from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
 MAX_CLASSES = 14
+# To draw or accept an outline also says that the object ends there.
+_COLLAR_UM = 25
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,26 @@ class Truth:
     """Where `objects` is the whole truth, in full-resolution pixels."""
     complete_for: frozenset[str] | None = None
     """The classes that every object is outlined for. None means all of them."""
+    reviewed: Geometry = field(default_factory=Polygon)
+    """The part of `known` that was looked over whole, and not just where something was wrong."""
+    corrections: tuple[Geometry, ...] = ()
+    """Where each object was added, deleted, reshaped or reclassified."""
 
     def is_complete_for(self, group: str) -> bool:
         return self.complete_for is None or group in self.complete_for
+
+    def within(self, area: Geometry) -> "Truth":
+        known = self.known & area
+        shapely.prepare(known)
+        return replace(
+            self,
+            objects=tuple(shape for shape in self.objects if known.intersects(shape.geometry)),
+            known=known,
+            reviewed=self.reviewed & area,
+            corrections=tuple(
+                c for c in self.corrections if known.intersects(c.representative_point())
+            ),
+        )
 
     def possible_classes(self, classes: Sequence[str], box: Box, step: float) -> np.ndarray:
         """uint16 (height, width): what each pixel of `box`, `step` wide, may be.
@@ -37,9 +57,12 @@ class Truth:
         unlabelled = 1 + sum(2 << i for i, c in enumerate(classes) if not self.is_complete_for(c))
         bits = np.full((box.height, box.width), unlabelled, np.uint16)
         anything = all_bits(len(classes))
-        for group in sorted({shape.group for shape in self.objects}):
-            inside = rasterise((s.geometry for s in self.objects if s.group == group), box, step)
-            bits[inside] = 2 << classes.index(group) if group in classes else anything
+        # A person's shape is painted over a model's.
+        for shape in sorted(self.objects, key=lambda shape: not shape.by_model):
+            near = Box(*(int(edge / step) for edge in shape.geometry.bounds)).grown(1).clipped(box)
+            if not near.is_empty:
+                value = 2 << classes.index(shape.group) if shape.group in classes else anything
+                bits[near.within(box)][rasterise([shape.geometry], near, step)] = value
         if not self.known.contains(shapely.box(*(edge * step for edge in box))):
             bits[~rasterise(shapely.get_parts(self.known), box, step)] = anything
         return bits
@@ -50,58 +73,61 @@ def all_bits(class_count: int) -> int:
     return (2 << class_count) - 1
 
 
-def find_truth(
-    source: str,
-    layers: Sequence[Layer],
-    name: str,
-    extent: Geometry,
-    complete_for: Sequence[str] | None = None,
-) -> Truth | None:
-    """The truth of the layer `name` in a label file, or None if the file holds none.
+def truth_of(layer: Layer, slide: Slide) -> Truth | None:
+    """The corrections, and all inside reviewed regions. None if nothing is known.
 
-    The file is reviewed all over, unless it has `reviewed` shapes or is one of our own proposals.
-    `complete_for` narrows it to those classes, and makes it hold their layer even if it is empty.
+    Plain labels are reviewed all over, unless they have `reviewed` shapes.
+    """
+    history, extent = layer.history, shapely.box(0, 0, slide.width, slide.height)
+    strays = [shape for shape in layer.objects if layer.is_stray(shape)]
+    objects = [shape for shape in layer.objects if not layer.is_stray(shape)]
+    marks = [mark.geometry for mark in layer.of(REVIEWED)]
+    all_over = history.reviewed if history else not marks
+    reviewed = extent if all_over else shapely.union_all([Polygon(), *(m for m in marks if m.area)])
+    points = shapely.MultiPoint([mark for mark in marks if isinstance(mark, Point)])
+
+    checked, unchecked = [], []
+    for shape in objects:
+        is_hers = history is not None and not shape.by_model
+        (checked if is_hers or points.intersects(shape.geometry) else unchecked).append(shape)
+    rejected = history.rejected if history else ()
+    outlined = union_of(checked)
+    around = outlined.buffer(_COLLAR_UM / slide.um_per_px) | union_of(rejected)
+    known = reviewed | outlined | (around - union_of(unchecked))
+    left_out = union_of(s for s in (*layer.of(IGNORE), *strays) if s.geometry.area)
+
+    drawn = [shape for shape in objects if history and not shape.by_model]
+    corrections = tuple(shapely.get_parts(union_of((*drawn, *rejected))))
+    corrections = tuple(area for area in corrections if not area.is_empty)
+    truth = Truth(tuple(objects), known, None, reviewed, corrections).within(extent - left_out)
+    return truth if truth.known.area else None
+
+
+def has_truth(layer: Layer) -> bool:
+    """Whether a layer of the archive is worth opening its slide for."""
+    history = layer.history
+    hers = any(not (s.by_model or s.group == IGNORE or layer.is_stray(s)) for s in layer.shapes)
+    return hers or bool(history and (history.rejected or history.reviewed))
+
+
+def pick_layer(
+    source: str, layers: Sequence[Layer], name: str, complete_for: Sequence[str] = ()
+) -> Layer | None:
+    """The layer `name` of a label file. Shapes that may be its objects by another name are ignored.
+
+    The classes of `complete_for` join the layer, and make the file hold it even if it is empty.
     """
     layer = next((layer for layer in layers if name_key(layer.name) == name_key(name)), None)
-    strays = _strays(layers, name, complete_for or ())
     if layer is None:
-        if not any(layer_of(group) in (name, None) for group in complete_for or ()):
+        if not any(layer_of(group) in (name, None) for group in complete_for):
             return None
         layer = Layer(name, tuple(s for other in layers for s in other.of(REVIEWED, IGNORE)))
-    own = [s for o in layers if o is not layer for s in o.objects if _claimed(s, complete_for)]
-    objects = [shape for shape in (*layer.objects, *own) if shape not in strays]
-    if strays:
-        names = ", ".join(sorted({shape.group or "no class" for shape in strays}))
-        logger.warning("%s: %d shapes (%s) are left unknown.", source, len(strays), names)
-
-    marks = [mark.geometry for mark in layer.of(REVIEWED)]
-    points = [mark for mark in marks if isinstance(mark, Point)]
-    accepted = [s.geometry for s in objects if any(s.geometry.intersects(p) for p in points)]
-    regions = [mark for mark in marks if not isinstance(mark, Point)]
-    known = shapely.union_all(regions + accepted) & extent if marks or layer.origin else extent
-    known -= shapely.union_all([shape.geometry for shape in (*layer.of(IGNORE), *strays)])
-    if known.is_empty:
-        return None
-    shapely.prepare(known)
-    objects = [shape for shape in objects if known.intersects(shape.geometry)]
-    return Truth(tuple(objects), known, frozenset(complete_for) if complete_for else None)
-
-
-def _claimed(shape: Shape, complete_for: Sequence[str] | None) -> bool:
-    """A class of a lab's own joins the layer when the manifest names it."""
-    return layer_of(shape.group) is None and shape.group in (complete_for or ())
-
-
-def _strays(layers: Sequence[Layer], name: str, complete_for: Sequence[str]) -> list[Shape]:
-    """Shapes that may be this layer's objects under another name, so are never background."""
-    return [
-        shape
-        for layer in layers
-        for shape in layer.objects
-        if shape.group in ("", "default")
-        or not (
-            name_key(layer.name) == name_key(name)
-            or classes_of(layer.name)
-            or _claimed(shape, complete_for)
-        )
-    ]
+    loose = [s for o in layers if o is not layer and not classes_of(o.name) for s in o.objects]
+    claimed = [shape for shape in loose if shape.group in complete_for]
+    strange = [shape for shape in loose if shape.group not in complete_for]
+    unknown = strange + [s for s in layer.objects if layer.is_stray(s) and not layer.history]
+    if unknown:
+        names = ", ".join(sorted({shape.group or "no class" for shape in unknown}))
+        logger.warning("%s: %d shapes (%s) are left unknown.", source, len(unknown), names)
+    ignored = (replace(shape, group=IGNORE) for shape in strange)
+    return replace(layer, shapes=(*layer.shapes, *claimed, *ignored))

@@ -1,7 +1,10 @@
 """A connection to Girder, whose failures are ours and never show the token."""
 
-from collections.abc import Iterator
+import io
+import mimetypes
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import girder_client
@@ -27,15 +30,43 @@ class Archive(girder_client.GirderClient):
     def get_bytes(self, path: str, **parameters: Any) -> bytes:
         return self.sendRestRequest("GET", path, parameters, jsonResp=False).content
 
-    def item_of_file(self, file_id: str) -> Document:
-        return self.getItem(self.getFile(file_id)["itemId"])
+    def file_bytes(self, file: Document) -> bytes:
+        return self.get_bytes(f"file/{file['_id']}/download")
 
-    def require_write_access(self, item: Document) -> None:
-        if self.getFolder(item["folderId"])["_accessLevel"] < _WRITE_ACCESS:
+    def put_file(self, item: Document, name: str, content: bytes) -> Document:
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        return self.uploadFile(item["_id"], io.BytesIO(content), name, len(content), mimeType=kind)
+
+    def replace_file(self, folder_id: str, name: str, content: bytes) -> Document:
+        """Make this the one file of the item `name`. The old one goes only once it has arrived."""
+        item = self.createItem(folder_id, name, reuseExisting=True)
+        old = [file for file in self.listFile(item["_id"]) if file["name"] == name]
+        new = self.put_file(item, name, content)
+        for file in old:
+            self.delete(f"file/{file['_id']}")
+        return new
+
+    def page_address(self, file: Document) -> str:
+        """Where a browser shows an HTML file."""
+        return f"{self.urlBase}file/{file['_id']}/download?contentDisposition=inline"
+
+    def viewer_link(self, item: Document, bounds: Sequence[float]) -> str:
+        """Relative to `page_address`, since a worker may know the server by another name."""
+        view = ",".join(str(round(edge)) for edge in bounds)
+        return f"../../../../{self._viewer_path}#?image={item['_id']}&bounds={view},0"
+
+    @cached_property
+    def _viewer_path(self) -> str:
+        return self.get("histomicsui/settings")["histomicsui.webroot_path"]
+
+    def writable_folder(self, folder_id: str) -> Document:
+        folder = self.getFolder(folder_id)
+        if folder["_accessLevel"] < _WRITE_ACCESS:
             raise InputError(
-                item["name"],
-                "is in a folder that you may only read. Ask its owner for edit access.",
+                f"The folder {folder['name']}",
+                "is one that you may only read. Ask its owner for edit access.",
             )
+        return folder
 
     @contextmanager
     def _explained(self, method: str, path: str) -> Iterator[None]:

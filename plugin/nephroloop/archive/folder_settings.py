@@ -3,10 +3,10 @@
 import io
 import json
 
-from nephroloop.annotations.dsa import style_of
+from nephroloop.annotations.dsa_elements import style_of
 from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, GROUPS
 from nephroloop.archive.client import Archive, Document
-from nephroloop.archive.posting import SCORES_KEY
+from nephroloop.archive.metadata import SCORES_KEY
 
 _COLUMNS = {
     "glomeruli": "Glomeruli (provisional)",

@@ -30,6 +30,7 @@ def numbers(text: str) -> tuple[float, ...]:
 CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "text": str,
     "file": str,
+    "directory": str,
     "names": names,
     "number": float,
     "integer": int,
@@ -47,7 +48,7 @@ _METAVARS = {
 def add_options(parser: argparse.ArgumentParser, *groups: type[Options]) -> None:
     for group in groups:
         for name, default, parameter in group.parameters():
-            shown = default is not None and parameter.kind != "file"
+            shown = default is not None
             parser.add_argument(
                 flag(name),
                 dest=name,

@@ -7,6 +7,7 @@ import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.options import DatasetOptions, TrainOptions
+from nephroloop.saving import save
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.report.training import render_training
+
     options = TrainOptions.pick(vars(arguments)) | DatasetOptions.pick(vars(arguments))
     outcome = nephroloop.train(arguments.source, arguments.out, progress=ProgressLine(), **options)
-    show(f"{outcome.message} Wrote {arguments.out}.")
+    headline = f"{arguments.out} is the new model."
+    if not outcome.passed:
+        headline = f"Nothing better was found, so {arguments.out} is the parent, unchanged."
+    report = arguments.out.with_name(f"{arguments.out.name}.html")
+    save(report, render_training(outcome, headline).encode())
+    show(f"{outcome.message}\n{headline} Report: {report}")
     return 0

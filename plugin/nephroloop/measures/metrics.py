@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.layer import Shape, union_of
 from nephroloop.annotations.truth import Truth
 
 ANY = "any"
@@ -60,8 +60,8 @@ def compare(
     A class that the truth is not complete for is not scored, and then neither is "any".
     """
     foreign = [shape for shape in truth.objects if shape.group not in classes]
-    known = truth.known - _union(foreign)
-    judged = known & (tissue | _union((*found, *truth.objects)))
+    known = truth.known - union_of(foreign)
+    judged = known & (tissue | union_of((*found, *truth.objects)))
     labelled, predicted = (_partition(s, classes, judged) for s in (truth.objects, found))
     confusion = np.array([[(t & p).area for p in predicted] for t in labelled]) * um_per_px**2
 
@@ -82,15 +82,11 @@ def compare(
     return Comparison(tuple(classes), confusion, areas, objects)
 
 
-def _union(shapes: Sequence[Shape]) -> Geometry:
-    return shapely.union_all([shape.geometry for shape in shapes]) if shapes else shapely.Polygon()
-
-
 def _partition(shapes: Sequence[Shape], classes: Sequence[str], whole: Geometry) -> list[Geometry]:
     """`whole`, divided into background and each class."""
     parts = []
     for name in classes:
-        covered = _union([shape for shape in shapes if shape.group == name])
+        covered = union_of([shape for shape in shapes if shape.group == name])
         parts.append(whole & covered)
         whole -= covered
     return [whole, *parts]

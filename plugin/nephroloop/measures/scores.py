@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from shapely import Geometry
+
 from nephroloop.annotations.geometry import tissue_outline
-from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.vocabulary import GLOMERULI, SCLEROTIC, classes_of
+from nephroloop.annotations.layer import Layer, union_of
+from nephroloop.annotations.vocabulary import GLOMERULI, IGNORE, REVIEWED, SCLEROTIC, classes_of
 from nephroloop.slides.slide import Slide
 
 NO_TISSUE = "not assessable: no tissue"
@@ -63,7 +65,7 @@ def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
     elif glomeruli is None:
         status |= dict.fromkeys(_OF_GLOMERULI, "not assessable: there is no Glomeruli layer")
     else:
-        figures, notes = _count_glomeruli(glomeruli)
+        figures, notes = _count_glomeruli(glomeruli, tissue)
         status |= notes
     return Scores(
         slide=slide.name,
@@ -76,10 +78,17 @@ def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
     )
 
 
-def _count_glomeruli(layer: Layer) -> tuple[dict[str, Any], dict[str, str]]:
-    total, sclerotic = len(layer.of(*classes_of(GLOMERULI))), len(layer.of(SCLEROTIC))
-    status = dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED) if layer.origin else {}
-    if layer.origin and SCLEROTIC not in layer.origin.classes:
+def _count_glomeruli(layer: Layer, tissue: Geometry) -> tuple[dict[str, Any], dict[str, str]]:
+    ignored = union_of(layer.of(IGNORE))
+    objects = [s for s in layer.objects if not ignored.intersects(s.geometry.centroid)]
+    total = sum(shape.group in classes_of(GLOMERULI) for shape in objects)
+    sclerotic = sum(shape.group == SCLEROTIC for shape in objects)
+    unchecked = tissue - ignored - union_of(layer.of(REVIEWED))
+    is_reviewed = not layer.history or layer.history.reviewed or unchecked.area < 0.01 * tissue.area
+    status = {} if is_reviewed else dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED)
+    if strays := sum(map(layer.is_stray, objects)):
+        status = dict.fromkeys(_OF_GLOMERULI, f"provisional: {strays} shapes have no class")
+    if not is_reviewed and layer.origin and SCLEROTIC not in layer.origin.classes:
         reason = "not assessable: the model is not trained for sclerotic glomeruli"
         return {"glomeruli": total}, status | dict.fromkeys(_OF_GLOMERULI[1:], reason)
     if not total:

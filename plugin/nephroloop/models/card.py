@@ -11,10 +11,17 @@ class TrainingRecord:
     """How one layer's network came to be. The lists reach back through all its ancestors."""
 
     training_slides: tuple[str, ...] = ()
+    training_fingerprints: tuple[str, ...] = ()
     training_patients: tuple[str, ...] = ()
     validation_slides: tuple[str, ...] = ()
+    validation_fingerprints: tuple[str, ...] = ()
+    validation_patients: tuple[str, ...] = ()
+    validation_strips: dict[str, float] = field(default_factory=dict)
+    """For a training slide's fingerprint, the x from which it is held out."""
     label_sources: tuple[str, ...] = ()
     credits: tuple[str, ...] = ()
+    validated: bool = True
+    """False if the figures below are from corrections alone, and not from reviewed regions."""
     validation_dice: dict[str, float] = field(default_factory=dict)
     parent_validation_dice: dict[str, float] = field(default_factory=dict)
     steps: int = 0
@@ -44,7 +51,13 @@ class ModelCard:
     created: str
     layers: tuple[LayerCard, ...]
     parent_id: str | None = None
+    ancestors: tuple[str, ...] = ()
+    """Its line of descent, from the first model to its parent, each as "name (id)"."""
     format_version: int = FORMAT_VERSION
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.id})"
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -55,7 +68,7 @@ class ModelCard:
             LayerCard(**_frozen(layer) | {"training": TrainingRecord(**_frozen(layer["training"]))})
             for layer in card["layers"]
         )
-        return cls(**card | {"layers": layers})
+        return cls(**_frozen(card) | {"layers": layers})
 
 
 def _frozen(fields: dict[str, Any]) -> dict[str, Any]:

@@ -47,6 +47,9 @@ class Model:
         return [m for m in self.layers if not names or m in map(self.layer, names)]
 
     def save(self, path: Path) -> None:
+        save(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
             archive.writestr("card.json", json.dumps(self.card.to_json(), indent=1))
@@ -54,18 +57,19 @@ class Model:
                 parts = layer.weights, layer.cpu_graph, layer.cpu_weights
                 for member, part in zip(_MEMBERS, parts, strict=True):
                     archive.writestr(f"{index}/{member}", part)
-        save(path, content.getvalue())
+        return content.getvalue()
 
 
-def new_model(name: str, layer: LayerModel, parent: Model | None) -> Model:
-    """A model with `layer`, and the parent's other layers as they are."""
-    layers = {name_key(m.card.name): m for m in (*(parent.layers if parent else ()), layer)}
+def new_model(name: str, trained: Sequence[LayerModel], parent: Model | None) -> Model:
+    """A model with the `trained` layers, and the parent's other layers as they are."""
+    layers = {name_key(m.card.name): m for m in (*(parent.layers if parent else ()), *trained)}
     card = ModelCard(
         id=uuid.uuid4().hex[:12],
         name=name,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         layers=tuple(m.card for m in layers.values()),
         parent_id=parent.card.id if parent else None,
+        ancestors=(*parent.card.ancestors, parent.card.title) if parent else (),
     )
     return Model(card, tuple(layers.values()))
 
@@ -75,23 +79,27 @@ def load_model(path: str | Path = STARTER) -> Model:
     path = STARTER_PATH if path == STARTER else Path(path)
     if not path.is_file():
         raise ModelError(path, "does not exist. Give a file that 'nephroloop train' wrote.")
+    return read_model(path, path)
+
+
+def read_model(name: object, file: Path | io.BytesIO) -> Model:
     try:
-        with zipfile.ZipFile(path) as archive:
-            return _read(path, archive)
+        with zipfile.ZipFile(file) as archive:
+            return _read(name, archive)
     except (zipfile.BadZipFile, AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelError(
-            path,
+            name,
             "is not a nephroloop model, or is damaged. Give a file that 'nephroloop train' wrote.",
         ) from error
 
 
-def _read(path: Path, archive: zipfile.ZipFile) -> Model:
+def _read(name: object, archive: zipfile.ZipFile) -> Model:
     if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-        raise ModelError(path, "unpacks to over 2 GB, the limit for a model.")
+        raise ModelError(name, "unpacks to over 2 GB, the limit for a model.")
     document = json.loads(archive.read("card.json"))
     if (version := document["format_version"]) > FORMAT_VERSION:
         raise ModelError(
-            path,
+            name,
             f"has format {version}, and this nephroloop reads up to {FORMAT_VERSION}. "
             "Upgrade nephroloop.",
         )

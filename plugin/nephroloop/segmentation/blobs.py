@@ -9,6 +9,8 @@ import shapely
 
 from nephroloop.slides.box import Box
 
+# Blobs reach down to this probability, so that those too faint to propose are seen as well.
+SUSPECTED = 0.15
 _RIM_PX = 2
 
 
@@ -28,9 +30,9 @@ def foreground(probabilities: np.ndarray) -> np.ndarray:
     return probabilities.sum(0, dtype=np.float32) / 255
 
 
-def find_blobs(probabilities: np.ndarray, box: Box) -> Iterator[Blob]:
+def find_blobs(probabilities: np.ndarray, box: Box, threshold: float = SUSPECTED) -> Iterator[Blob]:
     """The blobs in the probabilities (classes, height, width) of `box`."""
-    mask = probabilities.sum(0, dtype=np.uint16) > 127
+    mask = probabilities.sum(0, dtype=np.uint16) > int(255 * threshold)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
     for label, (x, y, width, height, _) in enumerate(statistics[1:].tolist(), 1):
         own = Box(x, y, x + width, y + height).moved(box.left, box.top).grown(_RIM_PX).clipped(box)

@@ -1,15 +1,16 @@
 """From a blob to shapes, by the rules of Ginley et al. 2021: split, drop the small, then vote."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from nephroloop.annotations.geometry import scaled, trace
+from nephroloop.annotations.geometry import rounded, scaled, trace
 from nephroloop.annotations.layer import Shape
 from nephroloop.models.card import LayerCard
-from nephroloop.segmentation.blobs import Blob, foreground
-from nephroloop.segmentation.outlines import rounded, tidy
+from nephroloop.segmentation.blobs import SUSPECTED, Blob, find_blobs, foreground
+from nephroloop.segmentation.outlines import tidy
 from nephroloop.segmentation.splitting import split_touching
 from nephroloop.slides.slide import Slide
 
@@ -17,10 +18,19 @@ MAJORITY = 0.6
 _TOLERANCE_WORKING_PX = 0.45
 
 
-def shapes_in(blob: Blob, card: LayerCard, slide: Slide) -> list[Shape]:
+def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
+    """The objects in a blob or, if it has none, the blob as a likely miss."""
+    cores = find_blobs(blob.probabilities, blob.box, 0.5)
+    objects = [shape for core in cores for shape in shapes_in(core, card, slide)]
+    return objects, [] if objects else [
+        replace(s, undecided=False) for s in shapes_in(blob, card, slide, SUSPECTED)
+    ]
+
+
+def shapes_in(blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5) -> list[Shape]:
     step = card.um_per_px / slide.um_per_px
     floor_px2 = card.min_area_um2 / slide.um_per_px**2
-    field = foreground(blob.probabilities)
+    field = np.minimum(foreground(blob.probabilities) * 0.5 / threshold, 1)
     mask = field > 0.5
     if mask.sum() * step**2 < floor_px2 / 2:
         return []

@@ -1,11 +1,6 @@
-"""Make a traced outline fit to edit: few vertices, the same area, and valid after rounding."""
+"""Make a traced outline fit to edit: few vertices, and the same area."""
 
-import shapely
 from shapely import Geometry, Polygon
-
-from nephroloop.annotations.geometry import polygons_in
-
-_GRID_PX = 0.1
 
 
 def tidy(outline: Polygon, tolerance_px: float, smallest_hole_px2: float) -> Geometry:
@@ -14,7 +9,3 @@ def tidy(outline: Polygon, tolerance_px: float, smallest_hole_px2: float) -> Geo
     simple = outline.simplify(tolerance_px)
     # Chords cut inside a round shape. Move them out by what they lost.
     return simple.buffer((outline.area - simple.area) / simple.length, join_style="mitre")
-
-
-def rounded(outline: Geometry) -> list[Polygon]:
-    return polygons_in(shapely.set_precision(outline, _GRID_PX))

@@ -1,9 +1,11 @@
 """A slide: its size, its scale, and its pixels at any scale."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +34,19 @@ class Pyramid(Protocol):
         """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""
 
 
+class ArrayPyramid:
+    """RGB uint8 (height, width, 3) that is already in memory."""
+
+    downsamples: Sequence[int] = (1,)
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._pixels = pixels
+        self.height, self.width = pixels.shape[:2]
+
+    def read(self, downsample: int, box: Box) -> np.ndarray:
+        return self._pixels[box.slices]
+
+
 @dataclass(frozen=True, eq=False)
 class Slide:
     name: str
@@ -54,6 +69,16 @@ class Slide:
     def tissue(self) -> Tissue:
         um_per_px = overview_um_per_px(max(self.width, self.height) * self.um_per_px)
         return find_tissue(self.read(self.extent(um_per_px), um_per_px), um_per_px)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this slide from others by a few of its pixels, whatever its name or its place."""
+        whole = Box(0, 0, self.width, self.height)
+        digest = hashlib.sha256(repr(tuple(whole)).encode())
+        for x, y in product((1, 2, 3), repeat=2):
+            probe = Box(0, 0, 8, 8).moved(self.width * x // 4, self.height * y // 4).clipped(whole)
+            digest.update(self.pyramid.read(1, probe).tobytes())
+        return digest.hexdigest()[:16]
 
     def extent(self, um_per_px: float) -> Box:
         """The whole slide, in pixels of that size."""

@@ -2,17 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from shapely import Geometry
 
 from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.geometry import polygons_in, scaled
+from nephroloop.annotations.geometry import polygons_in, rounded, scaled
 from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
 from nephroloop.annotations.vocabulary import GLOMERULUS, SCLEROTIC
 from nephroloop.saving import prepare_folder, save
-from nephroloop.segmentation.outlines import rounded
+from nephroloop.slides.scale import Scale
+from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.synthetic.anatomy import Anatomy, lay_out
 from nephroloop.synthetic.painting import paint
 from nephroloop.synthetic.scanner import write_slide
@@ -25,6 +27,10 @@ class Biopsy:
     um_per_px: float
     layers: list[Layer]
     """Exact labels for all five layers."""
+
+    @cached_property
+    def slide(self) -> Slide:
+        return Slide("synthetic", ArrayPyramid(self.pixels), Scale(self.um_per_px, "given"))
 
     def layer(self, name: str) -> Layer:
         return next(layer for layer in self.layers if layer.name == name)

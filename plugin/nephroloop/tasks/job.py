@@ -1,10 +1,25 @@
-"""What a running task owes the archive: progress, and a prompt stop when it is cancelled."""
+"""What every running task needs: its connection, progress, and a prompt stop on a cancel."""
 
+import argparse
 import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nephroloop.archive.client import Archive, Document
+
+
+def connect(arguments: argparse.Namespace) -> tuple["Archive", "Document", "Document"]:
+    """The archive, the open slide's item, and the folder to work in, checked for write access."""
+    from nephroloop.archive.client import Archive
+
+    archive = Archive(arguments.girderApiUrl, arguments.girderToken)
+    item = archive.getItem(archive.getFile(arguments.slide)["itemId"])
+    folder = archive.writable_folder(vars(arguments).get("folder") or item["folderId"])
+    return archive, item, folder
 
 
 def stop_on_cancel() -> None:

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from nephroloop.cli.console import run_command
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.job import stop_on_cancel
+from nephroloop.tasks.models import MODEL
+from nephroloop.tasks.queue import QUEUE
+from nephroloop.tasks.retrain import RETRAIN
 from nephroloop.tasks.segment import SEGMENT
 
 logger = logging.getLogger(__name__)
 
-TASKS = {task.name: task for task in (SEGMENT,)}
+TASKS = {task.name: task for task in (SEGMENT, RETRAIN, QUEUE, MODEL)}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -97,8 +97,8 @@ def _add_field(group: Element, name: str, default: Any, parameter: Parameter) ->
         "label": parameter.label,
         "description": parameter.help,
     }
-    if parameter.kind == "file":
-        _element(group, "file", _BY_ID, **texts, channel="input")
+    if parameter.kind in ("file", "directory"):
+        _element(group, parameter.kind, _BY_ID, **texts, channel="input")
     elif parameter.kind == "region":
         shapes = {"shapes": "rectangle,polygon,multipolygon"}
         _element(group, "region", shapes, **texts, default="-1,-1,-1,-1")

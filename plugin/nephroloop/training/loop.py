@@ -1,9 +1,11 @@
 """The optimiser loop. It runs for a time, not for a number of steps."""
 
 import math
+import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import nn
@@ -12,6 +14,7 @@ from torch.optim.swa_utils import AveragedModel
 from nephroloop.models.network import Network
 from nephroloop.progress import Progress
 from nephroloop.training.augmentation import augment
+from nephroloop.training.checkpoint import Position
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import partial_loss
 from nephroloop.training.patches import PatchSampler
@@ -21,23 +24,33 @@ from nephroloop.training.patches import PatchSampler
 class Recipe:
     learning_rate: float
     batch_size: int
+    warm_up_steps: int
     keep_statistics: bool
     """Leave BatchNorm's statistics alone, so that a few slides do not displace all the others."""
+    restained_share: float = 1
+    """Under 1, the rest of the patches keep the lab's own colours, which it then learns sooner."""
 
 
-NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, keep_statistics=False)
-FINE_TUNING = Recipe(learning_rate=2e-4, batch_size=8, keep_statistics=True)
+NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, warm_up_steps=200, keep_statistics=False)
+FINE_TUNING = Recipe(
+    learning_rate=4e-4, batch_size=8, warm_up_steps=20, keep_statistics=True, restained_share=0.5
+)
 
 
 def optimise(
     network: Network,
     sampler: PatchSampler,
+    rehearsal: PatchSampler | None,
     recipe: Recipe,
+    position: Position,
     seconds: float,
     checks: int,
     progress: Progress,
-) -> Iterator[tuple[int, Network]]:
-    """Train, and at each of `checks` even intervals yield the step and the averaged network."""
+) -> Iterator[tuple[float, Network]]:
+    """Train from `position` to the end of a run `seconds` long, and move `position` along.
+
+    At each of `checks` even intervals it yields the mean loss and the averaged network.
+    """
     device = network.mean.device.type
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [p for p in network.parameters() if p.ndim > 1]
@@ -50,14 +63,19 @@ def optimise(
         if recipe.keep_statistics and isinstance(module, nn.BatchNorm2d):
             module.eval()
 
-    start, step, share, checked = time.monotonic(), 0, 0.0, 0
+    start = time.monotonic() - position.share * seconds
+    checked = min(math.floor(position.share * checks), checks - 1)
+    step, losses = 0, []
     while checked < checks:
-        warm_up = min(1, max(share / 0.04, (step + 1) / 200))
+        warm_up = min(1, (step + 1) / recipe.warm_up_steps)
         for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * warm_up * (1.01 - share)
-        batch = sampler.draw(recipe.batch_size)
-        rgb, ruled_out = to_device(batch.pixels, batch.ruled_out, device)
-        rgb = augment(rgb, ruled_out).contiguous(memory_format=torch.channels_last)
+            group["lr"] = recipe.learning_rate * warm_up * (1.01 - position.share)
+        batch = sampler.draw(recipe.batch_size - bool(rehearsal))
+        drawn = batch.joined(rehearsal.draw(1)) if rehearsal else batch
+        rgb, ruled_out = to_device(drawn.pixels, drawn.ruled_out, device)
+        rgb = augment(rgb, ruled_out, recipe.restained_share).contiguous(
+            memory_format=torch.channels_last
+        )
         with autocast(device):
             logits = network(rgb)
         loss, patch_losses = partial_loss(logits, ruled_out)
@@ -65,15 +83,18 @@ def optimise(
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
         optimiser.step()
-        sampler.remember(batch.places, patch_losses.cpu().numpy())
+        sampler.remember(batch.places, patch_losses[: len(batch.places)].cpu().numpy())
         if step % 4 == 0:
             average.update_parameters(network)
         step += 1
-        share = min(1, (time.monotonic() - start) / seconds)
-        progress(share, "Training")
-        if math.floor(share * checks) > checked:
-            checked = math.floor(share * checks)
-            yield step, average.module  # type: ignore[misc]
+        losses.append(loss.item())
+        position.steps += 1
+        position.share = min(1, (time.monotonic() - start) / seconds)
+        progress(position.share, "Training")
+        if math.floor(position.share * checks) > checked:
+            checked = math.floor(position.share * checks)
+            yield statistics.fmean(losses), cast(Network, average.module)
+            losses.clear()
 
 
 def _running_mean(mean: torch.Tensor, new: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:

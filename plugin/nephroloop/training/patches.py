@@ -11,6 +11,7 @@ from nephroloop.training.sheets import Sheet
 
 PATCH_PX = 128
 _BACKGROUND_SHARE = 0.45
+_CORRECTION_WEIGHT = 4
 _SCALE_RANGE = 1.45
 # Anchors in one square of this side share a record of how hard the network finds them.
 _NEIGHBOURHOOD_PX = 96
@@ -25,6 +26,11 @@ class Batch:
     places: np.ndarray
     """Where each patch came from, for `PatchSampler.remember`."""
 
+    def joined(self, other: "Batch") -> "Batch":
+        return Batch(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
 
 class PatchSampler:
     def __init__(self, sheets: Sequence[Sheet], patients: Sequence[str], seed: int) -> None:
@@ -32,7 +38,9 @@ class PatchSampler:
         self._random = np.random.default_rng(seed)
         owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(sheets)])
         anchors = np.concatenate([sheet.anchors for sheet in sheets])
-        weights = _balance(anchors[:, 2], np.unique(patients, return_inverse=True)[1][owners])
+        emphasis = np.where(np.concatenate([s.corrected for s in sheets]), _CORRECTION_WEIGHT, 1)
+        patient_of = np.unique(patients, return_inverse=True)[1][owners]
+        weights = _balance(anchors[:, 2], patient_of, emphasis)
         keys = np.column_stack([owners, anchors[:, :2] // _NEIGHBOURHOOD_PX, anchors[:, 2]])
         _, places, self._counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
         order = np.argsort(places, kind="stable")
@@ -67,7 +75,7 @@ class PatchSampler:
         return pixels, ruled_out
 
 
-def _balance(kinds: np.ndarray, patients: np.ndarray) -> np.ndarray:
+def _balance(kinds: np.ndarray, patients: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
     """Weights under which a class, and a patient within it, count by the root of their area."""
     weights = np.zeros(len(kinds))
     present, areas = np.unique(kinds, return_counts=True)
@@ -75,7 +83,7 @@ def _balance(kinds: np.ndarray, patients: np.ndarray) -> np.ndarray:
     shares = (1 - _BACKGROUND_SHARE) * roots / max(roots.sum(), 1)
     for kind, share in zip(present, shares, strict=True):
         owners = patients[kinds == kind]
-        within = np.bincount(owners)[owners] ** -0.5
+        within = np.bincount(owners)[owners] ** -0.5 * emphasis[kinds == kind]
         weights[kinds == kind] = (share if kind else _BACKGROUND_SHARE) * within / within.sum()
     return weights
 

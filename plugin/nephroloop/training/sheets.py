@@ -28,6 +28,8 @@ class Sheet:
     """uint16 (height, width): bit 0 for background and bit i for the i-th class."""
     anchors: np.ndarray
     """int (count, 3): x, y and class (0 for none) of the cells where something is known."""
+    corrected: np.ndarray
+    """bool (count): the anchors that lie on a correction."""
 
     def cut(self, matrix: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """RGB pixels and ruled-out bits of a square. `matrix` (2, 3) maps it onto the sheet."""
@@ -65,7 +67,10 @@ def make_sheet(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Sheet:
         ink[block.slices] = GLASS - slide.read(block, card.um_per_px)
         ruled_out[block.slices] = anything ^ possible
         anchors.append(_anchors(possible, tissue, block, len(card.classes)))
-    return Sheet(ink, ruled_out, np.concatenate(anchors))
+    places = np.concatenate(anchors)
+    corrections = shapely.union_all([area for truth in truths for area in truth.corrections])
+    corrected = shapely.contains_xy(corrections.buffer(CELL_PX * step), places[:, :2] * step)
+    return Sheet(ink, ruled_out, places, corrected)
 
 
 def _sparse(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -81,10 +86,16 @@ def _tissue_cells(slide: Slide, block: Box, um_per_px: float) -> np.ndarray:
 
 
 def _anchors(possible: np.ndarray, tissue: np.ndarray, block: Box, class_count: int) -> np.ndarray:
-    cells = possible[::CELL_PX, ::CELL_PX]
-    kinds = np.where(tissue & (cells != all_bits(class_count)), 0, -1)
+    """A cell counts if any of it is known, so that even the smallest correction is drawn."""
+
+    def cells_with(mask: np.ndarray) -> np.ndarray:
+        rows, columns = (np.arange(0, size, CELL_PX) for size in mask.shape)
+        return np.logical_or.reduceat(np.logical_or.reduceat(mask, rows, 0), columns, 1)
+
+    kinds = np.where(tissue & cells_with(possible != all_bits(class_count)), 0, -1)
     for index in range(1, class_count + 1):
-        kinds[cells == 1 << index] = index
+        kinds[cells_with(possible == 1 << index)] = index
     rows, columns = np.nonzero(kinds >= 0)
-    x, y = block.left + columns * CELL_PX, block.top + rows * CELL_PX
+    x = np.minimum(block.left + columns * CELL_PX + CELL_PX // 2, block.right - 1)
+    y = np.minimum(block.top + rows * CELL_PX + CELL_PX // 2, block.bottom - 1)
     return np.column_stack([x, y, kinds[rows, columns]])

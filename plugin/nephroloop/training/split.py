@@ -1,82 +1,118 @@
-"""Hold tissue out for validation: whole patients where possible, and regions where not."""
+"""Hold tissue out for validation: whole patients where possible, and strips of slides where not.
+
+What is held out once stays so through the model's whole line, and is never trained on.
+"""
 
 import logging
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import shapely
 
-from nephroloop.annotations.truth import Truth
 from nephroloop.models.card import TrainingRecord
-from nephroloop.slides.slide import Slide
+from nephroloop.training.lesson import Lesson
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.2
+_FEWEST_FOR_A_STRIP = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """One slide, and all the truth that there is of one of its layers."""
-
-    slide: Slide
-    truths: tuple[Truth, ...]
-    patient: str
-    for_validation: bool = False
-
-    @property
-    def object_count(self) -> int:
-        return sum(len(truth.objects) for truth in self.truths)
+@dataclass(frozen=True)
+class Split:
+    training: list[Lesson]
+    validation: list[Lesson]
+    by_patient: bool
+    """False where only strips of the training slides are held out, which is weaker evidence."""
+    record: TrainingRecord
+    """The ancestors' record, with this split added."""
 
 
-def split_lessons(
-    lessons: Sequence[Lesson], ancestors: TrainingRecord
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Training and validation. A patient is in one of them only, through the model's whole line."""
-    held_out = {
-        lesson.patient
-        for lesson in lessons
-        if lesson.for_validation or lesson.slide.name in ancestors.validation_slides
-    } or _choose_patients(lessons, ancestors)
-    training = [lesson for lesson in lessons if lesson.patient not in held_out]
-    validation = [lesson for lesson in lessons if lesson.patient in held_out]
-    if training and validation:
-        return training, validation
-    logger.warning(
-        "No patient can be held out, so a strip of each slide is. That is weaker evidence."
-    )
-    halves = [_split_regions(lesson) for lesson in lessons]
-    return [half[0] for half in halves], [half[1] for half in halves]
+def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split:
+    patients = _by_patient(lessons)
+    trained = {p for p, own in patients.items() if any(_was_trained(m, ancestors) for m in own)}
+    held = {p for p, own in patients.items() if any(_is_held(m, ancestors) for m in own)} - trained
+    if not any(lesson.for_validation for lesson in lessons):
+        held |= _choose(patients, held, trained)
+    whole = [lesson for patient in sorted(held) for lesson in patients[patient]]
+    training, strips, cuts = [], [], dict(ancestors.validation_strips)
+    for lesson in (lesson for lesson in lessons if lesson not in whole):
+        slide = lesson.slide
+        if _is_held(lesson, ancestors):
+            logger.warning(
+                "%s is left out: it is for validation, but its patient was trained on.", slide.name
+            )
+            continue
+        if not whole and slide.fingerprint not in cuts and (cut := _strip_edge(lesson)):
+            cuts[slide.fingerprint] = cut
+        if cut := cuts.get(slide.fingerprint):
+            strips.append(lesson.within(shapely.box(cut, 0, slide.width, slide.height)))
+            lesson = lesson.within(shapely.box(0, 0, cut, slide.height))
+        training.append(lesson)
+    return Split(training, whole + strips, bool(whole), _record(ancestors, training, whole, cuts))
 
 
-def _choose_patients(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> set[str]:
-    """About a fifth of the objects. The order is fixed by the names, not by luck or the seed."""
-    counts: dict[str, int] = {}
+def _by_patient(lessons: Sequence[Lesson]) -> dict[str, list[Lesson]]:
+    """A slide with no patient named is its own, and so are its copies."""
+    named = {lesson.slide.fingerprint: lesson.patient for lesson in lessons if lesson.patient}
+    patients: dict[str, list[Lesson]] = {}
     for lesson in lessons:
-        counts[lesson.patient] = counts.get(lesson.patient, 0) + lesson.object_count
-    seen = set(ancestors.training_patients)
-    seen |= {m.patient for m in lessons if m.slide.name in ancestors.training_slides}
-    total, held = sum(counts.values()), 0
-    chosen = set()
-    for patient in sorted(counts.keys() - seen, key=lambda name: zlib.crc32(name.encode())):
-        if held < _HELD_OUT_SHARE * total and 0 < counts[patient] <= total / 2 - held:
+        fingerprint = lesson.slide.fingerprint
+        patients.setdefault(named.get(fingerprint, fingerprint), []).append(lesson)
+    return patients
+
+
+def _was_trained(lesson: Lesson, record: TrainingRecord) -> bool:
+    known = lesson.slide.fingerprint in record.training_fingerprints
+    return known or lesson.patient in record.training_patients
+
+
+def _is_held(lesson: Lesson, record: TrainingRecord) -> bool:
+    known = lesson.slide.fingerprint in record.validation_fingerprints
+    return known or lesson.for_validation or lesson.patient in record.validation_patients
+
+
+def _choose(patients: dict[str, list[Lesson]], held: set[str], trained: set[str]) -> set[str]:
+    """More patients, up to about a fifth of the truth. Those with reviewed regions go first."""
+    sizes = {patient: sum(lesson.size for lesson in own) for patient, own in patients.items()}
+    reviewed = {p for p, own in patients.items() if any(m.reviewed_objects for m in own)}
+    total, chosen = sum(sizes.values()), set(held)
+    candidates = patients.keys() - held - trained
+    for patient in sorted(candidates, key=lambda p: (p not in reviewed, zlib.crc32(p.encode()))):
+        size, so_far = sizes[patient], sum(sizes[p] for p in chosen)
+        is_needed = so_far < _FEWEST_FOR_A_STRIP or (patient in reviewed and not chosen & reviewed)
+        is_nearer = so_far + size / 2 < _HELD_OUT_SHARE * total
+        if size and so_far + size <= total / 2 and (is_needed or is_nearer):
             chosen.add(patient)
-            held += counts[patient]
     return chosen
 
 
-def _split_regions(lesson: Lesson) -> tuple[Lesson, Lesson]:
-    """Cut the slide where a fifth of its objects lie to the right."""
-    slide = lesson.slide
-    centres = [shape.geometry.centroid.x for truth in lesson.truths for shape in truth.objects]
-    cut = float(np.quantile(centres or [0, slide.width], 1 - _HELD_OUT_SHARE))
+def _strip_edge(lesson: Lesson) -> float | None:
+    """An x between two objects, with about a quarter of them to its right."""
+    things = max(lesson.reviewed_objects, lesson.corrections, key=len)
+    centres = sorted(thing.centroid.x for thing in things)
+    if len(centres) < _FEWEST_FOR_A_STRIP:
+        return None
+    first = len(centres) * 3 // 4
+    return round((centres[first - 1] + centres[first]) / 2, 1)
 
-    def between(left: float, right: float) -> Lesson:
-        side = shapely.box(left, 0, right, slide.height)
-        return replace(
-            lesson, truths=tuple(replace(t, known=t.known & side) for t in lesson.truths)
-        )
 
-    return between(0, cut), between(cut, slide.width)
+def _record(
+    past: TrainingRecord, training: list[Lesson], held: list[Lesson], cuts: dict[str, float]
+) -> TrainingRecord:
+    added = {
+        "training_slides": [lesson.slide.name for lesson in training],
+        "training_fingerprints": [lesson.slide.fingerprint for lesson in training],
+        "training_patients": [lesson.patient for lesson in training],
+        "validation_slides": [lesson.slide.name for lesson in held],
+        "validation_fingerprints": [lesson.slide.fingerprint for lesson in held],
+        "validation_patients": [lesson.patient for lesson in held],
+        "label_sources": [lesson.label_source for lesson in training],
+        "credits": [lesson.credit for lesson in training],
+    }
+    joined: dict = {
+        name: tuple(dict.fromkeys(filter(None, (*getattr(past, name), *values))))
+        for name, values in added.items()
+    }
+    return replace(past, validation_strips=cuts, **joined)

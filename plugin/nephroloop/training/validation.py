@@ -1,4 +1,4 @@
-"""Score a network on fixed patches of the held-out tissue."""
+"""Measure a network on fixed squares of the held-out tissue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,60 +7,82 @@ import numpy as np
 import torch
 
 from nephroloop.measures.metrics import ANY
+from nephroloop.models.card import LayerCard
 from nephroloop.models.network import Network
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import class_truth, possible_classes
 from nephroloop.training.sheets import Sheet
 
-SQUARE_PX = 192
+_SQUARE_PX = 192
 _MARGIN_PX = 32
+_CORE = ..., slice(_MARGIN_PX, -_MARGIN_PX), slice(_MARGIN_PX, -_MARGIN_PX)
 
 
-@dataclass(frozen=True)
-class Dice:
-    by_class: dict[str, float]
-    overall: float
-    """The mean, in which a class counts by the root of its area. 0 if there is nothing to find."""
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Each array but the last two has an entry for each class, and then one for any class."""
 
-    def __str__(self) -> str:
-        figures = ", ".join(f"{name} {dice:.3f}" for name, dice in self.by_class.items())
-        return f"{self.overall:.3f} ({figures})" if figures else "unknown: no object is held out"
+    names: tuple[str, ...]
+    truth_um2: np.ndarray
+    missed_um2: np.ndarray
+    false_um2: np.ndarray
+    elsewhere: np.ndarray
+    """The class, or 0, at each pixel of tissue of which nothing is known."""
+    sure_elsewhere: np.ndarray
+    """bool: those of them that are a class with a probability over 0.9."""
+
+    @property
+    def wrong_um2(self) -> np.ndarray:
+        return self.missed_um2 + self.false_um2
+
+    @property
+    def dice(self) -> dict[str, float]:
+        """Of each class that the held-out truth has."""
+        overlap = 2 * (self.truth_um2 - self.missed_um2)
+        rows = zip(self.names, overlap, self.wrong_um2, self.truth_um2, strict=True)
+        return {name: round(float(o / (o + wrong)), 4) for name, o, wrong, truth in rows if truth}
 
 
 class Validation:
-    def __init__(self, sheets: Sequence[Sheet], classes: Sequence[str], most: int) -> None:
+    def __init__(self, sheets: Sequence[Sheet], card: LayerCard, most: int) -> None:
         """Keep up to `most` squares, spread evenly over the known tissue."""
-        self._names = (*classes, ANY)
+        self._card = card
         squares = [
-            (sheet, corner)
+            (sheet, corner - _MARGIN_PX)
             for sheet in sheets
-            for corner in np.unique(sheet.anchors[:, :2] // SQUARE_PX, axis=0) * SQUARE_PX
+            for corner in np.unique(sheet.anchors[:, :2] // _SQUARE_PX, axis=0) * _SQUARE_PX
         ]
         chosen = np.linspace(0, len(squares) - 1, min(most, len(squares))).astype(int)
         self._patches = [
-            sheet.cut(np.column_stack([np.eye(2), corner - _MARGIN_PX]), SQUARE_PX + 2 * _MARGIN_PX)
+            sheet.cut(np.column_stack([np.eye(2), corner]), _SQUARE_PX + 2 * _MARGIN_PX)
             for sheet, corner in (squares[index] for index in chosen)
         ]
 
-    def dice(self, network: Network, device: str) -> Dice:
-        """Pixel Dice of each class that the held-out truth has, and of any class."""
-        core = ..., slice(_MARGIN_PX, -_MARGIN_PX), slice(_MARGIN_PX, -_MARGIN_PX)
-        outputs = len(self._names)
-        overlap, found, truth = torch.zeros(3, outputs, device=device)
-        network.eval()
+    def measure(self, network: Network | None) -> Measurement:
+        """None stands for a parent that lacks the layer, and so finds nothing."""
+        names = (*self._card.classes, ANY)
+        device = network.mean.device.type if network else "cpu"
+        sums = torch.zeros(3, len(names), device=device)
+        elsewhere, sure = [np.empty(0, int)], [np.empty(0, bool)]
         for start in range(0, len(self._patches), 4):
             pixels, bits = map(np.stack, zip(*self._patches[start : start + 4], strict=True))
             rgb, ruled_out = to_device(pixels, bits.astype(np.int16), device)
-            with torch.no_grad(), autocast(device):
-                probability = network(rgb)[core].float().softmax(1)
-            inside = probability[:, :1] < 0.5
-            objects = probability[:, 1:]
-            predicted = torch.cat([objects == objects.amax(1, keepdim=True), inside], 1) & inside
-            certain, judged = class_truth(possible_classes(ruled_out[core], outputs))
-            overlap += (predicted & certain).sum((0, 2, 3))
-            found += (predicted & judged).sum((0, 2, 3))
-            truth += certain.sum((0, 2, 3))
-        dice, weights = (2 * overlap / (found + truth).clamp(min=1)), truth.sqrt()
-        scores = zip(self._names, dice.tolist(), truth.tolist(), strict=True)
-        overall = (dice * weights).sum() / weights.sum().clamp(min=1)
-        return Dice({name: round(d, 4) for name, d, pixels in scores if pixels}, float(overall))
+            objects = _probabilities(network, rgb, len(names))[_CORE][:, 1:]
+            strongest, kind = objects.max(1)
+            kind = (kind + 1) * (objects.sum(1) > 0.5)
+            found = torch.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
+            certain, judged = class_truth(possible_classes(ruled_out[_CORE], len(names)))
+            areas = certain, certain & ~found, found & judged & ~certain
+            sums += torch.stack([area.sum((0, 2, 3)) for area in areas])
+            unknown_tissue = (ruled_out[_CORE] == 0) & (rgb[:, 1][_CORE] < 0.92)
+            elsewhere.append(kind[unknown_tissue].cpu().numpy())
+            sure.append((strongest > 0.9)[unknown_tissue].cpu().numpy())
+        truth, missed, false = sums.cpu().numpy() * self._card.um_per_px**2
+        return Measurement(names, truth, missed, false, *map(np.concatenate, (elsewhere, sure)))
+
+
+def _probabilities(network: Network | None, rgb: torch.Tensor, outputs: int) -> torch.Tensor:
+    if network is None:
+        return torch.zeros(len(rgb), outputs, *rgb.shape[2:])
+    with torch.no_grad(), autocast(rgb.device.type):
+        return network.eval()(rgb).float().contiguous().softmax(1)

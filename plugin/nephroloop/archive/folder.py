@@ -1,0 +1,43 @@
+"""The annotated slides of a folder."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nephroloop.annotations.layer import Layer
+from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.metadata import given_scale
+from nephroloop.archive.slides import open_item
+from nephroloop.errors import InputError
+from nephroloop.slides.slide import Slide
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotatedItem:
+    archive: Archive
+    item: Document
+    layers: list[Layer]
+
+    def open(self) -> Slide | None:
+        """A slide that cannot be opened is named in the log."""
+        try:
+            return open_item(self.archive, self.item, given_scale(self.item))
+        except InputError as error:
+            logger.error("%s It is left out.", error)
+            return None
+
+
+def annotated_items(archive: Archive, folder_id: str) -> Iterator[AnnotatedItem]:
+    """Subfolders are left out: other people may be able to see them, or only some of these."""
+    for item in archive.listItem(folder_id):
+        if "largeImage" in item:
+            try:
+                layers = read_standing(archive, item)
+            except InputError as error:
+                logger.error("%s The slide is left out.", error)
+                continue
+            if layers:
+                yield AnnotatedItem(archive, item, layers)

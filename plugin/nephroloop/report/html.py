@@ -1,0 +1,32 @@
+"""What every page shares. A page needs no other file, and users' text stays text in it."""
+
+import base64
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from nephroloop import __version__
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("nephroloop.report", "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(version=__version__, **values)
+
+
+def jpeg_url(pixels: np.ndarray) -> str:
+    _, jpeg = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
+
+
+def svg_path(polygon: Polygon) -> str:
+    rings = (shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(polygon))
+    return "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in ring) + "Z" for ring in rings)

@@ -1,0 +1,67 @@
+"""The task Model, and what the other tasks need to find and store models."""
+
+import argparse
+import io
+from typing import TYPE_CHECKING
+
+from nephroloop.errors import InputError, OptionError
+from nephroloop.options import STARTER, FolderOptions, ModelChoice
+from nephroloop.tasks.spec import Task
+
+if TYPE_CHECKING:
+    from nephroloop.archive.client import Document
+    from nephroloop.archive.model_shelf import ModelShelf
+    from nephroloop.models.model import Model
+
+
+def fetch_model(shelf: "ModelShelf", file_id: str | None = None) -> "Model":
+    """The model in that file or, given none, the folder's current one."""
+    from nephroloop.models.model import load_model, read_model
+
+    if file_id == STARTER:
+        return load_model()
+    file = shelf.archive.getFile(file_id) if file_id else shelf.current_file()
+    if file is None:
+        return load_model()
+    return read_model(file["name"], io.BytesIO(shelf.archive.file_bytes(file)))
+
+
+def store_model(shelf: "ModelShelf", model: "Model", description: str) -> "Document":
+    card = model.card
+    facts = {"id": card.id, "name": card.name, "descends_from": list(card.ancestors)}
+    return shelf.find(card.id) or shelf.add(facts, model.to_bytes(), description)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nephroloop.archive.model_shelf import KEY, ModelShelf
+    from nephroloop.tasks.job import connect
+
+    choice = ModelChoice(**ModelChoice.pick(vars(arguments)))
+    archive, _, folder = connect(arguments)
+    shelf = ModelShelf(archive, folder["_id"])
+    if choice.model and choice.action not in (ModelChoice.SHOW, ModelChoice.USE_FILE):
+        raise OptionError("--model", f"is not used to {choice.action}. Clear it.")
+    if choice.model:
+        model = fetch_model(shelf, choice.model)
+        shelf.make_current(store_model(shelf, model, "A nephroloop model, added from a file."))
+    elif choice.action == ModelChoice.USE_FILE:
+        raise OptionError("--model", "is empty. Choose a model's file.")
+    elif choice.action == ModelChoice.USE_STARTER:
+        shelf.make_current(None)
+    elif choice.action == ModelChoice.ROLL_BACK and not shelf.roll_back():
+        raise InputError(f"The folder {folder['name']}", "has no earlier model to roll back to.")
+    current = shelf.current_id()
+    print(f"The models of {folder['name']}. Segment uses the one with a star.")
+    print(f"{' *'[current is None]} {STARTER}")
+    for facts in (item["meta"][KEY] for item in shelf.items()):
+        parent = f", from {facts['descends_from'][-1]}" if facts["descends_from"] else ""
+        print(f"{' *'[current == facts['id']]} {facts['name']} ({facts['id']}){parent}")
+
+
+MODEL = Task(
+    name="Model",
+    description="List this folder's models, roll back to the one before, or use a model file.",
+    options=(ModelChoice, FolderOptions),
+    visible=("action", "model"),
+    run=run,
+)

@@ -1,0 +1,108 @@
+"""The task Retrain."""
+
+import argparse
+import logging
+import time
+from typing import TYPE_CHECKING
+
+from nephroloop.options import NO_LAYER, DeviceOptions, FolderOptions, RetrainOptions, TrainOptions
+from nephroloop.progress import part_of
+from nephroloop.tasks.job import JobProgress, connect, finishing
+from nephroloop.tasks.models import fetch_model, store_model
+from nephroloop.tasks.spec import Task
+
+if TYPE_CHECKING:
+    from nephroloop.archive.client import Archive
+    from nephroloop.archive.model_shelf import ModelShelf
+    from nephroloop.training.lesson import Lesson
+    from nephroloop.training.trainer import Outcome
+
+logger = logging.getLogger(__name__)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    started, progress = time.monotonic(), JobProgress()
+    from nephroloop.archive.annotations import mark_reviewed
+    from nephroloop.archive.model_shelf import CheckpointShelf, ModelShelf
+
+    options = RetrainOptions(**RetrainOptions.pick(vars(arguments)))
+    settings = TrainOptions(minutes=options.duration, **DeviceOptions.pick(vars(arguments)))
+    archive, item, folder = connect(arguments)
+    shelf = ModelShelf(archive, folder["_id"])
+    replaces, parent = shelf.current_id(), fetch_model(shelf)
+    if options.reviewed != NO_LAYER:
+        mark_reviewed(archive, item, options.reviewed)
+    progress(0, "Reading the corrections")
+    lessons = _gather(archive, folder["_id"])
+    if not lessons:
+        print(
+            f"Nothing in {folder['name']} is corrected or reviewed, so there is nothing to learn "
+            "and nothing was changed. Correct some outlines, or mark a region reviewed."
+        )
+        return
+
+    from nephroloop.training.trainer import improve
+
+    checkpoints = CheckpointShelf(archive, folder["_id"])
+    name, deadline = f"Model {len(shelf.items()) + 1}", started + 60 * settings.minutes
+    learning = part_of(progress, 0.02, 0.98)
+    outcome = improve(parent, lessons, name, settings, deadline, checkpoints, learning)
+    with finishing():
+        headline = _publish(shelf, outcome, replaces)
+        for layer in lessons:
+            checkpoints.clear(layer)
+    progress(1, headline)
+
+
+def _gather(archive: "Archive", folder_id: str) -> dict[str, list["Lesson"]]:
+    """Each layer's lessons. A slide with no truth is never opened."""
+    from nephroloop.annotations.truth import has_truth, truth_of
+    from nephroloop.archive.folder import annotated_items
+    from nephroloop.archive.metadata import patient_of
+    from nephroloop.training.lesson import Lesson
+
+    lessons: dict[str, list[Lesson]] = {}
+    for found in annotated_items(archive, folder_id):
+        layers = [layer for layer in found.layers if has_truth(layer)]
+        if not layers or (slide := found.open()) is None:
+            continue
+        for layer in layers:
+            if truth := truth_of(layer, slide):
+                source = "corrections and reviews in Digital Slide Archive"
+                lesson = Lesson(slide, (truth,), patient_of(found.item), label_source=source)
+                lessons.setdefault(layer.name, []).append(lesson)
+                logger.info("%s, %s: %s.", slide.name, layer.name, lesson.summary())
+    return lessons
+
+
+def _publish(shelf: "ModelShelf", outcome: "Outcome", replaces: str | None) -> str:
+    """Keep the model whatever the verdict, and make it current only if it earned that."""
+    from nephroloop.report.training import render_training
+
+    title = outcome.trained.card.title
+    item = store_model(shelf, outcome.trained, outcome.message)
+    if not outcome.passed:
+        headline = f"{title} is kept, but Segment will go on using the model before it."
+    elif shelf.current_id() != replaces:
+        headline = (
+            f"{title} is kept, but the folder's model changed while it trained. "
+            "Run Retrain again to build on that one."
+        )
+    else:
+        shelf.make_current(item)
+        headline = f"{title} is now this folder's model. Run Segment to use it."
+    report = shelf.archive.put_file(
+        item, "report.html", render_training(outcome, headline).encode()
+    )
+    print(f"{outcome.message}\n{headline}\nReport: {shelf.archive.page_address(report)}")
+    return headline
+
+
+RETRAIN = Task(
+    name="Retrain",
+    description="Teach the model what was corrected and reviewed in this slide's folder. It "
+    "replaces the folder's model only if it is no worse on tissue that it did not learn from.",
+    options=(RetrainOptions, FolderOptions, DeviceOptions),
+    visible=("how_long", "reviewed"),
+    run=run,
+)

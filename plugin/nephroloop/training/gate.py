@@ -1,0 +1,91 @@
+"""Decide whether a new network may replace its parent, and say why in a pathologist's words.
+
+The evidence is biased both ways. On corrections alone the parent is wrong by definition, so that
+is never called validated. On outlines that were accepted as drawn the parent is right to the pixel,
+so a band along them is not judged.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from nephroloop.annotations.layer import union_of
+from nephroloop.measures.metrics import ANY
+from nephroloop.training.lesson import Lesson
+from nephroloop.training.validation import Measurement
+
+DICE_TOLERANCE = 0.02
+AREA_TOLERANCE_UM2 = 10_000  # One small glomerulus: on little tissue, 0.02 is less than that.
+_FEWEST_REVIEWED_OBJECTS = 2
+_BAND_UM = 8
+_LEAST_MENDED = 0.02
+_MOST_SURE_LOST = 0.3
+_MOST_TISSUE_CHANGED = 0.06
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    validated: bool
+    """It was judged on reviewed regions."""
+    reason: str
+
+
+def evidence(held_out: Sequence[Lesson]) -> tuple[list[Lesson], bool]:
+    """What to judge by, and whether that is reviewed regions."""
+    validated = sum(len(m.reviewed_objects) for m in held_out) >= _FEWEST_REVIEWED_OBJECTS
+    judged = []
+    for lesson in held_out:
+        accepted = union_of(s for truth in lesson.truths for s in truth.objects if s.by_model)
+        area = shapely.union_all([t.reviewed if validated else t.known for t in lesson.truths])
+        band = accepted.boundary.buffer(_BAND_UM / lesson.slide.um_per_px)
+        judged.append(lesson.within(area - band))
+    return judged, validated
+
+
+def judge(before: Measurement, after: Measurement, validated: bool, is_new_layer: bool) -> Verdict:
+    if validated:
+        return _on_reviewed_regions(before, after)
+    if is_new_layer:
+        return Verdict(False, False, "A new layer needs a reviewed region to be checked on.")
+    return _on_corrections(before, after)
+
+
+def _on_reviewed_regions(before: Measurement, after: Measurement) -> Verdict:
+    allowed = np.maximum(2 * DICE_TOLERANCE * before.truth_um2, AREA_TOLERANCE_UM2)
+    excess = after.wrong_um2 - before.wrong_um2
+    worse = [name for name, over in zip(after.names, excess > allowed, strict=True) if over]
+    where = "on reviewed tissue that it never learned from"
+    figures = "; ".join(
+        f"{name} {before.dice[name]:.2f} to {dice:.2f}" for name, dice in after.dice.items()
+    )
+    if worse:
+        kinds = " and ".join([name for name in worse if name != ANY] or ["objects of any class"])
+        return Verdict(False, True, f"It outlines {kinds} worse {where} (Dice: {figures}).")
+    if not any(after.dice.values()):
+        return Verdict(False, True, f"It finds nothing {where}.")
+    change = "better" if after.wrong_um2.sum() < before.wrong_um2.sum() else "about as good"
+    return Verdict(True, True, f"It is {change} {where} (Dice: {figures}).")
+
+
+def _on_corrections(before: Measurement, after: Measurement) -> Verdict:
+    if not before.wrong_um2.any():
+        return Verdict(
+            False,
+            False,
+            "There is no mistake left to check it on. Correct more, or mark a region reviewed.",
+        )
+    mended = 1 - after.wrong_um2.sum() / before.wrong_um2.sum()
+    if mended < _LEAST_MENDED:
+        return Verdict(False, False, "It does not mend the corrections that were kept from it.")
+    changed = before.elsewhere != after.elsewhere
+    lost = changed[before.sure_elsewhere].sum() / max(1000, before.sure_elsewhere.sum())
+    share = changed.sum() / max(1, changed.size)
+    mends = f"It mends {mended:.0%} of the corrections that were kept from it, by area"
+    if lost > _MOST_SURE_LOST:
+        return Verdict(False, False, f"{mends}, but undoes {lost:.0%} of what was found elsewhere.")
+    if share > max(_MOST_TISSUE_CHANGED, (before.elsewhere > 0).sum() / max(1, changed.size) / 4):
+        return Verdict(False, False, f"{mends}, but changes {share:.0%} of the other tissue.")
+    return Verdict(True, False, f"{mends}, and changes {share:.1%} of the other tissue.")

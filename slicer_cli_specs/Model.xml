@@ -1,0 +1,61 @@
+<executable>
+  <category>nephroloop</category>
+  <title>Model</title>
+  <description>List this folder's models, roll back to the one before, or use a model file.</description>
+  <version>0.1.0</version>
+  <license>Apache-2.0</license>
+  <parameters>
+    <label>Model</label>
+    <description>List this folder's models, roll back to the one before, or use a model file.</description>
+    <image reference="_girder_id_">
+      <name>slide</name>
+      <label>Slide</label>
+      <description>The slide.</description>
+      <channel>input</channel>
+      <index>0</index>
+    </image>
+    <string-enumeration>
+      <name>action</name>
+      <longflag>action</longflag>
+      <label>Action</label>
+      <description>Rolling back returns to the model that was in use before. No model is ever deleted.</description>
+      <default>list the models</default>
+      <element>list the models</element>
+      <element>roll back</element>
+      <element>use a model file</element>
+      <element>use the starter</element>
+    </string-enumeration>
+    <file reference="_girder_id_">
+      <name>model</name>
+      <longflag>model</longflag>
+      <label>Model file</label>
+      <description>A .nlmodel file, from this archive or another, to make this folder's model.</description>
+      <channel>input</channel>
+    </file>
+  </parameters>
+  <parameters advanced="true">
+    <label>Advanced</label>
+    <description>Rarely needed.</description>
+    <directory reference="_girder_id_">
+      <name>folder</name>
+      <longflag>folder</longflag>
+      <label>Folder</label>
+      <description>Unset, the open slide's folder. Subfolders are left out.</description>
+      <channel>input</channel>
+    </directory>
+    <string>
+      <name>girderApiUrl</name>
+      <longflag>girderApiUrl</longflag>
+      <label>Archive address</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderToken</name>
+      <longflag>girderToken</longflag>
+      <label>Archive token</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+  </parameters>
+</executable>

@@ -1,0 +1,87 @@
+<executable>
+  <category>nephroloop</category>
+  <title>Retrain</title>
+  <description>Teach the model what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
+  <version>0.1.0</version>
+  <license>Apache-2.0</license>
+  <parameters>
+    <label>Retrain</label>
+    <description>Teach the model what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
+    <image reference="_girder_id_">
+      <name>slide</name>
+      <label>Slide</label>
+      <description>The slide.</description>
+      <channel>input</channel>
+      <index>0</index>
+    </image>
+    <string-enumeration>
+      <name>how_long</name>
+      <longflag>how-long</longflag>
+      <label>How long</label>
+      <description>Quick takes under two minutes, and thorough twenty.</description>
+      <default>quick</default>
+      <element>quick</element>
+      <element>thorough</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>reviewed</name>
+      <longflag>reviewed</longflag>
+      <label>Fully reviewed on this slide</label>
+      <description>Choose a layer only if you have checked it on the whole slide: every outline is right, and nothing is missing.</description>
+      <default>none</default>
+      <element>none</element>
+      <element>Glomeruli</element>
+      <element>all</element>
+    </string-enumeration>
+  </parameters>
+  <parameters advanced="true">
+    <label>Advanced</label>
+    <description>Rarely needed.</description>
+    <string>
+      <name>minutes</name>
+      <longflag>minutes</longflag>
+      <label>Minutes</label>
+      <description>An exact time, in place of How long.</description>
+      <default />
+    </string>
+    <directory reference="_girder_id_">
+      <name>folder</name>
+      <longflag>folder</longflag>
+      <label>Folder</label>
+      <description>Unset, the open slide's folder. Subfolders are left out.</description>
+      <channel>input</channel>
+    </directory>
+    <string-enumeration>
+      <name>device</name>
+      <longflag>device</longflag>
+      <label>Device</label>
+      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>cpu</element>
+      <element>cuda</element>
+      <element>cpu-float</element>
+    </string-enumeration>
+    <string>
+      <name>threads</name>
+      <longflag>threads</longflag>
+      <label>Threads</label>
+      <description>CPU threads. Unset, one for each core.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderApiUrl</name>
+      <longflag>girderApiUrl</longflag>
+      <label>Archive address</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderToken</name>
+      <longflag>girderToken</longflag>
+      <label>Archive token</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+  </parameters>
+</executable>

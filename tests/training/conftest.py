@@ -1,0 +1,20 @@
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+from nephroloop.training import learner, loop
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Make training last a number of steps, so that no test depends on the machine's speed."""
+
+    def set_steps(count):
+        def optimise(network, sampler, rehearsal, recipe, position, seconds, checks, progress):
+            monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+            return loop.optimise(network, sampler, rehearsal, recipe, position, count, 4, progress)
+
+        monkeypatch.setattr(learner, "optimise", optimise)
+
+    return set_steps

@@ -1,0 +1,157 @@
+"""Whole runs, on synthetic biopsies. Each lasts a fixed number of steps."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from shapely import affinity
+
+from nephroloop import Segmenter, evaluate, load_model, open_slide, train, write_results
+from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.dsa_elements import from_element
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.cli.main import main
+from nephroloop.errors import InputError
+from nephroloop.models.model import STARTER_PATH
+from nephroloop.synthetic.biopsy import draw_biopsy
+
+
+def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative=False):
+    """A folder of labelled slides. As negatives, they are unlike all that the starter has seen."""
+    for seed in seeds:
+        biopsy = draw_biopsy(seed, cores=2, length_um=2500, um_per_px=2)
+        if negative:
+            tissue = np.ptp(biopsy.pixels, axis=2, keepdims=True) > 12
+            biopsy = replace(
+                biopsy, pixels=np.where(tissue, 255 - biopsy.pixels // 4 * 3, biopsy.pixels)
+            )
+        replace(biopsy, layers=[labels(biopsy)]).save(folder / f"{seed}.tif")
+    return folder
+
+
+def figures(folder, model, layer="Glomeruli"):
+    return evaluate(folder, model=model)["layers"][layer]["pooled"]["classes"]
+
+
+def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
+    steps(120)
+    source, other = (
+        lab(tmp_path / "a", (11, 12, 13), negative=True),
+        lab(tmp_path / "b", [14], negative=True),
+    )
+    out = tmp_path / "lab.nlmodel"
+    assert main(["train", str(source), "--from", "starter", "--out", str(out)]) == 0
+    before, after = (figures(other, model)["any"]["dice"] for model in ("starter", out))
+    assert 1 - after < 0.5 * (1 - before)
+    card, starter = load_model(out).card, load_model().card
+    record = card.layers[0].training
+    assert (card.parent_id, card.ancestors) == (starter.id, (starter.title,))
+    assert set(starter.layers[0].training.credits) <= set(record.credits)
+    assert len({"11.tif", "12.tif", "13.tif"} & set(record.training_slides)) == 2
+    assert "Glomeruli: accepted. It is better" in capsys.readouterr().out
+    assert "Held-out area that is wrong" in (tmp_path / "lab.nlmodel.html").read_text()
+
+
+def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_written(
+    steps, tmp_path, capsys
+):
+    def misplaced(biopsy):
+        shapes = biopsy.layer("Glomeruli").shapes
+        return Layer(
+            "Glomeruli",
+            tuple(replace(s, geometry=affinity.translate(s.geometry, 120)) for s in shapes),
+        )
+
+    steps(100)
+    lab(tmp_path, (11, 12), misplaced), lab(tmp_path, [13])
+    rows = [
+        f"{seed}.tif,{seed}.json,{'validation' if seed == 13 else 'train'}" for seed in (11, 12, 13)
+    ]
+    (tmp_path / "m.csv").write_text(
+        "\n".join(["image,labels,split", *rows, "absent.tif,absent.json,test"])
+    )
+    assert main(["train", str(tmp_path / "m.csv"), "--out", str(tmp_path / "out")]) == 0
+    assert load_model(tmp_path / "out").card == load_model(STARTER_PATH).card
+    printed = capsys.readouterr().out
+    assert "Glomeruli: refused." in printed
+    assert "Nothing better was found" in printed
+
+
+def test_a_deleted_outline_is_learned_as_background(steps, segmenter, tmp_path):
+    steps(80)
+    slide = open_slide(lab(tmp_path, [11]) / "11.tif")
+    write_results(slide, segmenter.segment(slide), tmp_path / "out")
+    (annotation,) = json.loads((tmp_path / "out/11.tif/annotations.json").read_text())
+    (deleted,) = from_element(annotation["elements"].pop(0), "", False)
+    (tmp_path / "11.json").write_text(json.dumps([annotation]))
+    outcome = train(tmp_path, tmp_path / "lab.nlmodel")
+    (layer,) = Segmenter(model=outcome.trained).segment(slide)
+    assert not union_of(layer.objects).intersects(deleted.geometry.centroid)
+    assert "not validated" in outcome.message
+    assert not outcome.passed
+
+
+def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
+    def with_vessels(biopsy):
+        vessels = (
+            Shape(artery.geometry, "Vessel") for artery in biopsy.layer("Tubules").of("artery")
+        )
+        return Layer("Glomeruli", (*biopsy.layer("Glomeruli").shapes, *vessels))
+
+    steps(120)
+    outcome = train(lab(tmp_path / "a", (11, 12, 13), with_vessels), tmp_path / "out")
+    assert outcome.model.card.layers[0].classes == ("glomerulus", "sclerotic glomerulus", "vessel")
+    assert (
+        figures(lab(tmp_path / "b", [14], with_vessels), tmp_path / "out")["vessel"]["dice"] > 0.6
+    )
+
+
+def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_path):
+    def scars(biopsy):
+        return biopsy.layer("IFTA")
+
+    steps(100)
+    model = train(lab(tmp_path / "a", (11, 12, 13), scars), tmp_path / "out", layer="ifta").model
+    assert [layer.name for layer in model.card.layers] == ["Glomeruli", "IFTA"]
+    assert model.layers[0].cpu_weights == load_model().layers[0].cpu_weights
+    assert figures(lab(tmp_path / "b", [14], scars), model, "IFTA")["ifta"]["dice"] > 0.8
+
+
+def test_a_new_network_trains_on_one_slide_and_says_that_the_evidence_is_weaker(steps, tmp_path):
+    steps(8)
+    options = {"architecture": "deeplabv3plus", "encoder": "resnet10t", "working_um_per_px": 4}
+    outcome = train(lab(tmp_path, [11]), tmp_path / "out", **options)
+    (card,) = load_model(tmp_path / "out").card.layers
+    assert (card.architecture, card.encoder, card.um_per_px) == tuple(options.values())
+    assert "weaker evidence" in outcome.message
+
+
+def test_an_interrupted_run_carries_on_from_its_checkpoint(steps, tmp_path):
+    def interrupt(share, message):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    steps(20)
+    source, out, shares = lab(tmp_path / "a", (11, 12)), tmp_path / "out", []
+    with pytest.raises(KeyboardInterrupt):
+        train(source, out, minutes=20, progress=interrupt)
+    assert not out.exists()
+    outcome = train(source, out, minutes=20, progress=lambda _, message: shares.append(message))
+    assert shares.count("Training") == 10
+    assert [point[0] for point in outcome.layers[0].curve] == [0, 5, 10, 15, 20]
+    assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_an_untouched_proposal_is_nothing_to_learn_from(segmenter, tmp_path):
+    slide = open_slide(lab(tmp_path, [11]) / "11.tif")
+    (tmp_path / "11.json").write_text(json.dumps(to_dsa(segmenter.segment(slide))))
+    with pytest.raises(InputError, match="nothing reviewed or corrected for Glomeruli"):
+        train(tmp_path, tmp_path / "out")
+
+
+def test_labels_of_another_slide_or_scale_are_refused(tmp_path):
+    far = Layer("Glomeruli", (Shape(shapely.box(9000, 9000, 9100, 9100), "glomerulus"),))
+    with pytest.raises(InputError, match=r"11\.json has 1 shapes outside 11\.tif"):
+        train(lab(tmp_path, [11], lambda _: far), tmp_path / "out")
