@@ -5,7 +5,7 @@ CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
 # A slide's path reaches the commands through the environment, so any name is safe.
 export SLIDE UM_PER_PX PYTHON
 
-.PHONY: demo test test-gpu lint archive archive-stop specs starter bench bench-accuracy
+.PHONY: demo test test-gpu lint archive archive-stop specs starter bench bench-accuracy bench-loop
 
 demo: .venv/installed
 	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
@@ -42,6 +42,9 @@ bench: .venv/installed-dev .archive/installed .peers/installed
 
 bench-accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy
+
+bench-loop: .venv/installed
+	$(BIN)/python -m benchmarks.loop
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from nephroloop.cli.main import main
 from nephroloop.models.model import STARTER_PATH
 
 LABELS = Path(__file__).resolve().parent / "labels"
-RECIPE = ["--architecture", "unet-lite", "--encoder", "resnet18.a1_in1k", "--minutes", "45"]
+RECIPE = ["--architecture", "unet-lite", "--encoder", "resnet18.a1_in1k", "--minutes", "30"]
 VALIDATION = {"HE_I_2_S_2", "PAS_I_4_S_2"}
 CLASSES = "glomerulus;sclerotic glomerulus"
 SOURCES = {

@@ -196,12 +196,12 @@ class FolderOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class RetrainOptions(Options):
-    MINUTES: ClassVar = {"quick": 1.5, "thorough": 20}
+    MINUTES: ClassVar = {"quick": 1, "thorough": 20}
 
     how_long: str = _option(
         "quick",
         "How long",
-        "Quick takes under two minutes, and thorough twenty.",
+        "Quick takes about a minute, and thorough twenty.",
         choices=tuple(MINUTES),
     )
     reviewed: str = _option(

@@ -15,12 +15,16 @@ class Jobs:
         form = {"slide": file["_id"], "girderApiUrl": "", "girderToken": "", **form}
         return self.archive.post(f"slicer_cli_web/cli/{cli['_id']}/run", form)
 
-    def wait(self, job, until=lambda job: job["status"] in FINISHED):
+    def wait(self, job, until=lambda job: job["result"]):
         deadline = time.monotonic() + 240
-        while not until(job := self.archive.get(f"job/{job['_id']}")):
+        while not until(job := self._look_up(job)):
             assert time.monotonic() < deadline, job
             time.sleep(0.05)
-        return job | {"result": FINISHED.get(job["status"]), "text": "".join(job["log"])}
+        return job
+
+    def _look_up(self, job):
+        job = self.archive.get(f"job/{job['_id']}")
+        return job | {"result": FINISHED.get(job["status"]), "text": "".join(job.get("log", ()))}
 
     def run(self, task, item, **form):
         return self.wait(self.submit(task, item, **form))

@@ -23,14 +23,14 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
         assert job["result"] == "success", job["text"]
         return job["text"]
 
-    viewer.open(item, area.buffer(300).bounds)
+    viewer.open(item, (1300, 1000, 5600, 3300))  # The panels cover the right of the view.
     run("Segment")
     viewer.await_polygons()
     inner = area.buffer(-100)
     large = [
         s for s in layer().of("glomerulus") if inner.contains(s.geometry) and s.area_um2 > 20_000
     ]
-    # The two wrong edits go where a single slide's strip is held out, so they do not spoil the model.
+    # The two wrong edits go in the strip that is held out, so they do not spoil the model.
     brushed, *_, regrouped, deleted = sorted(large, key=lambda shape: shape.geometry.centroid.x)
 
     viewer.edit("glomerulus")
@@ -83,6 +83,7 @@ def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
     jobs.run("Segment", item)
+    viewer.open(item)
 
     def open_queue():
         log = jobs.run("Queue", item)["text"]

@@ -60,7 +60,7 @@ def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf
     archive.post(f"annotation/item/{drawn['_id']}", json=to_dsa([other.layer("Glomeruli")]))
     jobs.run("Segment", item)
     first = jobs.submit("Retrain", item, reviewed="Glomeruli", **SHORT)
-    jobs.wait(first, until=lambda job: "corrected" in "".join(job["log"]))
+    jobs.wait(first, until=lambda job: "corrected" in job["text"])
     finished = [jobs.wait(job) for job in (first, jobs.submit("Retrain", item, **SHORT))]
     assert [job["result"] for job in finished] == ["success"] * 2, finished[0]["text"]
     assert sum("is now this folder's model" in job["text"] for job in finished) <= 1

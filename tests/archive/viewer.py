@@ -38,7 +38,7 @@ class Viewer:
         page.wait_for_selector(".modal-backdrop", state="detached")
 
     def open(self, item, bounds=None):
-        """The right-click menu learns a folder's groups only on the page's second load."""
+        """HistomicsUI 1.8 knows a folder's groups and hotkeys only from the page's second load."""
         view = "&bounds=" + ",".join(str(round(n)) for n in (*bounds, 0)) if bounds else ""
         for _ in range(2):
             self.page.goto("about:blank")

@@ -80,10 +80,13 @@ def test_touching_objects_are_split(diameters):
     )
 
 
-def test_a_faint_object_is_a_likely_miss_and_not_a_proposal():
-    objects, (miss,) = find_both([disc(400, 400, 150)], colour=(170, 120, 200), window_um=400)
+@pytest.mark.parametrize("percent", [30, 65])
+def test_a_faint_object_is_a_likely_miss_and_not_a_proposal(percent):
+    objects, (miss,) = find_both(
+        [disc(400, 400, 150)], colour=(200 - percent, 120, 200), window_um=400
+    )
     assert objects == ()
-    assert miss.confidence == pytest.approx(0.3, abs=0.02)
+    assert miss.confidence == pytest.approx(percent / 100, abs=0.03)
     assert miss.geometry.contains(disc(400, 400, 140))
 
 

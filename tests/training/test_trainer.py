@@ -19,14 +19,14 @@ from nephroloop.synthetic.biopsy import draw_biopsy
 
 
 def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative=False):
-    """A folder of labelled slides. As negatives, they are unlike all that the starter has seen."""
+    """A folder of labelled slides. As negatives, they look unlike the rehearsed biopsy."""
     for seed in seeds:
         biopsy = draw_biopsy(seed, cores=2, length_um=2500, um_per_px=2)
         if negative:
             tissue = np.ptp(biopsy.pixels, axis=2, keepdims=True) > 12
-            biopsy = replace(
-                biopsy, pixels=np.where(tissue, 255 - biopsy.pixels // 4 * 3, biopsy.pixels)
-            )
+            inverted = (300 - biopsy.pixels[..., 1:2].astype(int)) * [0.9, 0.6, 0.9]
+            pixels = np.where(tissue, inverted.astype(np.uint8), biopsy.pixels)
+            biopsy = replace(biopsy, pixels=pixels)
         replace(biopsy, layers=[labels(biopsy)]).save(folder / f"{seed}.tif")
     return folder
 
@@ -36,11 +36,14 @@ def figures(folder, model, layer="Glomeruli"):
 
 
 def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
+    def tight(biopsy):
+        """This lab draws well inside the capsule."""
+        shapes = biopsy.layer("Glomeruli").shapes
+        return Layer("Glomeruli", tuple(replace(s, geometry=s.geometry.buffer(-8)) for s in shapes))
+
     steps(120)
-    source, other = (
-        lab(tmp_path / "a", (11, 12, 13), negative=True),
-        lab(tmp_path / "b", [14], negative=True),
-    )
+    source = lab(tmp_path / "a", (11, 12, 13), tight, negative=True)
+    other = lab(tmp_path / "b", [14], tight, negative=True)
     out = tmp_path / "lab.nlmodel"
     assert main(["train", str(source), "--from", "starter", "--out", str(out)]) == 0
     before, after = (figures(other, model)["any"]["dice"] for model in ("starter", out))
@@ -100,7 +103,7 @@ def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
         )
         return Layer("Glomeruli", (*biopsy.layer("Glomeruli").shapes, *vessels))
 
-    steps(120)
+    steps(160)
     outcome = train(lab(tmp_path / "a", (11, 12, 13), with_vessels), tmp_path / "out")
     assert outcome.model.card.layers[0].classes == ("glomerulus", "sclerotic glomerulus", "vessel")
     assert (

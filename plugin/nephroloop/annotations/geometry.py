@@ -1,12 +1,12 @@
 """Between polygons and pixels. Pixel (0, 0) covers 0 to 1 on both axes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import contourpy
 import numpy as np
 import shapely
-from shapely import Geometry, Polygon, affinity
+from shapely import Geometry, MultiPolygon, Polygon, affinity
 
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
@@ -20,14 +20,21 @@ def polygons_in(geometry: Geometry) -> list[Polygon]:
     return [part for part in parts if isinstance(part, Polygon) and part.area > 0]
 
 
+def solid(geometry: Geometry) -> MultiPolygon:
+    """Without the points and lines that shapes leave where they touch.
+
+    GEOS 3.14 can fail on an overlay of such a mixture, so keep to areas between overlays.
+    """
+    return MultiPolygon(polygons_in(geometry))
+
+
 def rounded(geometry: Geometry) -> list[Polygon]:
     """Polygons that are valid with their points rounded to a tenth of a pixel."""
-    polygons = shapely.MultiPolygon(polygons_in(geometry))
     # The second call clears the grid, which shapely would otherwise apply to later operations.
-    return polygons_in(shapely.set_precision(shapely.set_precision(polygons, 0.1), 0))
+    return polygons_in(shapely.set_precision(shapely.set_precision(solid(geometry), 0.1), 0))
 
 
-def polygon_from(outline: Sequence, holes: Iterable[Sequence] = ()) -> Polygon:
+def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     """A polygon from a file's rings of points, which need not be valid. Z is dropped."""
     rings = [np.array([point[:2] for point in ring], float) for ring in (outline, *holes)]
     if not all(np.isfinite(ring).all() for ring in rings):
@@ -94,4 +101,4 @@ def tissue_outline(slide: Slide) -> Geometry:
     """The slide's tissue, in full-resolution pixels."""
     tissue = slide.tissue
     pieces = scaled(shapely.union_all(trace(tissue.mask)), tissue.um_per_px / slide.um_per_px)
-    return pieces & shapely.box(0, 0, slide.width, slide.height)
+    return solid(pieces & shapely.box(0, 0, slide.width, slide.height))

@@ -24,6 +24,7 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
     """Edits are kept, deletions are not brought back, and what was reviewed is not touched."""
     origin, history = proposal.origin, standing.history or History()
     assert origin
+    region = origin.region
     hers = [shape for shape in standing.shapes if not shape.by_model]
     drawn = [shape for shape in hers if shape.is_object and not standing.is_stray(shape)]
     reviewed = union_of(standing.of(REVIEWED))
@@ -31,7 +32,7 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
 
     def stays(shape: Shape) -> bool:
         outline = shape.geometry
-        elsewhere = origin.region is not None and not origin.region.intersects(outline.centroid)
+        elsewhere = region is not None and not region.intersects(outline.centroid)
         drawn_on = any(
             mostly_inside(drawn[i].geometry, outline) for i in her_outlines.query(outline)
         )
@@ -45,10 +46,10 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
     new = [] if history.reviewed else give_way(proposal.shapes, origin, (*drawn, *kept), closed)
 
     misses = list(proposal.likely_misses)
-    if origin.region is not None and standing.origin:
-        misses += [s for s in standing.likely_misses if not origin.region.intersects(s.geometry)]
+    if region is not None and standing.origin:
+        misses += [s for s in standing.likely_misses if not region.intersects(s.geometry)]
         earlier = standing.origin.region
-        origin = replace(origin, region=earlier | origin.region if earlier else None)
+        origin = replace(origin, region=earlier | region if earlier else None)
     history = replace(history, round=history.round + 1)
     return Layer(proposal.name, (*new, *kept, *hers), origin, history, tuple(misses))
 

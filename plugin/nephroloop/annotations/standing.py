@@ -45,6 +45,11 @@ def _by_layer(annotation: Annotation) -> list[Annotation]:
 
 
 def _note_strays(source: str, layer: Layer) -> None:
+    if flat := sum(not s.geometry.area and s.group != REVIEWED for s in layer.shapes):
+        logger.warning(
+            "%s, %s: %d points or open lines are kept, but have no area to count or learn. "
+            "A point accepts an object only in the group 'reviewed'.", source, layer.name, flat,
+        )  # fmt: skip
     if strays := [shape for shape in layer.objects if layer.is_stray(shape)]:
         x, y = strays[0].geometry.centroid.coords[0]
         logger.warning(

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely import Geometry, Point, Polygon
 
-from nephroloop.annotations.geometry import rasterise
+from nephroloop.annotations.geometry import rasterise, solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.annotations.vocabulary import IGNORE, REVIEWED, classes_of, layer_of, name_key
 from nephroloop.slides.box import Box
@@ -37,13 +37,13 @@ class Truth:
         return self.complete_for is None or group in self.complete_for
 
     def within(self, area: Geometry) -> "Truth":
-        known = self.known & area
+        known = solid(self.known & area)
         shapely.prepare(known)
         return replace(
             self,
             objects=tuple(shape for shape in self.objects if known.intersects(shape.geometry)),
             known=known,
-            reviewed=self.reviewed & area,
+            reviewed=solid(self.reviewed & area),
             corrections=tuple(
                 c for c in self.corrections if known.intersects(c.representative_point())
             ),
@@ -86,7 +86,8 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     reviewed = extent if all_over else shapely.union_all([Polygon(), *(m for m in marks if m.area)])
     points = shapely.MultiPoint([mark for mark in marks if isinstance(mark, Point)])
 
-    checked, unchecked = [], []
+    checked: list[Shape] = []
+    unchecked: list[Shape] = []
     for shape in objects:
         is_hers = history is not None and not shape.by_model
         (checked if is_hers or points.intersects(shape.geometry) else unchecked).append(shape)

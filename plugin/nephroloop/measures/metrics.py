@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Shape, union_of
 from nephroloop.annotations.truth import Truth
 
@@ -61,7 +62,7 @@ def compare(
     """
     foreign = [shape for shape in truth.objects if shape.group not in classes]
     known = truth.known - union_of(foreign)
-    judged = known & (tissue | union_of((*found, *truth.objects)))
+    judged = solid(known & (tissue | union_of((*found, *truth.objects))))
     labelled, predicted = (_partition(s, classes, judged) for s in (truth.objects, found))
     confusion = np.array([[(t & p).area for p in predicted] for t in labelled]) * um_per_px**2
 
@@ -87,7 +88,7 @@ def _partition(shapes: Sequence[Shape], classes: Sequence[str], whole: Geometry)
     parts = []
     for name in classes:
         covered = union_of([shape for shape in shapes if shape.group == name])
-        parts.append(whole & covered)
+        parts.append(solid(whole & covered))
         whole -= covered
     return [whole, *parts]
 

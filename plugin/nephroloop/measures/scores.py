@@ -6,7 +6,7 @@ from typing import Any
 
 from shapely import Geometry
 
-from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.annotations.vocabulary import GLOMERULI, IGNORE, REVIEWED, SCLEROTIC, classes_of
 from nephroloop.slides.slide import Slide
@@ -54,7 +54,7 @@ class Scores:
 def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
     """Score the layers. If they were segmented within a region, the scores are that region's."""
     region = next((m.origin.region for m in layers if m.origin and m.origin.region), None)
-    tissue = tissue_outline(slide) & region if region else tissue_outline(slide)
+    tissue = solid(tissue_outline(slide) & region) if region else tissue_outline(slide)
     status = dict.fromkeys(_NEEDS_OTHER_LAYERS, "not assessable: cortex and IFTA are not measured")
     figures: dict[str, Any] = {}
     glomeruli = next((layer for layer in layers if layer.name == GLOMERULI), None)
@@ -79,11 +79,11 @@ def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
 
 
 def _count_glomeruli(layer: Layer, tissue: Geometry) -> tuple[dict[str, Any], dict[str, str]]:
-    ignored = union_of(layer.of(IGNORE))
+    ignored = solid(union_of(layer.of(IGNORE)))
     objects = [s for s in layer.objects if not ignored.intersects(s.geometry.centroid)]
     total = sum(shape.group in classes_of(GLOMERULI) for shape in objects)
     sclerotic = sum(shape.group == SCLEROTIC for shape in objects)
-    unchecked = tissue - ignored - union_of(layer.of(REVIEWED))
+    unchecked = tissue - ignored - solid(union_of(layer.of(REVIEWED)))
     is_reviewed = not layer.history or layer.history.reviewed or unchecked.area < 0.01 * tissue.area
     status = {} if is_reviewed else dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED)
     if strays := sum(map(layer.is_stray, objects)):

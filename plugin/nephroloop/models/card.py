@@ -65,11 +65,11 @@ class ModelCard:
     @classmethod
     def from_json(cls, card: dict[str, Any]) -> "ModelCard":
         layers = tuple(
-            LayerCard(**_frozen(layer) | {"training": TrainingRecord(**_frozen(layer["training"]))})
+            LayerCard(**_fields(layer, training=TrainingRecord(**_fields(layer["training"]))))
             for layer in card["layers"]
         )
-        return cls(**_frozen(card) | {"layers": layers})
+        return cls(**_fields(card, layers=layers))
 
 
-def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
+def _fields(document: dict[str, Any], **replaced: Any) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in document.items()} | replaced

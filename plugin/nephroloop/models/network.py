@@ -88,7 +88,8 @@ def _lite_unet(common: dict) -> nn.Module:
 def _with_batch_norm(module: nn.Module) -> nn.Module:
     """FPN's GroupNorm makes a pixel's result depend on all else in the window."""
     for name, child in module.named_children():
-        is_group_norm = isinstance(child, nn.GroupNorm)
-        new = nn.BatchNorm2d(child.num_channels) if is_group_norm else _with_batch_norm(child)
-        setattr(module, name, new)
+        if isinstance(child, nn.GroupNorm):
+            setattr(module, name, nn.BatchNorm2d(child.num_channels))
+        else:
+            _with_batch_norm(child)
     return module

@@ -16,7 +16,7 @@ class TorchRuntime:
         self._device = device
         self._turn = threading.Lock()
         self._predictor = Predictor(Network.load(layer)).eval().to(device)
-        self._predictor.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._predictor.to(memory_format=torch.channels_last)
         if device == "cuda":
             self.description = f"GPU ({torch.cuda.get_device_name()}), half precision"
         else:

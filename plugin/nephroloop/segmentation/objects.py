@@ -15,19 +15,23 @@ from nephroloop.segmentation.splitting import split_touching
 from nephroloop.slides.slide import Slide
 
 MAJORITY = 0.6
+# A thing whose mean probability is lower is more often false than true. It goes to the queue.
+_LEAST_SURE = 0.75
 _TOLERANCE_WORKING_PX = 0.45
 
 
 def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
     """The objects in a blob or, if it has none, the blob as a likely miss."""
     cores = find_blobs(blob.probabilities, blob.box, 0.5)
-    objects = [shape for core in cores for shape in shapes_in(core, card, slide)]
-    return objects, [] if objects else [
-        replace(s, undecided=False) for s in shapes_in(blob, card, slide, SUSPECTED)
-    ]
+    floor = _LEAST_SURE if card.split_touching else 0
+    objects = [shape for core in cores for shape in shapes_in(core, card, slide, 0.5, floor)]
+    misses = [] if objects else shapes_in(blob, card, slide, SUSPECTED)
+    return objects, [replace(miss, undecided=False) for miss in misses]
 
 
-def shapes_in(blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5) -> list[Shape]:
+def shapes_in(
+    blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5, least_sure: float = 0
+) -> list[Shape]:
     step = card.um_per_px / slide.um_per_px
     floor_px2 = card.min_area_um2 / slide.um_per_px**2
     field = np.minimum(foreground(blob.probabilities) * 0.5 / threshold, 1)
@@ -39,7 +43,7 @@ def shapes_in(blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5)
 
     shapes = []
     free = shapely.box(0, 0, slide.width, slide.height)
-    for part in parts:
+    for part in (part for part in parts if field[part].mean() >= least_sure):
         group, confidence, undecided = _vote(blob.probabilities[:, part], card.classes)
         for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
             outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, floor_px2)

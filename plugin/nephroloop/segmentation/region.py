@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TypeAlias
 
 import shapely
 from shapely import MultiPolygon, Polygon
@@ -11,7 +12,7 @@ from nephroloop.annotations.geometry import polygon_from, polygons_in
 from nephroloop.errors import OptionError
 from nephroloop.slides.slide import Slide
 
-Region = Polygon | MultiPolygon
+Region: TypeAlias = Polygon | MultiPolygon
 
 _BREAKS = ((-1, -1), (-2, -2))
 

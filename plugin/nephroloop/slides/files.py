@@ -1,9 +1,8 @@
 """Open a slide or a plain picture from disk."""
 
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.options import SlideOptions
@@ -30,7 +29,10 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
     path = Path(path)
     name = path.absolute().name
     file = _first_dicom(path) if path.is_dir() else path
-    opener = partial(open, file, "rb")
+
+    def opener() -> BinaryIO:
+        return file.open("rb")
+
     tiff = _inspect(file, opener)
     source = _open_source(file, tiff.is_ome)
     pyramid = JpegPyramid.fitted(name, opener, tiff, source.sizeX, source.sizeY)

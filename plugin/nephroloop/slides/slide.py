@@ -27,8 +27,10 @@ class Pyramid(Protocol):
 
     width: int
     height: int
-    downsamples: Sequence[int]
-    """The levels that are cheap to read, rising from 1."""
+
+    @property
+    def downsamples(self) -> Sequence[int]:
+        """The levels that are cheap to read, rising from 1."""
 
     def read(self, downsample: int, box: Box) -> np.ndarray:
         """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""

@@ -49,7 +49,7 @@ def find_tissue(overview: np.ndarray, um_per_px: float) -> Tissue:
     flat_ink = cv2.morphologyEx((inky & (roughness < 12)).view(np.uint8), cv2.MORPH_OPEN, _disc(1))
     stain[cv2.dilate(flat_ink, _disc(3)) > 0] = 0
 
-    mask = (stain > _threshold(stain[~inky])).view(np.uint8)
+    mask: np.ndarray = (stain > _threshold(stain[~inky])).view(np.uint8)
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(2))
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(1))
     gaps, gap_px = _pieces(1 - mask)

@@ -51,7 +51,8 @@ def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: flo
     cortex = tissue - medulla
     scars = Polygon()
     while scars.area < scar * cortex.area:
-        patch = _blob(random, *_points_in(random, cortex, 1)[0], random.uniform(200, 420), 0.16)
+        x, y = _points_in(random, cortex, 1)[0]
+        patch = _blob(random, x, y, random.uniform(200, 420), 0.16)
         scars |= patch & cortex
 
     glomeruli: list[Glomerulus] = []

@@ -137,7 +137,7 @@ def _paint_glomerulus(painter: _Painter, glomerulus: Glomerulus) -> None:
 def _add_grain(painter: _Painter) -> None:
     """The optics' blur, and a mottle that is as strong as the stain under it."""
     side = 512
-    noise = painter.random.normal(0, 1, (side, side)).astype(np.float32)
+    noise: np.ndarray = painter.random.normal(0, 1, (side, side)).astype(np.float32)
     noise = cv2.GaussianBlur(noise, (0, 0), max(0.5, 1.1 / painter.um_per_px))
     noise = np.repeat((1 + 0.09 * noise / noise.std())[..., None], 3, axis=2)
     pixels = painter.pixels

@@ -24,7 +24,7 @@ from nephroloop.training.checkpoint import Shelf, resume, to_checkpoint
 from nephroloop.training.device import to_device
 from nephroloop.training.gate import Verdict, evidence, judge
 from nephroloop.training.lesson import Lesson
-from nephroloop.training.loop import FINE_TUNING, NEW_NETWORK, optimise
+from nephroloop.training.loop import FINE_TUNING, NEW_NETWORK, Recipe, optimise
 from nephroloop.training.patches import PatchSampler
 from nephroloop.training.rehearsal import rehearsal_sampler
 from nephroloop.training.sheets import Sheet, make_sheet
@@ -74,13 +74,14 @@ def learn(
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
     is_inherited = bool(parent and parent.layer(name))
+    recipe = FINE_TUNING if is_inherited else NEW_NETWORK
     card = starting_card(settings, name, parent, lessons)
     split = split_lessons(lessons, card.training)
     _announce(card, split, device)
 
     progress(0, "Reading the slides")
     judged, validated = evidence(split.validation)
-    sampler = _sampler(split, _sheets(split.training, card, settings), settings.seed)
+    sampler = _sampler(split, card, recipe, settings)
     rehearsal = rehearsal_sampler(card, settings.seed) if is_inherited else None
     validation = Validation(_sheets(judged, card, settings), card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
@@ -99,7 +100,6 @@ def learn(
         return judge(before, measurement, validated, not is_inherited).passed
 
     budget = max(deadline - time.monotonic(), seconds / 4)
-    recipe = FINE_TUNING if is_inherited else NEW_NETWORK
     checks = max(_FEWEST_CHECKS, round(budget / _SECONDS_PER_CHECK))
     steps = optimise(
         network, sampler, rehearsal, recipe, position, budget, checks, part_of(progress, 0.05, 0.95)
@@ -153,7 +153,8 @@ def _sheets(lessons: Sequence[Lesson], card: LayerCard, settings: TrainOptions) 
         pool.shutdown(cancel_futures=True)
 
 
-def _sampler(split: Split, sheets: list[Sheet], seed: int) -> PatchSampler:
+def _sampler(split: Split, card: LayerCard, recipe: Recipe, settings: TrainOptions) -> PatchSampler:
+    sheets = _sheets(split.training, card, settings)
     if not any(len(sheet.anchors) for sheet in sheets):
         raise InputError(
             "Nothing can be learned:",
@@ -161,7 +162,8 @@ def _sampler(split: Split, sheets: list[Sheet], seed: int) -> PatchSampler:
             "validation. Correct another slide.",
         )
     patients = [lesson.patient or lesson.slide.fingerprint for lesson in split.training]
-    return PatchSampler(sheets, patients, seed)
+    graft_share = recipe.graft_share if card.split_touching else 0
+    return PatchSampler(sheets, patients, settings.seed, recipe.background_share, graft_share)
 
 
 def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: TrainOptions) -> str:

@@ -29,11 +29,25 @@ class Recipe:
     """Leave BatchNorm's statistics alone, so that a few slides do not displace all the others."""
     restained_share: float = 1
     """Under 1, the rest of the patches keep the lab's own colours, which it then learns sooner."""
+    head_pace: float = 1
+    """How many times faster the last layer learns. A new class starts there from nothing."""
+    background_share: float = 0.45
+    """Of the patches. With few labels, false objects are the likelier mistake."""
+    graft_share: float = 0
+    """Of the patches: see `grafting`."""
 
 
-NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, warm_up_steps=200, keep_statistics=False)
+NEW_NETWORK = Recipe(
+    learning_rate=1e-3, batch_size=16, warm_up_steps=200, keep_statistics=False, graft_share=0.4
+)
 FINE_TUNING = Recipe(
-    learning_rate=4e-4, batch_size=8, warm_up_steps=20, keep_statistics=True, restained_share=0.5
+    learning_rate=4e-4,
+    batch_size=8,
+    warm_up_steps=20,
+    keep_statistics=True,
+    restained_share=0.5,
+    head_pace=10,
+    background_share=0.6,
 )
 
 
@@ -52,10 +66,14 @@ def optimise(
     At each of `checks` even intervals it yields the mean loss and the averaged network.
     """
     device = network.mean.device.type
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    kernels = [p for p in network.parameters() if p.ndim > 1]
-    others = [p for p in network.parameters() if p.ndim <= 1]
-    groups = [{"params": kernels, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}]
+    network.to(memory_format=torch.channels_last)
+    head = list(network.body.get_submodule("segmentation_head").parameters())
+    rest = [p for p in network.parameters() if not any(p is own for own in head)]
+    groups = [
+        {"params": [p for p in rest if p.ndim > 1], "weight_decay": 0.05, "pace": 1},
+        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0, "pace": 1},
+        {"params": head, "weight_decay": 0, "pace": recipe.head_pace},
+    ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     average = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     network.train()
@@ -69,7 +87,7 @@ def optimise(
     while checked < checks:
         warm_up = min(1, (step + 1) / recipe.warm_up_steps)
         for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * warm_up * (1.01 - position.share)
+            group["lr"] = recipe.learning_rate * group["pace"] * warm_up * (1.01 - position.share)
         batch = sampler.draw(recipe.batch_size - bool(rehearsal))
         drawn = batch.joined(rehearsal.draw(1)) if rehearsal else batch
         rgb, ruled_out = to_device(drawn.pixels, drawn.ruled_out, device)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from nephroloop.training.grafting import Patch, graft, object_at_centre
 from nephroloop.training.sheets import Sheet
 
 PATCH_PX = 128
-_BACKGROUND_SHARE = 0.45
 _CORRECTION_WEIGHT = 4
+_RARE_SHARE = 0.3
+_DECOY_SHARE = 0.3
 _SCALE_RANGE = 1.45
 # Anchors in one square of this side share a record of how hard the network finds them.
 _NEIGHBOURHOOD_PX = 96
@@ -33,14 +35,21 @@ class Batch:
 
 
 class PatchSampler:
-    def __init__(self, sheets: Sequence[Sheet], patients: Sequence[str], seed: int) -> None:
+    def __init__(
+        self,
+        sheets: Sequence[Sheet],
+        patients: Sequence[str],
+        seed: int,
+        background_share: float = 0.45,
+        graft_share: float = 0,
+    ) -> None:
         self._sheets = sheets
         self._random = np.random.default_rng(seed)
         owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(sheets)])
         anchors = np.concatenate([sheet.anchors for sheet in sheets])
         emphasis = np.where(np.concatenate([s.corrected for s in sheets]), _CORRECTION_WEIGHT, 1)
         patient_of = np.unique(patients, return_inverse=True)[1][owners]
-        weights = _balance(anchors[:, 2], patient_of, emphasis)
+        weights = _balance(anchors[:, 2], patient_of, emphasis, background_share)
         keys = np.column_stack([owners, anchors[:, :2] // _NEIGHBOURHOOD_PX, anchors[:, 2]])
         _, places, self._counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
         order = np.argsort(places, kind="stable")
@@ -48,6 +57,12 @@ class PatchSampler:
         self._starts = np.cumsum(self._counts) - self._counts
         self._weights = np.bincount(places, weights)
         self._hardness = np.ones(len(self._weights))
+        kinds = self._anchors[self._starts, 2]
+        areas = np.bincount(anchors[:, 2])
+        is_rare = (kinds > 0) & (areas[kinds] < _RARE_SHARE * areas[1:].sum())
+        self._rare, self._background = np.flatnonzero(is_rare), np.flatnonzero(kinds == 0)
+        self._objects = np.flatnonzero(kinds)
+        self._graft_share = graft_share if len(self._rare) and len(self._background) else 0
 
     def draw(self, count: int) -> Batch:
         odds = self._weights * (0.5 + self._hardness)
@@ -60,7 +75,29 @@ class PatchSampler:
         relative = np.minimum(losses / (losses.mean() + 1e-9), 4)
         self._hardness[places] = (self._hardness[places] + relative) / 2
 
-    def _patch(self, place: int) -> tuple[np.ndarray, np.ndarray]:
+    def _patch(self, place: int) -> Patch:
+        random = self._random
+        patch = self._cut(place, random.uniform(0.15, 0.85, 2))
+        if random.random() < self._graft_share:
+            self._graft_into(patch)
+        if random.random() < 0.25:
+            _cut_edge(*patch, random)
+        return patch
+
+    def _graft_into(self, host: Patch) -> None:
+        """Some grafts are of background, so that a seam says nothing."""
+        random, middle = self._random, np.full(2, 0.5)
+        donors = self._rare if random.random() < 0.8 else self._objects
+        for _ in range(3):  # An anchor may lie just beside its object.
+            donor = self._cut(random.choice(donors), middle)
+            if (mask := object_at_centre(donor)) is not None:
+                if random.random() < _DECOY_SHARE:
+                    donor = self._cut(random.choice(self._background), middle)
+                graft(host, donor, mask, random)
+                return
+
+    def _cut(self, place: int, position: np.ndarray) -> Patch:
+        """A patch with one of the place's anchors at `position`, in shares of its side."""
         random = self._random
         index = self._starts[place] + random.integers(self._counts[place])
         anchor, sheet = self._anchors[index, :2], self._sheets[self._owners[index]]
@@ -68,23 +105,22 @@ class PatchSampler:
         turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
         scale = _SCALE_RANGE ** random.triangular(-1, 0, 1) * 1.15 ** random.uniform(-1, 1, 2)
         linear = turn * scale * [random.choice([-1, 1]), 1]
-        offset = anchor - linear @ (random.uniform(0.15, 0.85, 2) * PATCH_PX)
-        pixels, ruled_out = sheet.cut(np.column_stack([linear, offset]), PATCH_PX)
-        if random.random() < 0.25:
-            _cut_edge(pixels, ruled_out, random)
-        return pixels, ruled_out
+        offset = anchor - linear @ (position * PATCH_PX)
+        return sheet.cut(np.column_stack([linear, offset]), PATCH_PX)
 
 
-def _balance(kinds: np.ndarray, patients: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
+def _balance(
+    kinds: np.ndarray, patients: np.ndarray, emphasis: np.ndarray, background_share: float
+) -> np.ndarray:
     """Weights under which a class, and a patient within it, count by the root of their area."""
     weights = np.zeros(len(kinds))
     present, areas = np.unique(kinds, return_counts=True)
     roots = np.sqrt(areas) * (present > 0)
-    shares = (1 - _BACKGROUND_SHARE) * roots / max(roots.sum(), 1)
+    shares = (1 - background_share) * roots / max(roots.sum(), 1)
     for kind, share in zip(present, shares, strict=True):
         owners = patients[kinds == kind]
         within = np.bincount(owners)[owners] ** -0.5 * emphasis[kinds == kind]
-        weights[kinds == kind] = (share if kind else _BACKGROUND_SHARE) * within / within.sum()
+        weights[kinds == kind] = (share if kind else background_share) * within / within.sum()
     return weights
 
 

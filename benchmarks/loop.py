@@ -1,0 +1,175 @@
+"""How much Retrain learns from a script's corrections, on real tissue.
+
+It starts from a model that has seen only the PAS sections, corrects H&E training fields square by
+square, and scores H&E fields of other slides. Each Retrain is the task's own quick one.
+"""
+
+import argparse
+import csv
+import json
+import logging
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from shapely import affinity
+
+from benchmarks.corrector import Case, at_random, by_queue, correct
+from benchmarks.data import OUT, real_data
+from nephroloop import Segmenter, evaluate, load_model, train
+from nephroloop.annotations.dataset import Example, find_examples
+from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, classes_of
+from nephroloop.models.model import Model
+from nephroloop.options import RetrainOptions, TrainOptions
+from nephroloop.training.checkpoint import FileShelf
+from nephroloop.training.trainer import Outcome, improve
+
+ROUND = 50
+PAS_ONLY = OUT / "pas-only.nlmodel"
+
+
+def examples(split: str, folder: str, prefix: str = "") -> list[Example]:
+    return [
+        example
+        for example in find_examples(real_data() / "manifest.csv")
+        if (example.split, example.image.parts[-3]) == (split, folder)
+        and example.image.name.startswith(prefix)
+    ]
+
+
+def manifest(chosen: Sequence[Example], folder: str) -> Path:
+    with (path := Path(folder, "manifest.csv")).open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["image", "labels", "patient", "um_per_px", "classes", "split"])
+        for e in chosen:
+            classes, split = ";".join(e.complete_for), "validation" * (e.split == "validation")
+            writer.writerow([e.image, e.labels, e.patient, e.um_per_px, classes, split])
+    return path
+
+
+def dice(model: Model, chosen: Sequence[Example], group: str = "any") -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        result = evaluate(manifest(chosen, folder), model=model)
+    return result["layers"][GLOMERULI]["pooled"]["classes"][group]["dice"]
+
+
+def pas_only_model() -> Model:
+    if not PAS_ONLY.exists():
+        sections = [
+            replace(e, split="validation") if e.image.stem == "aaa6a05cc" else e
+            for e in examples("train", "sections")
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            train(
+                manifest(sections, folder), PAS_ONLY, architecture="unet-lite", minutes=6, threads=1
+            )
+    return load_model(PAS_ONLY)
+
+
+class Lab:
+    """A folder of H&E fields, and its current model."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.random = seed, np.random.default_rng(seed)
+        self.model = pas_only_model()
+        self.cases = [Case.of(example) for example in examples("train", "fields", "HE")]
+
+    def segment(self) -> None:
+        segmenter = Segmenter(model=self.model)
+        for case in self.cases:
+            case.segment(segmenter)
+
+    def retrain(self, lessons: list | None = None) -> Outcome:
+        settings = TrainOptions(minutes=RetrainOptions().duration, seed=self.seed)
+        deadline = time.monotonic() + 60 * settings.minutes
+        lessons = lessons or [lesson for case in self.cases for lesson in case.lessons()]
+        outcome = improve(
+            self.model, {GLOMERULI: lessons}, "lab", settings, deadline, FileShelf(OUT / "lab")
+        )
+        self.model = outcome.model
+        return outcome
+
+    def play_round(self, order: Callable, corrections: int) -> dict:
+        self.segment()
+        made, squares = correct(order(self.cases, self.random), corrections)
+        outcome = self.retrain()
+        score = dice(self.model, examples("test", "fields", "HE"))
+        return {"corrections": made, "squares": squares, "passed": outcome.passed, "dice": score}
+
+
+def rounds(seed: int) -> dict:
+    """Five rounds in random order, and what is left of the accuracy on PAS."""
+    lab = Lab(seed)
+    played = [lab.play_round(at_random, ROUND) for _ in range(5)]
+    return {"rounds": played, "pas": dice(lab.model, examples("test", "sections"), GLOMERULUS)}
+
+
+def queue(seed: int) -> dict:
+    """Half a round by the queue, to set beside the first round in random order."""
+    return Lab(seed).play_round(by_queue, ROUND // 2)
+
+
+def wrong(seed: int) -> dict:
+    """Outlines moved off their glomeruli, on every slide but the one that is held out."""
+    lab = Lab(seed)
+    held_out = ("HE_I_2_S_2", "HE_I_1_S_4", "HE_I_2_S_5")[seed % 3]
+    for case in (case for case in lab.cases if case.patient != held_out):
+        shift = 150 / case.slide.um_per_px
+        case.labels = tuple(
+            replace(s, geometry=affinity.translate(s.geometry, shift)) for s in case.labels
+        )
+    lab.segment()
+    correct(at_random(lab.cases, lab.random), 2 * ROUND)
+    lessons = [lesson for case in lab.cases for lesson in case.lessons()]
+    outcome = lab.retrain([replace(m, for_validation=m.patient == held_out) for m in lessons])
+    return {"passed": outcome.passed, "message": outcome.message}
+
+
+def new_source(seed: int) -> dict:
+    """One minute from the starter on two thirds of the capsule fields, scored on the rest."""
+    images = sorted((real_data() / "structures/capsule").glob("*.jpg"))
+    fields = [
+        Example(i, i.with_suffix(".mask.png"), "", "", 2, classes_of(GLOMERULI)[:2]) for i in images
+    ]
+    unseen = fields[seed % 3 :: 3]
+    with tempfile.TemporaryDirectory() as folder:
+        source = manifest([field for field in fields if field not in unseen], folder)
+        outcome = train(source, Path(folder, "model"), parent="starter", minutes=1, seed=seed)
+    before, after = (dice(model, unseen) for model in (load_model(), outcome.model))
+    return {"passed": outcome.passed, "before": before, "after": after}
+
+
+EXPERIMENTS = {"rounds": rounds, "queue": queue, "wrong": wrong, "new-source": new_source}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("experiments", nargs="*", default=EXPERIMENTS, help=", ".join(EXPERIMENTS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=(0, 1, 2))
+    options = parser.parse_args()
+    logging.getLogger("nephroloop").setLevel(logging.ERROR)
+    start = pas_only_model()
+    before = dice(start, examples("test", "fields", "HE"))
+    pas = dice(start, examples("test", "sections"), GLOMERULUS)
+    print(f"PAS-only model: Dice {before:.3f} on H&E fields, {pas:.3f} on PAS sections", flush=True)
+    for name in options.experiments:
+        results = []
+        for seed in options.seeds:
+            results.append(EXPERIMENTS[name](seed))
+            print(f"{name}, seed {seed}: {json.dumps(results[-1])}", flush=True)
+        if name == "rounds":
+            means = np.mean([[played["dice"] for played in r["rounds"]] for r in results], axis=0)
+            lost = pas - statistics.fmean(result["pas"] for result in results)
+            removed = (means[0] - before) / (1 - before)
+            print(
+                f"Mean Dice by round {means.round(3)}. Error removed by the first: {removed:.0%}."
+            )
+            print(f"Dice lost on PAS: {lost:+.3f}.", flush=True)
+
+
+if __name__ == "__main__":
+    main()
