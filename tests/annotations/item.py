@@ -41,7 +41,7 @@ class Item:
 
     def layers(self):
         documents = json.loads(json.dumps(self.documents))
-        return standing_layers("slide", from_dsa("slide", documents, names_are_classes=False))
+        return standing_layers("slide", from_dsa("slide", documents, as_labels=False))
 
     def layer(self):
         return next(layer for layer in self.layers() if layer.name == "Glomeruli")

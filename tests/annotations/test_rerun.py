@@ -1,8 +1,11 @@
+import copy
+import json
 import math
 
 import pytest
 import shapely
 
+from nephroloop import read_layers, write_results
 from nephroloop.annotations import dsa
 from nephroloop.annotations.rerun import carry_forward, is_news
 from nephroloop.annotations.truth import has_truth, truth_of
@@ -181,11 +184,75 @@ def test_a_layer_drawn_from_nothing_is_truth_and_survives_the_first_proposal(ite
     assert [shape.by_model for shape in (*item.at(0), *item.at(1))] == [False, True]
 
 
-def test_another_plugins_result_is_not_a_persons_work(item):
+@pytest.mark.parametrize(
+    "sign",
+    [{}, {"group": "non_globally_sclerotic_glomeruli"}, {"group": NORMAL, "user": {"score": 0.9}}],
+)
+def test_another_programs_result_is_not_a_persons_work(sign, item):
     theirs = item.post({"name": "non_globally_sclerotic_glomeruli", "elements": []})
     item.draw(theirs, disc(0), "")
+    item.elements(theirs)[0] |= sign
     item.segment(found(1))
     assert not any(map(has_truth, item.layers()))
+
+
+def test_our_proposal_is_no_label_file_even_without_its_record(item, tmp_path):
+    body = item.segment(found(0))["annotation"]
+    del body["attributes"]
+    (tmp_path / "a.json").write_text(json.dumps(body))
+    assert [truth_of(layer, SLIDE) for layer in read_layers(tmp_path / "a.json")] == [None]
+
+
+def test_a_deletion_stands_beside_a_late_review_of_the_round_before(item):
+    first = item.segment(found(0))
+    second = item.segment(found(0, 90), meanwhile=lambda: item.draw(first, cell(0), "reviewed"))
+    item.delete(second, 0)
+    assert item.at(0) == []
+
+
+def test_a_review_that_no_round_holds_lapses_with_what_it_vouched_for(item):
+    first = item.segment(found(0))
+    item.segment(found(1), meanwhile=item.review_all)
+    item.documents.remove(first)
+    assert outlines(item.layer().objects) == [disc(1)]
+    assert not has_truth(item.layer())
+
+
+def test_a_box_in_an_annotation_of_her_own_vouches_for_the_round_that_she_saw(item):
+    item.segment(found(0))
+    mine = item.post({"name": "Annotation 1", "elements": []})
+    box = (cell(0) | cell(1)).envelope
+    item.segment(found(1), meanwhile=lambda: item.draw(mine, box, "reviewed"))
+    (layer,) = item.layers()
+    assert outlines(truth_of(layer, SLIDE).objects) == [disc(0)]
+
+
+def test_a_review_is_of_one_layer(item):
+    mine = item.post({"name": "Annotation 1", "elements": []})
+    for site, group in enumerate([NORMAL, NORMAL, "artery", "reviewed"]):
+        item.draw(mine, disc(site), group)
+    assert {m.name: len(m.of("reviewed")) for m in item.layers()} == {"Glomeruli": 1, "Tubules": 0}
+
+
+def test_the_edits_to_a_copied_annotation_and_to_its_original_both_stand(item):
+    original = item.segment(found(0), found(1))
+    twin = item.post(copy.deepcopy(original["annotation"]))
+    item.delete(original, 0)
+    item.draw(twin, disc(2))
+    for _ in range(2):
+        item.segment(found(0), found(1))
+        assert [len(item.at(site)) for site in range(3)] == [0, 1, 1]
+
+
+def test_a_review_of_the_whole_slide_outlives_reruns_on_files(item, tmp_path):
+    item.segment(found(0))
+    item.review_all()
+    (folder := tmp_path / SLIDE.name).mkdir()
+    (folder / "annotations.json").write_text(json.dumps(item.documents))
+    for _ in range(2):
+        write_results(SLIDE, [proposal(found(1))], tmp_path)
+    (layer,) = read_layers(folder / "annotations.json")
+    assert outlines(truth_of(layer, SLIDE).objects) == [disc(0)]
 
 
 def test_a_rerun_in_a_region_leaves_the_rest(item):

@@ -1,18 +1,33 @@
 """The whole round in the viewer, on real tissue."""
 
 import re
+from dataclasses import replace
 
 import shapely
 
 from demo import load_slide
-from nephroloop.annotations.layer import union_of
+from nephroloop import load_model, read_layers
+from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.archive.annotations import read_standing
 from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.models.card import TrainingRecord
+from nephroloop.models.model import new_model
+from nephroloop.tasks.models import store_model
+
+
+def short_sighted():
+    """The starter at the wrong scale. It misses many glomeruli, so Retrain has much to mend."""
+    (layer,) = load_model().layers
+    card = replace(layer.card, um_per_px=8, training=TrainingRecord())
+    return new_model("short-sighted", [replace(layer, card=card)], None)
 
 
 def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
-    item = load_slide(archive, folder, data / "sections/train/e79de561c.tif")
+    item = load_slide(archive, folder, section := data / "sections/train/e79de561c.tif")
     area = shapely.box(1500, 1200, 4500, 3100)
+    shelf = ModelShelf(archive, folder["_id"])
+    shelf.make_current(store_model(shelf, short_sighted(), ""))
 
     def layer():
         return read_standing(archive, item)[0]
@@ -28,24 +43,27 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     viewer.await_polygons()
     inner = area.buffer(-100)
     large = [
-        s for s in layer().of("glomerulus") if inner.contains(s.geometry) and s.area_um2 > 20_000
+        s for s in layer().of("glomerulus") if inner.contains(s.geometry) and s.area_um2 > 15_000
     ]
-    # The two wrong edits go in the strip that is held out, so they do not spoil the model.
     brushed, *_, regrouped, deleted = sorted(large, key=lambda shape: shape.geometry.centroid.x)
 
     viewer.edit("glomerulus")
     viewer.delete(*deleted.geometry.centroid.coords[0])
     viewer.reclassify(*regrouped.geometry.centroid.coords[0], "sclerotic glomerulus")
-    viewer.press("g")
     viewer.toggle("brush")
+    viewer.press("g")
     x, y = max(brushed.geometry.exterior.coords)
     viewer.drag((x - 25, y), (x, y))
-    viewer.toggle("brush")
-    viewer.press("v")
     viewer.toggle("rectangle")
+    viewer.press("v")
     viewer.drag(area.bounds[:2], area.bounds[2:])
     assert viewer.eventually(lambda: layer().of("reviewed"))
     viewer.toggle("rectangle")
+    proposed = union_of((*layer().objects, deleted))
+    labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
+    unseen = [label for label in labels.objects if not proposed.intersects(label.geometry)]
+    missed = tuple(label for label in unseen if area.intersects(label.geometry))
+    archive.post(f"annotation/item/{item['_id']}", json=to_dsa([Layer("Glomeruli", missed)]))
     corrected = layer()
     assert {s.key for s in corrected.history.rejected} == {
         s.key for s in (brushed, regrouped, deleted)
@@ -53,16 +71,16 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     (reviewed,) = corrected.of("reviewed")
 
     log = run("Retrain")
-    assert "3 corrected" in log
+    assert "Glomeruli: accepted. It is better" in log, log
     assert "is now this folder's model" in log, log
-    (model,) = ModelShelf(archive, folder["_id"]).items()
+    _, model = shelf.items()
     assert model["name"].removesuffix(".nlmodel") in run("Segment")
 
-    first, second = sorted(
+    first, _, second = sorted(
         archive.get(f"annotation/item/{item['_id']}"), key=lambda a: a["created"]
     )
     assert second["annotation"]["name"] == "Glomeruli, round 2"
-    assert "Model 1" in second["annotation"]["description"]
+    assert "Model 2" in second["annotation"]["description"]
     archive.delete(f"annotation/{first['_id']}")
     again = layer()
 
@@ -75,7 +93,8 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
         "sclerotic glomerulus",
     }
     assert not union_of(again.objects).intersects(deleted.geometry.centroid)
-    assert {shape.key for shape in again.objects} != {shape.key for shape in corrected.objects}
+    elsewhere = [label.geometry.centroid for label in unseen if label not in missed]
+    assert sum(union_of(again.objects).intersects(elsewhere)) > len(elsewhere) / 4
 
 
 def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(

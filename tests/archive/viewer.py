@@ -101,7 +101,6 @@ class Viewer:
         self.page.click(f'.h-draw[data-type="{tool}"]')
 
     def press(self, key):
-        self.page.evaluate("document.activeElement.blur()")
         self.page.keyboard.press(key)
 
     def eventually(self, condition):

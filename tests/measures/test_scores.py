@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import shapely
 
@@ -10,7 +12,9 @@ CLASSES = ("glomerulus", "sclerotic glomerulus")
 
 
 def proposal(*groups, classes=CLASSES, region=None, reviewed=""):
-    shapes = tuple(Shape(shapely.box(0, 0, 9, 9), group) for group in groups)
+    shapes = tuple(
+        Shape(shapely.box(20 * i, 0, 20 * i + 9, 9), group) for i, group in enumerate(groups)
+    )
     return [
         Layer("Glomeruli", shapes, Origin("1", "m", classes, region), History(reviewed=reviewed))
     ]
@@ -40,14 +44,27 @@ def test_a_regions_scores_are_for_its_tissue():
     assert scores.tissue_mm2 == pytest.approx(1, rel=0.01)
 
 
-def test_a_reviewed_layer_is_no_longer_provisional_unless_a_shape_has_no_class():
+def test_a_reviewed_layer_is_no_longer_provisional():
     assert "glomeruli" not in score(SLIDE, proposal(*CLASSES, reviewed="someone")).status
-    scores = score(SLIDE, proposal(*CLASSES, "default", reviewed="someone"))
-    assert (scores.glomeruli, scores.status["glomeruli"]) == (
-        2,
-        "provisional: 1 shapes have no class",
-    )
+
+
+def test_a_labs_own_kind_of_glomerulus_counts_and_any_other_shape_is_named():
+    groups = *CLASSES, "crescentic glomerulus", "", "vessel"
+    scores = score(SLIDE, proposal(*groups, reviewed="someone"))
+    assert scores.glomeruli == 3
+    assert scores.status["glomeruli"] == "provisional: 2 shapes are not counted (no class, vessel)"
+
+
+@pytest.mark.parametrize(("side", "sclerotic"), [(9, 1), (3, 0)])
+def test_an_outline_painted_over_another_is_counted_once(side, sclerotic):
+    (layer,) = proposal("glomerulus")
+    painted = Shape(shapely.box(0, 0, side, side), CLASSES[1])
+    scores = score(SLIDE, [replace(layer, shapes=(*layer.shapes, painted))])
+    assert (scores.glomeruli, scores.globally_sclerotic) == (1, sclerotic)
+    assert "1 outlines inside others" in scores.status["glomeruli"]
 
 
 def test_what_is_ignored_is_not_counted():
-    assert score(SLIDE, proposal(*CLASSES, "ignore")).glomeruli == 0
+    (layer,) = proposal(*CLASSES)
+    ignored = Shape(shapely.box(0, 0, 15, 15), "ignore")
+    assert score(SLIDE, [replace(layer, shapes=(*layer.shapes, ignored))]).glomeruli == 1

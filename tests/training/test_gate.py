@@ -67,6 +67,16 @@ def test_corrections_and_accepted_points_do_not_validate():
     assert held_out(item)[1] is False
 
 
+def test_where_the_parent_was_unsure_and_nobody_objected_nothing_is_judged():
+    item = Item()
+    misses = found(2, confidence=0.3), found(3, confidence=0.3)
+    document = item.segment(found(0), found(1, confidence=0.8), misses=misses)
+    item.draw(document, disc(3))
+    item.review_all()
+    known, _ = held_out(item)
+    assert [known.intersects(disc(site, 20)) for site in range(4)] == [True, False, False, True]
+
+
 def test_with_reviewed_regions_neither_loose_corrections_nor_accepted_edges_are_judged():
     item = Item()
     document = item.segment(found(0))

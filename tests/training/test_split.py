@@ -76,3 +76,13 @@ def test_a_single_slide_holds_out_a_strip_that_stays_held_out():
     assert (training.truths[0].known & strip.truths[0].known).area == 0
     second = split_lessons([lesson(0, objects=10), lesson(1)], first.record)
     assert second.training[0].truths[0].known.equals(training.truths[0].known)
+
+
+def test_no_strip_is_cut_from_a_slide_that_an_ancestor_trained_on_whole():
+    first = split_lessons([lesson(0), lesson(1)], TrainingRecord())
+    assert split_lessons(first.training, first.record).validation == []
+
+
+def test_one_correction_on_a_second_slide_is_learned_and_does_not_displace_validation():
+    split = split_lessons([lesson(0), lesson(1, objects=1, reviewed=False)], TrainingRecord())
+    assert (names(split.training), names(split.validation)) == ({"0.tif", "1.tif"}, {"0.tif"})

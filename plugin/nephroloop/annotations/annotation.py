@@ -26,20 +26,32 @@ class Edits:
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    key: str
-    """Unlike its id, this stays the same when the slide is copied."""
     name: str
     """Its layer's name, if it is ours."""
     shapes: tuple[Shape, ...]
+    created: str = ""
     updated: str = ""
     made: str = ""
     """Who saved it last, and when."""
     posted: Layer | None = None
     """If it is a proposal, or one part of a large one: what it held when it was posted."""
     round_id: str = ""
+    part: int = 1
     parts: int = 1
+    is_unrecorded: bool = False
+    """It has elements that our model made, but has lost its record of them."""
     vouches_for: tuple[str, ...] | None = None
     """If it marks a layer as reviewed on the whole slide: the keys of the annotations then."""
+
+    @property
+    def part_id(self) -> str:
+        """Names one part of one proposal, and any copy of it."""
+        return f"{self.round_id}/{self.part}" if self.posted else ""
+
+    @property
+    def key(self) -> str:
+        """Unlike its id, this stays the same when the slide is copied."""
+        return f"{self.part_id or ('' if self.created else self.name)}@{self.created}"
 
     @cached_property
     def edits(self) -> Edits:

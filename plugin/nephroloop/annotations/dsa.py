@@ -14,6 +14,7 @@ from nephroloop.annotations.dsa_elements import from_element, to_element
 from nephroloop.annotations.elements import read_elements
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.annotations.record import pack, unpack
+from nephroloop.annotations.vocabulary import class_name, name_key
 from nephroloop.errors import LabelError
 
 FORMAT_VERSION = 1
@@ -98,17 +99,18 @@ def _describe(layer: Layer) -> str:
     )
 
 
-def from_dsa(source: str, document: Any, names_are_classes: bool = True) -> list[Annotation]:
+def from_dsa(source: str, document: Any, as_labels: bool = True) -> list[Annotation]:
     """Read one annotation or a list, bare or wrapped as the server returns them.
 
-    Other kidney tools write one annotation for each class, with no groups: `names_are_classes`
-    gives such elements their annotation's name.
+    Other kidney tools write one annotation for each class, with no groups. `as_labels` takes the
+    document on trust, and gives such elements their annotation's name. Without it, what a program
+    seems to have drawn gets no class, and so is never truth.
     """
     entries = document if isinstance(document, list) else [document]
-    return [_read(source, entry, names_are_classes) for entry in entries]
+    return [_read(source, entry, as_labels) for entry in entries]
 
 
-def _read(source: str, entry: dict[str, Any], names_are_classes: bool) -> Annotation:
+def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     body = entry.get("annotation", entry)
     record = (body.get("attributes") or {}).get("nephroloop", {})
     name = record.get("layer") or body.get("name", "")
@@ -116,13 +118,17 @@ def _read(source: str, entry: dict[str, Any], names_are_classes: bool) -> Annota
     if record.get("format", 0) > FORMAT_VERSION:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
     is_proposal = "proposal" in record
-    fallback = name if names_are_classes and not record else ""
+    fallback = name if as_labels and not record else ""
     read = partial(from_element, fallback_group=fallback, keep_lines=is_proposal)
-    updated = entry.get("updated", "")
+    elements, updated = body["elements"], entry.get("updated", "")
+    is_unrecorded = not is_proposal and any("undecided" in _user(e) for e in elements)
+    if not (is_proposal or as_labels):
+        elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
     annotation = Annotation(
-        key=entry.get("created") or body.get("name", ""),
+        created=entry.get("created", ""),
         name=name,
-        shapes=read_elements(source, body["elements"], read),
+        shapes=read_elements(source, elements, read),
+        is_unrecorded=is_unrecorded,
         updated=updated,
         made=f"user {entry['updatedId']}, {updated[:16]} UTC" if "updatedId" in entry else "",
         vouches_for=tuple(record["vouches_for"]) if "vouches_for" in record else None,
@@ -131,6 +137,14 @@ def _read(source: str, entry: dict[str, Any], names_are_classes: bool) -> Annota
         return annotation
     round_id, (number, parts) = record["round_id"], record["part"]
     posted = unpack(name, record["proposal"])
-    return replace(
-        annotation, key=f"{round_id}/{number}", posted=posted, round_id=round_id, parts=parts
-    )
+    return replace(annotation, posted=posted, round_id=round_id, part=number, parts=parts)
+
+
+def _user(element: Any) -> dict[str, Any]:
+    return element.get("user") or {} if isinstance(element, dict) else {}
+
+
+def _is_a_programs(element: Any) -> bool:
+    """The viewer's tools write no user data, and our groups have no other tool's names."""
+    group = str(element.get("group", ""))
+    return bool(_user(element)) or class_name(group) != name_key(group)

@@ -10,7 +10,7 @@ from shapely import Geometry, LineString, Point, Polygon
 from nephroloop.annotations.elements import shapes_from
 from nephroloop.annotations.geometry import ellipse, polygon_from, rectangle
 from nephroloop.annotations.layer import Shape
-from nephroloop.annotations.vocabulary import class_name, colour_of
+from nephroloop.annotations.vocabulary import REVIEWED, class_name, colour_of
 
 # A label outlives a change of group, so ours never names the class.
 _OUR_LABEL = re.compile(r"\d+%|undecided")
@@ -18,7 +18,8 @@ _OUR_LABEL = re.compile(r"\d+%|undecided")
 
 def style_of(group: str) -> dict[str, Any]:
     rgb = ", ".join(map(str, colour_of(group)))
-    return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, 0.1)", "lineWidth": 2}
+    opacity = 0 if group == REVIEWED else 0.1
+    return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}
 
 
 def to_element(shape: Shape) -> dict[str, Any]:

@@ -51,6 +51,6 @@ def _read(path: Path, mask_classes: Sequence[str], size: tuple[int, int] | None)
     if is_geojson(document):
         return sort_into_layers(from_geojson(str(path), document))
     annotations = from_dsa(str(path), document)
-    if any(annotation.posted for annotation in annotations):
-        return standing_layers(str(path), from_dsa(str(path), document, names_are_classes=False))
+    if any(annotation.posted or annotation.is_unrecorded for annotation in annotations):
+        return standing_layers(str(path), from_dsa(str(path), document, as_labels=False))
     return sort_into_layers(Layer(annotation.name, annotation.shapes) for annotation in annotations)

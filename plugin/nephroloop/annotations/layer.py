@@ -125,7 +125,8 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
     """Regroup plain labels by the layer that their class belongs to, however a file grouped them.
 
     A class that we do not know stays in its annotation's layer, which is named "" where the format
-    has no names. Marks go to the layers that their annotation holds, or else to every layer.
+    has no names. Marks go to the layer that their annotation is named for, or else to those that it
+    holds, or else to every layer.
     """
     layers: dict[str, Layer] = {}
     loose_marks: list[Shape] = []
@@ -138,5 +139,6 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
             loose_marks += annotation.of(*MARKS)
         for name, shapes in parts.items():
             before = layers[name].shapes if name in layers else ()
-            layers[name] = Layer(name, (*before, *shapes, *annotation.of(*MARKS)))
+            marks = annotation.of(*MARKS) if name == own or not classes_of(own) else ()
+            layers[name] = Layer(name, (*before, *shapes, *marks))
     return [replace(layer, shapes=(*layer.shapes, *loose_marks)) for layer in layers.values()]

@@ -32,6 +32,8 @@ class Truth:
     """The part of `known` that was looked over whole, and not just where something was wrong."""
     corrections: tuple[Geometry, ...] = ()
     """Where each object was added, deleted, reshaped or reclassified."""
+    suspected: tuple[Shape, ...] = ()
+    """The likely misses of the model whose proposal this was."""
 
     def is_complete_for(self, group: str) -> bool:
         return self.complete_for is None or group in self.complete_for
@@ -100,7 +102,8 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     drawn = [shape for shape in objects if history and not shape.by_model]
     corrections = tuple(shapely.get_parts(union_of((*drawn, *rejected))))
     corrections = tuple(area for area in corrections if not area.is_empty)
-    truth = Truth(tuple(objects), known, None, reviewed, corrections).within(extent - left_out)
+    truth = Truth(tuple(objects), known, None, reviewed, corrections, layer.likely_misses)
+    truth = truth.within(extent - left_out)
     return truth if truth.known.area else None
 
 

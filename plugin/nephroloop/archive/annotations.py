@@ -15,8 +15,7 @@ from nephroloop.options import EVERY_LAYER
 def read_standing(archive: Archive, item: Document) -> list[Layer]:
     """The slide's layers, with every edit that has been saved to any of its annotations."""
     documents = archive.get(f"annotation/item/{item['_id']}")
-    # Another plugin's annotations are named for a class. They are no person's work, so not truth.
-    return standing_layers(item["name"], from_dsa(item["name"], documents, names_are_classes=False))
+    return standing_layers(item["name"], from_dsa(item["name"], documents, as_labels=False))
 
 
 def post_proposals(archive: Archive, item: Document, proposals: Sequence[Layer]) -> list[Layer]:

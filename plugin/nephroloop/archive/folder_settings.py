@@ -4,7 +4,7 @@ import io
 import json
 
 from nephroloop.annotations.dsa_elements import style_of
-from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, GROUPS
+from nephroloop.annotations.vocabulary import GLOMERULI, GROUPS
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.metadata import SCORES_KEY
 
@@ -30,9 +30,9 @@ def _viewer() -> Document:
         for group in GROUPS
         if group.layer in (GLOMERULI, None)
     ]
-    return {
-        "annotationGroups": {"replaceGroups": True, "defaultGroup": GLOMERULUS, "groups": groups}
-    }
+    # The viewer saves a shape of the default group with no group at all, so that cannot be a class.
+    unchosen = {"id": "default", "lineColor": "rgb(0, 0, 0)", "fillColor": "rgba(0, 0, 0, 0)"}
+    return {"annotationGroups": {"replaceGroups": True, "groups": [unchosen, *groups]}}
 
 
 def _item_list() -> Document:

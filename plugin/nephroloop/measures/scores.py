@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import shapely
 from shapely import Geometry
 
 from nephroloop.annotations.geometry import solid, tissue_outline
-from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.annotations.vocabulary import GLOMERULI, IGNORE, REVIEWED, SCLEROTIC, classes_of
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.annotations.precedence import mostly_inside
+from nephroloop.annotations.vocabulary import GLOMERULI, IGNORE, REVIEWED, SCLEROTIC
 from nephroloop.slides.slide import Slide
 
 NO_TISSUE = "not assessable: no tissue"
@@ -81,13 +83,22 @@ def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
 def _count_glomeruli(layer: Layer, tissue: Geometry) -> tuple[dict[str, Any], dict[str, str]]:
     ignored = solid(union_of(layer.of(IGNORE)))
     objects = [s for s in layer.objects if not ignored.intersects(s.geometry.centroid)]
-    total = sum(shape.group in classes_of(GLOMERULI) for shape in objects)
-    sclerotic = sum(shape.group == SCLEROTIC for shape in objects)
+    # A lab's own kind, such as "crescentic glomerulus", is still a glomerulus.
+    glomeruli = [s for s in objects if "glomerul" in s.group]
+    counted = _outermost(glomeruli)
+    total, sclerotic = len(counted), sum(shape.group == SCLEROTIC for shape in counted)
     unchecked = tissue - ignored - solid(union_of(layer.of(REVIEWED)))
     is_reviewed = not layer.history or layer.history.reviewed or unchecked.area < 0.01 * tissue.area
     status = {} if is_reviewed else dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED)
-    if strays := sum(map(layer.is_stray, objects)):
-        status = dict.fromkeys(_OF_GLOMERULI, f"provisional: {strays} shapes have no class")
+    doubts = []
+    if others := sorted({s.group or "no class" for s in objects if s not in glomeruli}):
+        doubts.append(
+            f"{len(objects) - len(glomeruli)} shapes are not counted ({', '.join(others)})"
+        )
+    if nested := len(glomeruli) - total:
+        doubts.append(f"{nested} outlines inside others are not counted")
+    if doubts:
+        status = dict.fromkeys(_OF_GLOMERULI, f"provisional: {'; '.join(doubts)}")
     if not is_reviewed and layer.origin and SCLEROTIC not in layer.origin.classes:
         reason = "not assessable: the model is not trained for sclerotic glomeruli"
         return {"glomeruli": total}, status | dict.fromkeys(_OF_GLOMERULI[1:], reason)
@@ -95,3 +106,20 @@ def _count_glomeruli(layer: Layer, tissue: Geometry) -> tuple[dict[str, Any], di
         status["glomerulosclerosis_percent"] = "not assessable: no glomeruli"
     percent = round(100 * sclerotic / total, 1) if total else None
     return dict(zip(_OF_GLOMERULI, (total, sclerotic, percent), strict=True)), status
+
+
+def _outermost(shapes: Sequence[Shape]) -> list[Shape]:
+    """The brush paints a new shape over one of another group. Of twins, the later counts."""
+    tree = shapely.STRtree([shape.geometry for shape in shapes])
+
+    def is_covered(index: int, other: int) -> bool:
+        own, theirs = shapes[index].geometry, shapes[other].geometry
+        return mostly_inside(own, theirs) and (other > index or not mostly_inside(theirs, own))
+
+    return [
+        shape
+        for index, shape in enumerate(shapes)
+        if not any(
+            is_covered(index, other) for other in tree.query(shape.geometry) if other != index
+        )
+    ]

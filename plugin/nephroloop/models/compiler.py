@@ -19,6 +19,8 @@ from nephroloop.models.openvino import openvino
 
 def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarray]) -> LayerModel:
     """Pack a network with its int8 form, calibrated on RGB uint8 (height, width, 3) patches."""
+    # NNCF 3 imports torch's extension builder, which warns that there is no CUDA toolkit.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf  # Only after models.openvino has turned its telemetry off.
 
     nncf.set_log_level(logging.ERROR)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.files import read_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.annotations.rerun import carry_forward
+from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.truth import has_truth
 from nephroloop.errors import LabelError
 from nephroloop.measures.scores import Scores, score
@@ -38,10 +39,19 @@ def write_results(slide: Slide, layers: Sequence[Layer], out: str | Path) -> Res
     layers = _with_corrections(folder / "annotations.json", slide, layers)
     scores = score(slide, layers)
     page = render_page(slide, layers, scores)
-    save(folder / "annotations.json", json.dumps(to_dsa(layers)).encode())
+    save(folder / "annotations.json", json.dumps(_documents(layers)).encode())
     save(folder / "report.html", page.encode())
     save_json(folder / "scores.json", scores.to_json())
     return Results(scores, folder / "report.html")
+
+
+def _documents(layers: Sequence[Layer]) -> list[dict]:
+    """The file replaces all that was there, so a review of the whole slide is made anew."""
+    documents = to_dsa(layers)
+    if reviewed := {layer.name for layer in layers if layer.history and layer.history.reviewed}:
+        written = standing_layers("", from_dsa("", documents))
+        documents += [review_to_dsa(layer) for layer in written if layer.name in reviewed]
+    return documents
 
 
 def _with_corrections(path: Path, slide: Slide, layers: Sequence[Layer]) -> list[Layer]:

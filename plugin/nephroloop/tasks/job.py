@@ -47,4 +47,4 @@ class JobProgress:
         if time.monotonic() - self._sent >= 0.5 or share >= 1:
             self._sent = time.monotonic()
             comment = f"<filter-comment>{escape(message)}</filter-comment>"
-            print(f"{comment}<filter-progress>{share:.3f}</filter-progress>", flush=True)
+            print(f"{comment}<filter-progress>{share:.3f}</filter-progress>", end="", flush=True)

@@ -49,8 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     outcome = improve(parent, lessons, name, settings, deadline, checkpoints, learning)
     with finishing():
         headline = _publish(shelf, outcome, replaces)
-        for layer in lessons:
-            checkpoints.clear(layer)
+        outcome.clear_checkpoints(checkpoints)
     progress(1, headline)
 
 

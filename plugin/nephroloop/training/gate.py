@@ -2,7 +2,8 @@
 
 The evidence is biased both ways. On corrections alone the parent is wrong by definition, so that
 is never called validated. On outlines that were accepted as drawn the parent is right to the pixel,
-so a band along them is not judged.
+so a band along them is not judged. Nor is a place where the parent was unsure and nobody objected,
+since either answer might have been let stand.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from shapely import Polygon
 
 from nephroloop.annotations.layer import union_of
 from nephroloop.measures.metrics import ANY
@@ -20,6 +22,7 @@ DICE_TOLERANCE = 0.02
 AREA_TOLERANCE_UM2 = 10_000  # One small glomerulus: on little tissue, 0.02 is less than that.
 _FEWEST_REVIEWED_OBJECTS = 2
 _BAND_UM = 8
+_SURE = 0.9
 _LEAST_MENDED = 0.02
 _MOST_SURE_LOST = 0.3
 _MOST_TISSUE_CHANGED = 0.06
@@ -33,15 +36,25 @@ class Verdict:
     reason: str
 
 
+def is_enough_to_validate(held_out: Sequence[Lesson]) -> bool:
+    return sum(len(lesson.reviewed_objects) for lesson in held_out) >= _FEWEST_REVIEWED_OBJECTS
+
+
 def evidence(held_out: Sequence[Lesson]) -> tuple[list[Lesson], bool]:
     """What to judge by, and whether that is reviewed regions."""
-    validated = sum(len(m.reviewed_objects) for m in held_out) >= _FEWEST_REVIEWED_OBJECTS
+    validated = is_enough_to_validate(held_out)
     judged = []
     for lesson in held_out:
-        accepted = union_of(s for truth in lesson.truths for s in truth.objects if s.by_model)
+        accepted = [s for truth in lesson.truths for s in truth.objects if s.by_model]
+        unsure = [shape for shape in accepted if (shape.confidence or 0) < _SURE]
+        unsure += [shape for truth in lesson.truths for shape in truth.suspected]
         area = shapely.union_all([t.reviewed if validated else t.known for t in lesson.truths])
-        band = accepted.boundary.buffer(_BAND_UM / lesson.slide.um_per_px)
-        judged.append(lesson.within(area - band))
+        outlines = shapely.union_all([Polygon(), *(s.geometry.boundary for s in accepted)])
+        width = _BAND_UM / lesson.slide.um_per_px
+        let_stand = union_of(unsure).buffer(width) - shapely.union_all(
+            [Polygon(), *lesson.corrections]
+        )
+        judged.append(lesson.within(area - outlines.buffer(width) - let_stand))
     return judged, validated
 
 
@@ -75,7 +88,7 @@ def _on_corrections(before: Measurement, after: Measurement) -> Verdict:
         return Verdict(
             False,
             False,
-            "There is no mistake left to check it on. Correct more, or mark a region reviewed.",
+            "No mistake could be held out to check it on. Correct or review more.",
         )
     mended = 1 - after.wrong_um2.sum() / before.wrong_um2.sum()
     if mended < _LEAST_MENDED:

@@ -40,6 +40,8 @@ _SECONDS_PER_CHECK = 120
 _RESUMABLE_SECONDS = 150
 # Held-out tissue is little, so an earlier network is kept only if it is clearly the better one.
 _CLEARLY_BETTER = 0.8
+_FULL_PACE_ERROR = 0.2
+_SLOWEST_PACE = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Learned:
     split: Split
     curve: list[list[float]]
     """Steps, training loss and wrong held-out area in mm². The first point is the parent's."""
+    has_checkpoint: bool
 
     def summary(self, has_parent: bool) -> str:
         verdict = self.verdict
@@ -81,11 +84,14 @@ def learn(
 
     progress(0, "Reading the slides")
     judged, validated = evidence(split.validation)
-    sampler = _sampler(split, card, recipe, settings)
+    sheets = _sheets(split.training, card, settings)
+    sampler = _sampler(split, sheets, card, recipe, settings.seed)
     rehearsal = rehearsal_sampler(card, settings.seed) if is_inherited else None
     validation = Validation(_sheets(judged, card, settings), card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if is_inherited else None)
+    if is_inherited:
+        recipe = _paced(recipe, Validation(sheets, card, 32).measure(network))
 
     best_network = copy.deepcopy(network)
     run = _name_run(card, parent, split, settings)
@@ -133,7 +139,7 @@ def learn(
         device=device,
     )
     layer = compile_layer(replace(card, training=record), best_network, _calibration(sampler))
-    return Learned(layer, verdict, split, position.curve)
+    return Learned(layer, verdict, split, position.curve, seconds >= _RESUMABLE_SECONDS)
 
 
 def _announce(card: LayerCard, split: Split, device: str) -> None:
@@ -153,8 +159,9 @@ def _sheets(lessons: Sequence[Lesson], card: LayerCard, settings: TrainOptions) 
         pool.shutdown(cancel_futures=True)
 
 
-def _sampler(split: Split, card: LayerCard, recipe: Recipe, settings: TrainOptions) -> PatchSampler:
-    sheets = _sheets(split.training, card, settings)
+def _sampler(
+    split: Split, sheets: list[Sheet], card: LayerCard, recipe: Recipe, seed: int
+) -> PatchSampler:
     if not any(len(sheet.anchors) for sheet in sheets):
         raise InputError(
             "Nothing can be learned:",
@@ -163,7 +170,14 @@ def _sampler(split: Split, card: LayerCard, recipe: Recipe, settings: TrainOptio
         )
     patients = [lesson.patient or lesson.slide.fingerprint for lesson in split.training]
     graft_share = recipe.graft_share if card.split_touching else 0
-    return PatchSampler(sheets, patients, settings.seed, recipe.background_share, graft_share)
+    return PatchSampler(sheets, patients, seed, recipe.background_share, graft_share)
+
+
+def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
+    """A parent that is nearly right takes smaller steps, which disturb less of what it knows."""
+    error = on_training.wrong_um2.sum() / max(1, 2 * on_training.truth_um2.sum())
+    pace = np.clip(error / _FULL_PACE_ERROR, _SLOWEST_PACE, 1)
+    return replace(recipe, learning_rate=recipe.learning_rate * float(pace))
 
 
 def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: TrainOptions) -> str:

@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 import shapely
 
 from nephroloop.models.card import TrainingRecord
+from nephroloop.training.gate import is_enough_to_validate
 from nephroloop.training.lesson import Lesson
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.2
-_FEWEST_FOR_A_STRIP = 4
+_FEWEST = 4  # Things that a person checked. Fewer are no evidence, and better learned from.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split
     if not any(lesson.for_validation for lesson in lessons):
         held |= _choose(patients, held, trained)
     whole = [lesson for patient in sorted(held) for lesson in patients[patient]]
+    can_validate = is_enough_to_validate(whole)
     training, strips, cuts = [], [], dict(ancestors.validation_strips)
     for lesson in (lesson for lesson in lessons if lesson not in whole):
         slide = lesson.slide
@@ -44,13 +46,16 @@ def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split
                 "%s is left out: it is for validation, but its patient was trained on.", slide.name
             )
             continue
-        if not whole and slide.fingerprint not in cuts and (cut := _strip_edge(lesson)):
+        is_new = slide.fingerprint not in ancestors.training_fingerprints
+        adds_evidence = not whole or (len(lesson.reviewed_objects) >= _FEWEST and not can_validate)
+        if is_new and adds_evidence and (cut := _strip_edge(lesson)):
             cuts[slide.fingerprint] = cut
         if cut := cuts.get(slide.fingerprint):
             strips.append(lesson.within(shapely.box(cut, 0, slide.width, slide.height)))
             lesson = lesson.within(shapely.box(0, 0, cut, slide.height))
         training.append(lesson)
-    return Split(training, whole + strips, bool(whole), _record(ancestors, training, whole, cuts))
+    by_patient = bool(whole) and (can_validate or not is_enough_to_validate(strips))
+    return Split(training, whole + strips, by_patient, _record(ancestors, training, whole, cuts))
 
 
 def _by_patient(lessons: Sequence[Lesson]) -> dict[str, list[Lesson]]:
@@ -81,18 +86,18 @@ def _choose(patients: dict[str, list[Lesson]], held: set[str], trained: set[str]
     candidates = patients.keys() - held - trained
     for patient in sorted(candidates, key=lambda p: (p not in reviewed, zlib.crc32(p.encode()))):
         size, so_far = sizes[patient], sum(sizes[p] for p in chosen)
-        is_needed = so_far < _FEWEST_FOR_A_STRIP or (patient in reviewed and not chosen & reviewed)
+        is_needed = so_far < _FEWEST or (patient in reviewed and not chosen & reviewed)
         is_nearer = so_far + size / 2 < _HELD_OUT_SHARE * total
         if size and so_far + size <= total / 2 and (is_needed or is_nearer):
             chosen.add(patient)
-    return chosen
+    return chosen if sum(sizes[p] for p in chosen) >= _FEWEST else set()
 
 
 def _strip_edge(lesson: Lesson) -> float | None:
     """An x between two objects, with about a quarter of them to its right."""
     things = max(lesson.reviewed_objects, lesson.corrections, key=len)
     centres = sorted(thing.centroid.x for thing in things)
-    if len(centres) < _FEWEST_FOR_A_STRIP:
+    if len(centres) < _FEWEST:
         return None
     first = len(centres) * 3 // 4
     return round((centres[first - 1] + centres[first]) / 2, 1)

@@ -1,5 +1,6 @@
 """Make the next model of a line, from lessons or from label files."""
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +15,11 @@ from nephroloop.options import STARTER, DatasetOptions, TrainOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
 from nephroloop.training.checkpoint import FileShelf, Shelf
+from nephroloop.training.gate import is_enough_to_validate
 from nephroloop.training.learner import Learned, learn
 from nephroloop.training.lesson import Lesson
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Outcome:
         """The one to use: the parent, if nothing better was found."""
         return self.trained if self.passed or self.parent is None else self.parent
 
+    def clear_checkpoints(self, shelf: Shelf) -> None:
+        """Once the model is stored. A short run leaves a longer one's checkpoint alone."""
+        for learned in self.layers:
+            if learned.has_checkpoint:
+                shelf.clear(learned.layer.card.name)
+
     @property
     def message(self) -> str:
         return " ".join(layer.summary(self.parent is not None) for layer in self.layers)
@@ -49,11 +59,28 @@ def improve(
     progress: Progress = silent,
 ) -> Outcome:
     """Train each layer that has lessons. They share the time, and have a network each."""
+    # A new layer that cannot pass the gate is not worth the other layers' time.
+    hopeful = {
+        layer: own
+        for layer, own in lessons.items()
+        if parent is None or parent.layer(layer) or is_enough_to_validate(own)
+    }
+    for layer in lessons.keys() - hopeful.keys():
+        logger.warning(
+            "%s is a new layer, and needs a reviewed region before it is trained.", layer
+        )
     learned = []
-    for done, (layer, own) in enumerate(lessons.items()):
-        seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(lessons) - done)
-        own_progress = part_of(progress, done / len(lessons), (done + 1) / len(lessons))
-        learned.append(learn(layer, parent, own, settings, seconds, shelf, own_progress))
+    for done, (layer, own) in enumerate(hopeful.items()):
+        seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(hopeful) - done)
+        own_progress = part_of(progress, done / len(hopeful), (done + 1) / len(hopeful))
+        try:
+            learned.append(learn(layer, parent, own, settings, seconds, shelf, own_progress))
+        except InputError as error:
+            if len(hopeful) == 1:
+                raise
+            logger.error("%s is left as it was. %s", layer, error)
+    if not learned:
+        raise InputError("No layer", "could be trained. See the lines above.")
     taken = [result for result in learned if result.verdict.passed] or learned
     return Outcome(parent, new_model(name, [m.layer for m in taken], parent), tuple(learned))
 
@@ -88,7 +115,7 @@ def train(
     shelf = FileShelf(out)
     outcome = improve(parent, {layer: lessons}, out.stem, settings, deadline, shelf, progress)
     outcome.model.save(out)
-    shelf.clear(layer)
+    outcome.clear_checkpoints(shelf)
     return outcome
 
 

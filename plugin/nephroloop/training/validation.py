@@ -6,15 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from nephroloop.annotations.geometry import rasterise
 from nephroloop.measures.metrics import ANY
 from nephroloop.models.card import LayerCard
 from nephroloop.models.network import Network
+from nephroloop.segmentation.blobs import find_blobs
+from nephroloop.segmentation.objects import read_blob
+from nephroloop.slides.box import Box
+from nephroloop.slides.scale import Scale
+from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import class_truth, possible_classes
 from nephroloop.training.sheets import Sheet
 
 _SQUARE_PX = 192
 _MARGIN_PX = 32
+_SIDE_PX = _SQUARE_PX + 2 * _MARGIN_PX
 _CORE = ..., slice(_MARGIN_PX, -_MARGIN_PX), slice(_MARGIN_PX, -_MARGIN_PX)
 
 
@@ -54,7 +61,7 @@ class Validation:
         ]
         chosen = np.linspace(0, len(squares) - 1, min(most, len(squares))).astype(int)
         self._patches = [
-            sheet.cut(np.column_stack([np.eye(2), corner]), _SQUARE_PX + 2 * _MARGIN_PX)
+            sheet.cut(np.column_stack([np.eye(2), corner]), _SIDE_PX)
             for sheet, corner in (squares[index] for index in chosen)
         ]
 
@@ -67,9 +74,11 @@ class Validation:
         for start in range(0, len(self._patches), 4):
             pixels, bits = map(np.stack, zip(*self._patches[start : start + 4], strict=True))
             rgb, ruled_out = to_device(pixels, bits.astype(np.int16), device)
-            objects = _probabilities(network, rgb, len(names))[_CORE][:, 1:]
-            strongest, kind = objects.max(1)
-            kind = (kind + 1) * (objects.sum(1) > 0.5)
+            objects = _probabilities(network, rgb, len(names))[:, 1:]
+            strongest = objects[_CORE].amax(1)
+            kind = torch.from_numpy(np.stack([self._as_proposed(p) for p in objects])[_CORE]).to(
+                device
+            )
             found = torch.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
             certain, judged = class_truth(possible_classes(ruled_out[_CORE], len(names)))
             areas = certain, certain & ~found, found & judged & ~certain
@@ -79,6 +88,16 @@ class Validation:
             sure.append((strongest > 0.9)[unknown_tissue].cpu().numpy())
         truth, missed, false = sums.cpu().numpy() * self._card.um_per_px**2
         return Measurement(names, truth, missed, false, *map(np.concatenate, (elsewhere, sure)))
+
+    def _as_proposed(self, probabilities: torch.Tensor) -> np.ndarray:
+        """The class, or 0, of each pixel of a square, by the same rules as Segment's."""
+        card, box = self._card, Box(0, 0, _SIDE_PX, _SIDE_PX)
+        kinds = np.zeros((_SIDE_PX, _SIDE_PX), int)
+        square = Slide("", ArrayPyramid(kinds), Scale(card.um_per_px, "given"))
+        for blob in find_blobs((probabilities * 255).round().byte().cpu().numpy(), box):
+            for shape in read_blob(blob, card, square)[0]:
+                kinds[rasterise([shape.geometry], box)] = 1 + card.classes.index(shape.group)
+        return kinds
 
 
 def _probabilities(network: Network | None, rgb: torch.Tensor, outputs: int) -> torch.Tensor:

@@ -1,0 +1,171 @@
+"""The latest proposal of one layer, to which the edits of each annotation are applied in turn.
+
+A job never changes an annotation, and a person may go on editing an old one. So each proposal
+records which edits of each older annotation it already holds, and a reader applies all the others.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from shapely import Geometry
+
+from nephroloop.annotations.annotation import Annotation
+from nephroloop.annotations.layer import History, Layer, Origin, Seen, Shape
+from nephroloop.annotations.precedence import give_way, mostly_inside
+from nephroloop.annotations.vocabulary import REVIEWED
+
+
+def _latest_round(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """The parts of the newest proposal. One that lacks a part is used only if all of them do."""
+    proposals = {a.part_id: a for a in _newest_first(annotations) if a.posted}.values()
+    ordered = sorted(proposals, key=lambda annotation: annotation.round_id)
+    rounds = [list(parts) for _, parts in groupby(ordered, lambda annotation: annotation.round_id)]
+    return max(
+        rounds, key=lambda r: (len(r) == r[0].parts, _number(r[0]), r[0].round_id), default=[]
+    )
+
+
+def _newest_first(annotations: Iterable[Annotation]) -> list[Annotation]:
+    return sorted(annotations, key=lambda annotation: annotation.created, reverse=True)
+
+
+def _number(annotation: Annotation) -> int:
+    return annotation.posted.history.round if annotation.posted and annotation.posted.history else 0
+
+
+class Ledger:
+    def __init__(self, sources: Sequence[Annotation]) -> None:
+        """`sources` are the layer's annotations, apart from its reviews of the whole slide."""
+        self._sources, name = sources, sources[0].name
+        self._current = current = _latest_round(sources)
+        self._base = (current[0].posted if current else None) or Layer(name, ())
+        self._history = self._base.history or History()
+        self._origin = self._base.origin or Origin("", "", ())
+        self._is_whole = not current or len(current) == current[0].parts
+        self._shapes = {s.key: s for a in current for s in (*a.edits.kept, *a.edits.removed)}
+        self._rejected = {shape.key: shape for shape in self._history.rejected}
+        self._seen = dict(self._history.seen)
+        self._added_in: dict[str, str] = {}
+        self._reviewed = ""
+        self._shown_in: list[str] = []
+        self._is_shown = self._is_whole
+
+    def take_edits(self, annotation: Annotation) -> None:
+        edits, before = annotation.edits, self._history.seen.get(annotation.key, Seen())
+        now = self._seen[annotation.key] = edits.seen()
+        is_current = annotation in self._current
+        if is_current or (not annotation.posted and now != before):
+            self._shown_in.append(annotation.key)
+        self._is_shown &= is_current or now == before
+        withdrawn = [
+            self._shapes[key] for key in sorted(before.added - now.added) if key in self._shapes
+        ]
+        held = before if is_current else self._held_of(annotation)
+        removed = [shape for shape in edits.removed if shape.key not in held.removed]
+        for shape in (*withdrawn, *removed):
+            self._remove(shape, is_current)
+        restored = [_hers(s, annotation.made) for s in edits.kept if s.key in before.removed]
+        for shape in (*restored, *(s for s in edits.added if s.key not in held.added)):
+            self._add(shape, annotation, is_current)
+            if shape.group == REVIEWED and not is_current:
+                self._vouch(self._shown_with(annotation), shape.geometry)
+
+    def take_review(self, review: Annotation) -> None:
+        """It lapses if what it vouched for is discarded before a later round holds it."""
+        vouched = [a for a in self._sources if a.key in (review.vouches_for or ())]
+        if review.key not in self._history.seen:
+            if not vouched or len(vouched) < len(review.vouches_for or ()):
+                return
+            if self._current and not any(annotation in vouched for annotation in self._current):
+                self._is_shown = False
+                self._shapes = {key: s for key, s in self._shapes.items() if not s.by_model}
+                self._restore([s for a in vouched for s in a.edits.kept if s.by_model])
+        self._reviewed = review.made or "a person"
+        self._seen[review.key] = Seen()
+
+    def _held_of(self, annotation: Annotation) -> Seen:
+        """Its edits that the latest round holds, from it or from a copy of it."""
+        own = annotation.part_id
+        copies = [
+            seen
+            for key, seen in self._history.seen.items()
+            if key == annotation.key or (own and key.partition("@")[0] == own)
+        ]
+        return Seen(
+            frozenset().union(*(seen.added for seen in copies)),
+            frozenset().union(*(seen.removed for seen in copies)),
+        )
+
+    def _shown_with(self, annotation: Annotation) -> list[Annotation]:
+        """The proposal that a person had before her when she saved an annotation."""
+        if annotation.posted:
+            return [a for a in self._sources if a.round_id == annotation.round_id]
+        return _latest_round(a for a in self._sources if a.created <= annotation.updated)
+
+    def layer(self) -> Layer:
+        # With a part missing, a reviewed region would call that part's objects background.
+        shapes = [s for s in self._shapes.values() if self._is_whole or s.group != REVIEWED]
+        history = History(
+            self._history.round,
+            tuple(self._rejected.values()),
+            self._seen,
+            self._reviewed if self._is_whole else "",
+            tuple(self._shown_in),
+            self._is_shown,
+        )
+        return replace(self._base, shapes=tuple(shapes), history=history)
+
+    def _remove(self, shape: Shape, is_current: bool) -> None:
+        was_there = self._shapes.pop(shape.key, None)
+        if shape.is_object and not self._base.is_stray(shape):
+            self._rejected[shape.key] = shape
+            if not (is_current and was_there):  # The model's version of it may be another.
+                self._clear(closed=[shape.geometry])
+
+    def _add(self, shape: Shape, annotation: Annotation, is_current: bool) -> None:
+        if shape.is_object and not self._base.is_stray(shape):
+            for other in self._objects_under(shape.geometry):
+                side_by_side = self._added_in.get(other.key) == annotation.key or any(
+                    other.key == kept.key for kept in annotation.edits.kept
+                )
+                covered = mostly_inside(other.geometry, shape.geometry)
+                # Of two versions in different annotations, the one saved last stands.
+                rival = not side_by_side and (
+                    covered or mostly_inside(shape.geometry, other.geometry)
+                )
+                if (other.by_model and covered) or (rival and not other.by_model):
+                    del self._shapes[other.key]
+            if not is_current:
+                self._clear(objects=[shape])
+        self._rejected.pop(shape.key, None)
+        self._shapes[shape.key] = shape
+        self._added_in[shape.key] = annotation.key
+
+    def _objects_under(self, geometry: Geometry) -> list[Shape]:
+        return [s for s in self._shapes.values() if s.is_object and s.geometry.intersects(geometry)]
+
+    def _clear(self, objects: Sequence[Shape] = (), closed: Sequence[Geometry] = ()) -> None:
+        """Make the model's shapes give way."""
+        areas = (*(shape.geometry for shape in objects), *closed)
+        near = {s.key: s for area in areas for s in self._objects_under(area) if s.by_model}
+        for key in near:
+            del self._shapes[key]
+        self._shapes |= {s.key: s for s in give_way(near.values(), self._origin, objects, closed)}
+
+    def _vouch(self, shown: Sequence[Annotation], region: Geometry) -> None:
+        """A review accepts the outlines that were there, and not those of a later round."""
+        if not any(annotation in self._current for annotation in shown):
+            kept = (shape for annotation in shown for shape in annotation.edits.kept)
+            accepted = [s for s in kept if s.by_model and s.geometry.intersects(region)]
+            self._clear(accepted, [region])
+            self._restore(accepted)
+
+    def _restore(self, accepted: Sequence[Shape]) -> None:
+        hers = [shape for shape in self._shapes.values() if shape.is_object and not shape.by_model]
+        rejected = [shape.geometry for shape in self._rejected.values()]
+        self._shapes |= {s.key: s for s in give_way(accepted, self._origin, hers, rejected)}
+
+
+def _hers(shape: Shape, made: str) -> Shape:
+    return replace(shape, area_um2=None, confidence=None, undecided=False, made=made)
