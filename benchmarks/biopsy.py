@@ -12,23 +12,23 @@ from nephroloop import open_slide
 from nephroloop.slides.box import Box
 
 UM_PER_PX = 0.2527
-WIDTH, HEIGHT, TILE = 64_000, 34_400, 240
+TILE = 240
 GLASS = (238, 236, 239)
 _CANVAS_UM_PER_PX = 8 * UM_PER_PX
 _CORE_UM = 11_700, 1000
 _TILTS = 7, -3, 4
 
 
-def build_biopsy(section: Path, path: Path) -> Path:
+def build_biopsy(section: Path, path: Path, width: int = 64_000, height: int = 34_400) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        canvas = _lay_cores(section)
-        description = f"Aperio Image Library\n{WIDTH}x{HEIGHT}|AppMag = 40|MPP = {UM_PER_PX}"
+        canvas = _lay_cores(section, (height // 8, width // 8))
+        description = f"Aperio Image Library\n{width}x{height}|AppMag = 40|MPP = {UM_PER_PX}"
         with tifffile.TiffWriter(draft := path.with_suffix(".part")) as tiff:
             for downsample in (1, 4, 16):
                 tiff.write(
                     _tiles(canvas, downsample),
-                    shape=(HEIGHT // downsample, WIDTH // downsample, 3),
+                    shape=(height // downsample, width // downsample, 3),
                     dtype=np.uint8,
                     tile=(TILE, TILE),
                     compression="jpeg",
@@ -39,14 +39,14 @@ def build_biopsy(section: Path, path: Path) -> Path:
     return path
 
 
-def _lay_cores(section: Path) -> np.ndarray:
+def _lay_cores(section: Path, shape: tuple[int, int]) -> np.ndarray:
     """The slide at an eighth of its size. The cores are the strips that hold the most tissue."""
     slide = open_slide(section)
     mask, step = slide.tissue.mask, slide.tissue.um_per_px
     length, width = (round(um / _CANVAS_UM_PER_PX) for um in _CORE_UM)
     size = tuple(round(um / step) for um in _CORE_UM)
     cover = cv2.blur(mask.astype(np.float32), size, borderType=cv2.BORDER_CONSTANT)
-    canvas = np.full((HEIGHT // 8, WIDTH // 8, 3), GLASS, np.uint8)
+    canvas = np.full((*shape, 3), GLASS, np.uint8)
     for index, tilt in enumerate(_TILTS):
         row, column = np.unravel_index(cover.argmax(), cover.shape)
         cover[max(0, row - size[1]) : row + size[1]] = 0

@@ -49,7 +49,10 @@ def tiatoolbox_command(slide: Path, scratch: Path) -> list:
 
 
 def in_archive(slides: list[Path], scratch: Path, runs: int) -> list[tuple[float, float]]:
-    """For each slide: seconds from submit to a finished job, and to polygons in the viewer."""
+    """For each slide: seconds from submit to a finished job, and to polygons in the viewer.
+
+    It also prints the time of one quick Retrain and one Queue on a training section.
+    """
     sys.path.insert(0, str(ROOT / "docker/local"))
     from playwright.sync_api import sync_playwright
 
@@ -66,6 +69,7 @@ def in_archive(slides: list[Path], scratch: Path, runs: int) -> list[tuple[float
             item = load_slide(archive, demo_folder(archive), slide)
             by_job, by_viewer = [], []
             for _ in range(runs):
+                archive.delete(f"annotation/item/{item['_id']}")
                 start = time.perf_counter()
                 assert Jobs(archive).run("Segment", item)["result"] == "success"
                 by_job.append(time.perf_counter() - start)
@@ -81,9 +85,25 @@ def in_archive(slides: list[Path], scratch: Path, runs: int) -> list[tuple[float
                     viewer.await_polygons()
                     by_viewer.append(time.perf_counter() - start)
             figures.append((statistics.median(by_job), statistics.median(by_viewer)))
+        _time_the_loop(archive)
         return figures
     finally:
         stack.stop()
+
+
+def _time_the_loop(archive) -> None:
+    from demo import demo_folder, load_slide
+    from tests.archive.jobs import Jobs
+
+    folder, jobs = demo_folder(archive, "Loop"), Jobs(archive)
+    for path in (None, real_data() / "sections/train/cb2d976f4.tif"):
+        item = load_slide(archive, folder, path)
+        jobs.run("Segment", item)
+    for task, form in (("Queue", {}), ("Retrain", {"reviewed": "Glomeruli"})):
+        start = time.perf_counter()
+        assert jobs.run(task, item, **form)["result"] == "success"
+        seconds = time.perf_counter() - start
+        print(f"{item['name']:18}{task + ', submit to finished':30}{seconds:7.2f}")
 
 
 def main() -> None:
@@ -93,6 +113,7 @@ def main() -> None:
     options = parser.parse_args()
     sections = real_data() / "sections/test"
     biopsy = build_biopsy(sections / "1e2425f28.tif", OUT / "biopsy-40x.svs")
+    glass = build_biopsy(sections / "1e2425f28.tif", OUT / "huge-40x.svs", 100_000, 100_000)
     slides = [biopsy, sections / "1e2425f28.tif"]
     print(f"{len(os.sched_getaffinity(0))} cores\n{'':48}Seconds      MB  Against the command")
 
@@ -115,6 +136,8 @@ def main() -> None:
                 commands["TIAToolbox, our weights"] = tiatoolbox_command(slide, scratch)
             for name, command in commands.items():
                 show(slide, name, *whole_process(command, options.runs))
+        huge = [sys.executable, "-m", "nephroloop", "segment", glass, "--out", scratch]
+        show(glass, "Command", *whole_process(huge, options.runs))
         if "archive" not in options.skip:
             figures = in_archive(slides, scratch, options.runs)
             for slide, (job, viewer) in zip(slides, figures, strict=True):

@@ -18,7 +18,7 @@
       <name>region</name>
       <longflag>region</longflag>
       <label>Region</label>
-      <description>Only objects whose centre is here. Full-resolution pixels: left,top,width,height, or a polygon's x,y pairs, with -1,-1 between polygons. -1,-1,-1,-1 is the whole slide.</description>
+      <description>Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution pixels: left,top,width,height, or a polygon's x,y pairs.</description>
       <default>-1,-1,-1,-1</default>
     </region>
   </parameters>

@@ -86,8 +86,8 @@ class RegionOptions(Options):
     region: Sequence[float] | None = _option(
         None,
         "Region",
-        "Only objects whose centre is here. Full-resolution pixels: left,top,width,height, or a "
-        "polygon's x,y pairs, with -1,-1 between polygons. -1,-1,-1,-1 is the whole slide.",
+        "Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution "
+        "pixels: left,top,width,height, or a polygon's x,y pairs.",
         "region",
     )
 
@@ -137,8 +137,8 @@ class DatasetOptions(SlideOptions):
     split: str | None = _option(
         None,
         "Split",
-        "Only the manifest's rows of this split. Unset, train takes all but test, and evaluate "
-        "takes test if there is one.",
+        "Only the manifest's rows of this split. Unset, train takes train and validation, and "
+        "evaluate takes test if there is one.",
     )
 
 

@@ -83,3 +83,13 @@ def test_a_shape_of_no_class_or_a_strange_one_is_unknown_and_noted(caplog):
     shapes = span(0, 1, CLASSES[0]), span(1, 2, ""), span(2, 3, "gs"), span(0, 6, "cortex")
     assert row(*shapes) == [NORMAL, UNKNOWN, UNKNOWN, *[BACKGROUND] * 3]
     assert "2 shapes (gs, no class) are left unknown" in caplog.text
+
+
+def test_a_ring_of_ifta_around_a_glomerulus_gives_the_same_masks_in_either_order():
+    ring = Shape(shapely.box(0, -1, 6, 2) - shapely.box(2, 0, 4, 1), "ifta")
+    shapes = ring, span(2, 4, CLASSES[0])
+    for order in (shapes, shapes[::-1]):
+        assert row(*order) == [BACKGROUND, BACKGROUND, NORMAL, NORMAL, BACKGROUND, BACKGROUND]
+        ifta = next(m for m in sort_into_layers([Layer("", order)]) if m.name == "IFTA")
+        truth = truth_of(ifta, slide_of(filled(6, 1), 100))
+        assert truth.possible_classes(["ifta"], Box(0, 0, 6, 1), 1).tolist() == [[2, 2, 1, 1, 2, 2]]

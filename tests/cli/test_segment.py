@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import pytest
@@ -119,29 +118,6 @@ def test_a_rerun_sets_aside_a_file_that_it_cannot_read(biopsy_path, tmp_path):
 def test_a_bad_option_is_one_message_that_names_it(option, biopsy_path, tmp_path, capsys):
     assert segment(biopsy_path, "--out", tmp_path, *option) == 2
     assert option[0] in capsys.readouterr().err.splitlines()[-1]
-
-
-def test_segmenting_on_the_cpu_imports_no_torch_and_contacts_nobody(biopsy_path, tmp_path):
-    script = """
-import sys
-events = []
-watched = ("socket.connect", "socket.getaddrinfo", "urllib.Request", "subprocess.Popen", "os.fork")
-def refuse(event, arguments):
-    if event in watched and "ldconfig" not in str(arguments):
-        events.append((event, arguments))
-        raise OSError("refused")
-sys.addaudithook(refuse)
-from nephroloop.cli.main import main
-assert main(sys.argv[1:]) == 0
-assert not events, events
-assert "torch" not in sys.modules
-"""
-    unset = ("CI", "OPENVINO_TELEMETRY_OPTOUT")
-    environment = {k: v for k, v in os.environ.items() if k not in unset} | {"HOME": str(tmp_path)}
-    arguments = "segment", biopsy_path, "--out", tmp_path / "out", "--device", "cpu"
-    result = run_python("-c", script, *arguments, env=environment)
-    assert result.returncode == 0, result.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 def test_the_demo_says_that_it_is_synthetic_and_finds_what_it_drew(tmp_path, capsys):

@@ -73,7 +73,14 @@ def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_writt
         f"{seed}.tif,{seed}.json,{'validation' if seed == 13 else 'train'}" for seed in (11, 12, 13)
     ]
     (tmp_path / "m.csv").write_text(
-        "\n".join(["image,labels,split", *rows, "absent.tif,absent.json,test"])
+        "\n".join(
+            [
+                "image,labels,split",
+                *rows,
+                "absent.tif,absent.json,test",
+                "gone.tif,gone.json,holdout",
+            ]
+        )
     )
     assert main(["train", str(tmp_path / "m.csv"), "--out", str(tmp_path / "out")]) == 0
     assert load_model(tmp_path / "out").card == load_model(STARTER_PATH).card

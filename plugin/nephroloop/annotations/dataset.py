@@ -19,7 +19,8 @@ from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
-TEST, VALIDATION = "test", "validation"
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+_SPLIT_ALIASES = {"training": TRAIN, "val": VALIDATION, "valid": VALIDATION, "testing": TEST}
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ def _read_row(path: Path, line: int, header: list[str], row: list[str]) -> Examp
         image=image,
         labels=labels,
         patient=cells.get("patient", ""),
-        split={"val": VALIDATION, "valid": VALIDATION, "testing": TEST}.get(split, split),
+        split=_SPLIT_ALIASES.get(split, split),
         um_per_px=scale,
         complete_for=classes or None,
         label_source=cells.get("label source", ""),

@@ -113,7 +113,7 @@ def from_dsa(source: str, document: Any, as_labels: bool = True) -> list[Annotat
 def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     body = entry.get("annotation", entry)
     record = (body.get("attributes") or {}).get("nephroloop", {})
-    name = record.get("layer") or body.get("name", "")
+    name = record.get("layer") or (body.get("name") or "")
     source = f"{source} ({body.get('name', '')})"
     if record.get("format", 0) > FORMAT_VERSION:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")

@@ -59,7 +59,7 @@ def _points(geometry: Geometry) -> list[list[float]]:
 
 def from_element(element: dict[str, Any], fallback_group: str, keep_lines: bool) -> list[Shape]:
     """`keep_lines` keeps points and open lines too, so that a rerun can carry them forward."""
-    geometry, group = _geometry(element), element.get("group", fallback_group)
+    geometry, group = _geometry(element), element.get("group") or fallback_group
     shapes = shapes_from(geometry, group)
     if keep_lines and not shapes and isinstance(geometry, Point | LineString):
         shapes = [Shape(geometry, class_name(group))]

@@ -1,5 +1,6 @@
 """A slide's annotations in the archive. Nothing that is there is ever changed or deleted."""
 
+import logging
 from collections.abc import Sequence
 
 from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
@@ -10,6 +11,8 @@ from nephroloop.annotations.vocabulary import name_key
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError
 from nephroloop.options import EVERY_LAYER
+
+logger = logging.getLogger(__name__)
 
 
 def read_standing(archive: Archive, item: Document) -> list[Layer]:
@@ -44,6 +47,10 @@ def mark_reviewed(archive: Archive, item: Document, name: str) -> None:
     for layer in layers:
         if not (layer.history and layer.history.reviewed):
             _post(archive, item, review_to_dsa(layer))
+            logger.info(
+                "%s is now marked reviewed on all of %s. To undo that, delete the annotation "
+                "'%s: whole slide reviewed'.", layer.name, item["name"], layer.name,
+            )  # fmt: skip
 
 
 def _post(archive: Archive, item: Document, annotation: Document) -> None:

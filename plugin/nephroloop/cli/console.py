@@ -1,5 +1,6 @@
 """What a command shows, and how it ends."""
 
+import io
 import logging
 import sys
 import time
@@ -13,6 +14,8 @@ _CLEAR_LINE = "\r\033[K"
 
 def run_command(command: Callable[[], int]) -> int:
     """Run with the log on standard error. A failure that we can explain is one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(_CLEAR_LINE * sys.stderr.isatty() + "%(message)s"))
     logger.addHandler(handler)

@@ -47,7 +47,7 @@ def region_queue(layers: Iterable[Layer]) -> list[Doubt]:
             assert layer.origin
             inside[square_at(doubt.shape.geometry.centroid, layer.origin)].append(doubt.score)
         for square, scores in inside.items():
-            reason = f"{len(scores)} unreviewed, of which about {sum(scores):.1f} need correcting"
+            reason = f"region with {len(scores)} to check"
             regions.append(
                 Doubt("region", layer.name, Shape(square, REVIEWED), sum(scores), reason)
             )

@@ -40,7 +40,7 @@ def write_results(slide: Slide, layers: Sequence[Layer], out: str | Path) -> Res
     scores = score(slide, layers)
     page = render_page(slide, layers, scores)
     save(folder / "annotations.json", json.dumps(_documents(layers)).encode())
-    save(folder / "report.html", page.encode())
+    save(folder / "report.html", page.encode(errors="replace"))
     save_json(folder / "scores.json", scores.to_json())
     return Results(scores, folder / "report.html")
 

@@ -5,11 +5,13 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
+
+# The viewer shows the message as text, entities too, so brackets are swapped and not escaped.
+_NO_TAGS = str.maketrans("<>", "()")
 
 
 def connect(arguments: argparse.Namespace) -> tuple["Archive", "Document", "Document"]:
@@ -46,5 +48,5 @@ class JobProgress:
     def __call__(self, share: float, message: str) -> None:
         if time.monotonic() - self._sent >= 0.5 or share >= 1:
             self._sent = time.monotonic()
-            comment = f"<filter-comment>{escape(message)}</filter-comment>"
+            comment = f"<filter-comment>{message.translate(_NO_TAGS)}</filter-comment>"
             print(f"{comment}<filter-progress>{share:.3f}</filter-progress>", end="", flush=True)

@@ -23,9 +23,8 @@ def object_at_centre(patch: Patch) -> np.ndarray | None:
 
 def graft(host: Patch, donor: Patch, mask: np.ndarray, random: np.random.Generator) -> None:
     """Copy the donor's `mask` into the host's known background, in the host's colours."""
-    mask = (
-        cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), iterations=random.integers(4)) > 0
-    )
+    shrink_px = int(random.integers(4))  # Labels are often loose, and hold a ring of their setting.
+    mask = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), iterations=shrink_px) > 0
     (pixels, ruled_out), (donor_pixels, donor_ruled_out) = host, donor
     under = ruled_out[mask]
     if mask.sum() < 100 or (under == 0).any() or (under & _NOT_BACKGROUND).any():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nephroloop.annotations.dataset import TEST, VALIDATION, Example, find_examples, of_split
+from nephroloop.annotations.dataset import TEST, TRAIN, VALIDATION, Example, find_examples, of_split
 from nephroloop.annotations.vocabulary import classes_of, layer_name
 from nephroloop.errors import InputError
 from nephroloop.models.model import Model, load_model, new_model
@@ -124,7 +124,10 @@ def _training_examples(source: str | Path, split: str | None, scale: float | Non
     if split:
         chosen = of_split(source, examples, split)
         return [e for e in examples if e in chosen or e.split == VALIDATION]
-    return [example for example in examples if example.split != TEST]
+    usable = ("", TRAIN, VALIDATION)
+    if others := {example.split for example in examples} - {*usable, TEST}:
+        logger.warning("Rows of the splits %s are left out. --split takes one.", sorted(others))
+    return [example for example in examples if example.split in usable]
 
 
 def _read_lessons(examples: Sequence[Example], layer: str, classes: Sequence[str]) -> list[Lesson]:
