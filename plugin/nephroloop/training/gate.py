@@ -21,6 +21,7 @@ from nephroloop.training.validation import Measurement
 DICE_TOLERANCE = 0.02
 AREA_TOLERANCE_UM2 = 10_000  # One small glomerulus: on little tissue, 0.02 is less than that.
 _FEWEST_REVIEWED_OBJECTS = 2
+_UNSEEN = "on reviewed tissue that it never learned from"
 _BAND_UM = 8
 _SURE = 0.9
 _LEAST_MENDED = 0.02
@@ -59,28 +60,37 @@ def evidence(held_out: Sequence[Lesson]) -> tuple[list[Lesson], bool]:
 
 
 def judge(before: Measurement, after: Measurement, validated: bool, is_new_layer: bool) -> Verdict:
+    if is_new_layer:
+        return _with_no_rival(before, after, validated)
     if validated:
         return _on_reviewed_regions(before, after)
-    if is_new_layer:
-        return Verdict(False, False, "A new layer needs a reviewed region to be checked on.")
     return _on_corrections(before, after)
+
+
+def _with_no_rival(nothing: Measurement, after: Measurement, validated: bool) -> Verdict:
+    """A new layer must be better than outlining nothing."""
+    if not validated:
+        return Verdict(False, False, "No reviewed region could be held out to check it on.")
+    figures = "; ".join(f"{name} {dice:.2f}" for name, dice in after.dice.items())
+    passed = bool(after.wrong_um2[-1] < nothing.wrong_um2[-1])
+    poor = "" if passed else " That is no better than outlining nothing."
+    return Verdict(passed, True, f"Its Dice {_UNSEEN} is: {figures}.{poor}")
 
 
 def _on_reviewed_regions(before: Measurement, after: Measurement) -> Verdict:
     allowed = np.maximum(2 * DICE_TOLERANCE * before.truth_um2, AREA_TOLERANCE_UM2)
     excess = after.wrong_um2 - before.wrong_um2
     worse = [name for name, over in zip(after.names, excess > allowed, strict=True) if over]
-    where = "on reviewed tissue that it never learned from"
     figures = "; ".join(
         f"{name} {before.dice[name]:.2f} to {dice:.2f}" for name, dice in after.dice.items()
     )
     if worse:
         kinds = " and ".join([name for name in worse if name != ANY] or ["objects of any class"])
-        return Verdict(False, True, f"It outlines {kinds} worse {where} (Dice: {figures}).")
+        return Verdict(False, True, f"It outlines {kinds} worse {_UNSEEN} (Dice: {figures}).")
     if not any(after.dice.values()):
-        return Verdict(False, True, f"It finds nothing {where}.")
+        return Verdict(False, True, f"It finds nothing {_UNSEEN}.")
     change = "better" if after.wrong_um2.sum() < before.wrong_um2.sum() else "about as good"
-    return Verdict(True, True, f"It is {change} {where} (Dice: {figures}).")
+    return Verdict(True, True, f"It is {change} {_UNSEEN} (Dice: {figures}).")
 
 
 def _on_corrections(before: Measurement, after: Measurement) -> Verdict:
