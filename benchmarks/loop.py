@@ -96,9 +96,9 @@ class Lab:
     def play_round(self, order: Callable, corrections: int) -> dict:
         self.segment()
         made, squares = correct(order(self.cases, self.random), corrections)
-        outcome = self.retrain()
+        passed = self.retrain().passed if made else None  # None: nothing was left to correct.
         score = dice(self.model, examples("test", "fields", "HE"))
-        return {"corrections": made, "squares": squares, "passed": outcome.passed, "dice": score}
+        return {"corrections": made, "squares": squares, "passed": passed, "dice": score}
 
 
 def rounds(seed: int) -> dict:

@@ -5,7 +5,7 @@ from tests.helpers import dice
 
 
 def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, folder, viewer, jobs):
-    section = data / "sections/train/aaa6a05cc.tif"
+    section = data / "sections/test/0486052bb.tif"
     labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
     target = max(labels.objects, key=lambda shape: shape.geometry.area).geometry.centroid
     item = load_slide(archive, folder, section)
@@ -23,7 +23,7 @@ def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, fol
     viewer.await_polygons()
     assert jobs.wait(job)["result"] == "success"
     proposed = on_server()
-    assert dice(proposed.of("glomerulus"), labels.objects) > 0.8
+    assert dice(proposed.of("glomerulus"), labels.objects) > 0.88
     assert archive.getItem(item["_id"])["meta"]["nephroloop"]["glomeruli"] == len(proposed.shapes)
 
     viewer.edit("glomerulus")

@@ -70,7 +70,7 @@ def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf
         record = fetch_model(shelf, weights["_id"]).card.layers[0].training
         assert {"drawn.tif", "biopsy.tif"} <= {*record.training_slides, *record.validation_slides}
         assert "7" in (*record.training_patients, *record.validation_patients)
-        assert stored["meta"][KEY]["descends_from"] == [load_model().card.title]
+        assert stored["meta"][KEY]["descends_from"][-1] == load_model().card.title
         assert b"Line of descent" in archive.file_bytes(report)
     assert read_standing(archive, item)[0].history.reviewed.startswith("user ")
 

@@ -90,6 +90,11 @@ def test_a_faint_object_is_a_likely_miss_and_not_a_proposal(percent):
     assert miss.geometry.contains(disc(400, 400, 140))
 
 
+def test_a_rare_class_needs_more_certainty_than_the_first():
+    counts = [len(find([disc(400, 400, 200)], colour=c)) for c in ((115, 120, 200), (200, 35, 200))]
+    assert counts == [1, 0]
+
+
 def test_a_long_oval_is_not_split():
     assert len(find([ellipse(400, 400, 330, 120, 0.5)])) == 1
 

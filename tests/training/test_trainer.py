@@ -50,7 +50,7 @@ def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
     assert 1 - after < 0.5 * (1 - before)
     card, starter = load_model(out).card, load_model().card
     record = card.layers[0].training
-    assert (card.parent_id, card.ancestors) == (starter.id, (starter.title,))
+    assert (card.parent_id, card.ancestors) == (starter.id, (*starter.ancestors, starter.title))
     assert set(starter.layers[0].training.credits) <= set(record.credits)
     assert len({"11.tif", "12.tif", "13.tif"} & set(record.training_slides)) == 2
     assert "Glomeruli: accepted. It is better" in capsys.readouterr().out

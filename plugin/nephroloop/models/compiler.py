@@ -33,10 +33,6 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
             nncf.Dataset([patch[None] for patch in patches]),
             subset_size=len(patches),
             preset=nncf.QuantizationPreset.MIXED,
-            # 8-bit weights overflow on processors without VNNI, and would give them other results.
-            advanced_parameters=nncf.AdvancedQuantizationParameters(
-                overflow_fix=nncf.OverflowFix.ENABLE
-            ),
         )
     with tempfile.TemporaryDirectory() as folder:
         xml = Path(folder, "cpu.xml")

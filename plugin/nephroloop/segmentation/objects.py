@@ -15,22 +15,26 @@ from nephroloop.segmentation.splitting import split_touching
 from nephroloop.slides.slide import Slide
 
 MAJORITY = 0.6
-# A thing whose mean probability is lower is more often false than true. It goes to the queue.
-_LEAST_SURE = 0.75
+# A thing whose mean probability is lower is more often false than true, and goes to the queue.
+# The classes after the first are the rare ones, whose probability training has inflated.
+_LEAST_SURE, _LEAST_SURE_IF_RARE = 0.75, 0.9
 _TOLERANCE_WORKING_PX = 0.45
 
 
 def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
     """The objects in a blob or, if it has none, the blob as a likely miss."""
     cores = find_blobs(blob.probabilities, blob.box, 0.5)
-    floor = _LEAST_SURE if card.split_touching else 0
-    objects = [shape for core in cores for shape in shapes_in(core, card, slide, 0.5, floor)]
+    objects = [
+        shape
+        for core in cores
+        for shape in shapes_in(core, card, slide, only_sure=card.split_touching)
+    ]
     misses = [] if objects else shapes_in(blob, card, slide, SUSPECTED)
     return objects, [replace(miss, undecided=False) for miss in misses]
 
 
 def shapes_in(
-    blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5, least_sure: float = 0
+    blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5, only_sure: bool = False
 ) -> list[Shape]:
     step = card.um_per_px / slide.um_per_px
     floor_px2 = card.min_area_um2 / slide.um_per_px**2
@@ -43,8 +47,11 @@ def shapes_in(
 
     shapes = []
     free = shapely.box(0, 0, slide.width, slide.height)
-    for part in (part for part in parts if field[part].mean() >= least_sure):
+    for part in parts:
         group, confidence, undecided = _vote(blob.probabilities[:, part], card.classes)
+        least = _LEAST_SURE if group == card.classes[0] else _LEAST_SURE_IF_RARE
+        if only_sure and field[part].mean() < least:
+            continue
         for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
             outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, floor_px2)
             for polygon in rounded(outline & free):

@@ -24,8 +24,9 @@ from nephroloop.training.checkpoint import Shelf, resume, to_checkpoint
 from nephroloop.training.device import to_device
 from nephroloop.training.gate import Verdict, evidence, judge
 from nephroloop.training.lesson import Lesson
-from nephroloop.training.loop import FINE_TUNING, NEW_NETWORK, Recipe, optimise
+from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
+from nephroloop.training.recipes import RECIPES, Recipe
 from nephroloop.training.rehearsal import rehearsal_sampler
 from nephroloop.training.sheets import Sheet, make_sheet
 from nephroloop.training.split import Split, split_lessons
@@ -77,7 +78,7 @@ def learn(
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
     is_inherited = bool(parent and parent.layer(name))
-    recipe = FINE_TUNING if is_inherited else NEW_NETWORK
+    recipe = RECIPES[settings.recipe or ("tune" if is_inherited else "new")]
     card = starting_card(settings, name, parent, lessons)
     split = split_lessons(lessons, card.training)
     _announce(card, split, device)
@@ -86,11 +87,11 @@ def learn(
     judged, validated = evidence(split.validation)
     sheets = _sheets(split.training, card, settings)
     sampler = _sampler(split, sheets, card, recipe, settings.seed)
-    rehearsal = rehearsal_sampler(card, settings.seed) if is_inherited else None
+    rehearsal = rehearsal_sampler(card, settings.seed) if recipe.is_gentle else None
     validation = Validation(_sheets(judged, card, settings), card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if is_inherited else None)
-    if is_inherited:
+    if recipe.is_gentle:
         recipe = _paced(recipe, Validation(sheets, card, 32).measure(network))
 
     best_network = copy.deepcopy(network)
@@ -182,7 +183,7 @@ def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
 
 def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: TrainOptions) -> str:
     truths = sorted(truth.known.wkb for lesson in split.training for truth in lesson.truths)
-    facts = card, parent and parent.card.id, split.record, settings.minutes, settings.seed, truths
+    facts = card, parent and parent.card.id, split.record, settings.minutes, settings.recipe, truths
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

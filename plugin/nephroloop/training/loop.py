@@ -4,7 +4,6 @@ import math
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import cast
 
 import torch
@@ -18,37 +17,7 @@ from nephroloop.training.checkpoint import Position
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import partial_loss
 from nephroloop.training.patches import PatchSampler
-
-
-@dataclass(frozen=True)
-class Recipe:
-    learning_rate: float
-    batch_size: int
-    warm_up_steps: int
-    keep_statistics: bool
-    """Leave BatchNorm's statistics alone, so that a few slides do not displace all the others."""
-    restained_share: float = 1
-    """Under 1, the rest of the patches keep the lab's own colours, which it then learns sooner."""
-    head_pace: float = 1
-    """How many times faster the last layer learns. A new class starts there from nothing."""
-    background_share: float = 0.45
-    """Of the patches. With few labels, false objects are the likelier mistake."""
-    graft_share: float = 0
-    """Of the patches: see `grafting`."""
-
-
-NEW_NETWORK = Recipe(
-    learning_rate=1e-3, batch_size=16, warm_up_steps=200, keep_statistics=False, graft_share=0.4
-)
-FINE_TUNING = Recipe(
-    learning_rate=4e-4,
-    batch_size=8,
-    warm_up_steps=20,
-    keep_statistics=True,
-    restained_share=0.5,
-    head_pace=10,
-    background_share=0.6,
-)
+from nephroloop.training.recipes import Recipe
 
 
 def optimise(
@@ -78,7 +47,7 @@ def optimise(
     average = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     network.train()
     for module in network.modules():
-        if recipe.keep_statistics and isinstance(module, nn.BatchNorm2d):
+        if recipe.is_gentle and isinstance(module, nn.BatchNorm2d):
             module.eval()
 
     start = time.monotonic() - position.share * seconds
