@@ -1,6 +1,6 @@
 """Train the starter model from the public data in NEPHROLOOP_DATA. See docs/starter-model.md.
 
-It writes a manifest, and runs the trainer of `nephroloop train` on it twice.
+It writes a manifest, and hands it to `nephroloop train` with any further arguments.
 """
 
 import csv
@@ -10,11 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from nephroloop import train
-from nephroloop.cli.console import ProgressLine, run_command
+from nephroloop.cli.main import main
 from nephroloop.models.model import STARTER_PATH
 
 LABELS = Path(__file__).resolve().parent / "labels"
+RECIPE = ["--architecture", "unet-lite", "--encoder", "resnet18.a1_in1k", "--minutes", "30"]
+RECIPE += ["--threads", "1"]
 VALIDATION = {"HE_I_2_S_2", "PAS_I_4_S_2"}
 CLASSES = "glomerulus;sclerotic glomerulus"
 SOURCES = {
@@ -73,24 +74,9 @@ def with_doubtful(labels: Path, folder: Path) -> Path:
     return folder / labels.name
 
 
-def graft_stage(manifest: Path, first: Path, out: Path) -> None:
-    """Kept whatever the gate says: the held-out fields have no sclerotic glomerulus in PAS."""
-    options = {"parent": first, "recipe": "graft", "minutes": 18, "threads": 1}
-    train(manifest, out, progress=ProgressLine(), **options).trained.save(out)
-
-
-def main() -> int:
+if __name__ == "__main__":
     if "NEPHROLOOP_DATA" not in os.environ:
         sys.exit("Set NEPHROLOOP_DATA to the data's folder. See docs/starter-model.md.")
     with tempfile.TemporaryDirectory() as scratch:
         manifest = write_manifest(Path(os.environ["NEPHROLOOP_DATA"]).resolve(), Path(scratch))
-        first, second = Path(scratch, "first", "starter"), Path(scratch, "starter")
-        options = {"architecture": "unet-lite", "minutes": 45, "threads": 1}
-        train(manifest, first, progress=ProgressLine(), **options)
-        graft_stage(manifest, first, second)
-        STARTER_PATH.write_bytes(second.read_bytes())
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(run_command(main))
+        sys.exit(main(["train", str(manifest), "--out", str(STARTER_PATH), *RECIPE, *sys.argv[1:]]))

@@ -171,13 +171,6 @@ class TrainOptions(DeviceOptions):
         "number",
         limits=(0.1, 32),
     )
-    recipe: str | None = _option(
-        None,
-        "Recipe",
-        "Unset, tune if there is a parent and new if not. graft also sets objects of rare classes "
-        "into other tissue.",
-        choices=("new", "tune", "graft"),
-    )
     seed: int = _option(0, "Seed", "Seeds the random choices.", "integer", limits=(0, 2**31))
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ from nephroloop.training.gate import Verdict, evidence, judge
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
-from nephroloop.training.recipes import RECIPES, Recipe
+from nephroloop.training.recipes import FINE_TUNING, NEW_NETWORK, Recipe
 from nephroloop.training.rehearsal import rehearsal_sampler
 from nephroloop.training.sheets import Sheet, make_sheet
 from nephroloop.training.split import Split, split_lessons
@@ -78,7 +78,7 @@ def learn(
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
     is_inherited = bool(parent and parent.layer(name))
-    recipe = RECIPES[settings.recipe or ("tune" if is_inherited else "new")]
+    recipe = FINE_TUNING if is_inherited else NEW_NETWORK
     card = starting_card(settings, name, parent, lessons)
     split = split_lessons(lessons, card.training)
     _announce(card, split, device)
@@ -183,7 +183,7 @@ def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
 
 def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: TrainOptions) -> str:
     truths = sorted(truth.known.wkb for lesson in split.training for truth in lesson.truths)
-    facts = card, parent and parent.card.id, split.record, settings.minutes, settings.recipe, truths
+    facts = card, parent and parent.card.id, split.record, settings.minutes, settings.seed, truths
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
