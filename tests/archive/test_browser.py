@@ -35,5 +35,10 @@ def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, fol
     viewer.click(target.x, target.y, button="right")
     viewer.page.click(".h-edit-shape")
     viewer.drag((x, y), (x + 40, y))
-    viewer.click(target.x, target.y - 250)
-    assert viewer.eventually(lambda: under_target().geometry.bounds[2] > x + 30)
+
+    def is_saved():
+        """A click outside ends the edit, but a busy page can miss it."""
+        viewer.click(target.x - 180, target.y)
+        return under_target().geometry.bounds[2] > x + 30
+
+    assert any(is_saved() for _ in range(20))

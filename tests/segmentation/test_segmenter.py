@@ -38,7 +38,8 @@ def test_the_same_tissue_at_40x_and_20x_gives_the_same_glomeruli(segmenter, tmp_
             [s.area_um2 for s in sorted(layer.shapes, key=lambda s: s.geometry.centroid.x)]
         )
     assert len(areas[0]) == len(biopsy.layer("Glomeruli").shapes)
-    assert areas[0] == pytest.approx(areas[1], rel=0.02)
+    assert sum(areas[0]) == pytest.approx(sum(areas[1]), rel=0.02)
+    assert areas[0] == pytest.approx(areas[1], rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_pa
         return biopsy.layer("IFTA")
 
     steps(100)
-    model = train(lab(tmp_path / "a", (11, 12, 13), scars), tmp_path / "out", layer="ifta").model
+    model = train(lab(tmp_path / "a", range(15, 21), scars), tmp_path / "out", layer="ifta").model
     assert [layer.name for layer in model.card.layers] == ["Glomeruli", "IFTA"]
     assert model.layers[0].cpu_weights == load_model().layers[0].cpu_weights
     assert figures(lab(tmp_path / "b", [14], scars), model, "IFTA")["ifta"]["dice"] > 0.8

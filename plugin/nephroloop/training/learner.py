@@ -77,7 +77,8 @@ def learn(
     device = "cuda" if choose_device(settings.device) == "cuda" else "cpu"
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
-    is_inherited = bool(parent and parent.layer(name))
+    inherited = parent.layer(name) if parent else None
+    is_inherited = inherited is not None
     recipe = FINE_TUNING if is_inherited else NEW_NETWORK
     card = starting_card(settings, name, parent, lessons)
     split = split_lessons(lessons, card.training)
@@ -91,7 +92,7 @@ def learn(
     validation = Validation(_sheets(judged, card, settings), card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if is_inherited else None)
-    if recipe.is_gentle:
+    if inherited and inherited.card.classes == card.classes:
         recipe = _paced(recipe, Validation(sheets, card, 32).measure(network))
 
     best_network = copy.deepcopy(network)
