@@ -5,7 +5,7 @@ import io
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +23,11 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf  # Only after models.openvino has turned its telemetry off.
 
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)
     predictor = Predictor(network).cpu().float().eval()
     example = torch.zeros(1, 256, 256, 3, dtype=torch.uint8)
-    with _quietly():
+    # NNCF 3 draws progress bars on standard output.
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         graph = openvino.convert_model(predictor, example_input=example, input=[[1, -1, -1, 3]])
         quantised = nncf.quantize(
             graph,
@@ -39,14 +40,3 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
         openvino.save_model(quantised, xml, compress_to_fp16=False)
         compiled = xml.read_bytes(), xml.with_suffix(".bin").read_bytes()
     return LayerModel(card, network.to_safetensors(), *compiled)
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """NNCF 3 draws progress bars, and OpenVINO 2026's converter sets the root logger's level."""
-    level = logging.root.level
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        try:
-            yield
-        finally:
-            logging.root.setLevel(level)
