@@ -33,6 +33,8 @@ class CpuRuntime:
         self._idle: queue.LifoQueue = queue.LifoQueue()
         for _ in range(threads):
             self._idle.put(compiled.create_infer_request())
+        # OpenVINO 2026.5 can deadlock when two threads make the process's first call at once.
+        self.predict(np.zeros((128, 128, 3), np.uint8))
         self.description = f"CPU, int8, {threads} thread{'s' * (threads > 1)}"
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
