@@ -36,7 +36,7 @@ class Case:
     @classmethod
     def of(cls, example: Example) -> "Case":
         slide = example.open()
-        truth = example.truth(slide, GLOMERULI, ())
+        truth = example.truth(slide, GLOMERULI, example.layers(slide, ()))
         return cls(slide, example.patient, truth.objects if truth else ())
 
     def standing(self) -> list[Layer]:

@@ -29,6 +29,11 @@ from nephroloop.training.checkpoint import FileShelf
 from nephroloop.training.trainer import Outcome, improve
 
 ROUND = 50
+FOLDS = (
+    ("HE_I_1_S_1", "HE_I_2_S_5"),
+    ("HE_I_1_S_4", "HE_I_2_S_4"),
+    ("HE_I_2_S_1", "HE_I_2_S_2", "HE_I_2_S_3"),
+)
 PAS_ONLY = OUT / "pas-only.nlmodel"
 
 
@@ -73,10 +78,14 @@ def pas_only_model() -> Model:
 class Lab:
     """A folder of H&E fields, and its current model."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, unseen: Sequence[str] = ()) -> None:
+        """It is scored on the training slides that are `unseen` or, with none, on the test ones."""
         self.seed, self.random = seed, np.random.default_rng(seed)
         self.model = pas_only_model()
-        self.cases = [Case.of(example) for example in examples("train", "fields", "HE")]
+        fields = examples("train", "fields", "HE")
+        self.cases = [Case.of(field) for field in fields if field.patient not in unseen]
+        self.others = [field for field in fields if field.patient in unseen]
+        self.others = self.others or examples("test", "fields", "HE")
 
     def segment(self) -> None:
         segmenter = Segmenter(model=self.model)
@@ -97,7 +106,7 @@ class Lab:
         self.segment()
         made, squares = correct(order(self.cases, self.random), corrections)
         passed = self.retrain().passed if made else None  # None: nothing was left to correct.
-        score = dice(self.model, examples("test", "fields", "HE"))
+        score = dice(self.model, self.others)
         return {"corrections": made, "squares": squares, "passed": passed, "dice": score}
 
 
@@ -108,9 +117,14 @@ def rounds(seed: int) -> dict:
     return {"rounds": played, "pas": dice(lab.model, examples("test", "sections"), GLOMERULUS)}
 
 
-def queue(seed: int) -> dict:
-    """Half a round by the queue, to set beside the first round in random order."""
-    return Lab(seed).play_round(by_queue, ROUND // 2)
+def folds(seed: int) -> dict:
+    """A round in random order, and half of one by the queue, scored on a third of the slides."""
+    at_first = Lab(seed, unseen := FOLDS[seed % 3])
+    return {
+        "before": dice(at_first.model, at_first.others),
+        "random": at_first.play_round(at_random, ROUND),
+        "queue": Lab(seed, unseen).play_round(by_queue, ROUND // 2),
+    }
 
 
 def wrong(seed: int) -> dict:
@@ -143,7 +157,7 @@ def new_source(seed: int) -> dict:
     return {"passed": outcome.passed, "before": before, "after": after}
 
 
-EXPERIMENTS = {"rounds": rounds, "queue": queue, "wrong": wrong, "new-source": new_source}
+EXPERIMENTS = {"rounds": rounds, "folds": folds, "wrong": wrong, "new-source": new_source}
 
 
 def main() -> None:

@@ -1,82 +1,56 @@
-"""Train the starter model from the public data in NEPHROLOOP_DATA. See docs/starter-model.md.
+"""Train layers of the starter from the public data in NEPHROLOOP_DATA, and put them in its file.
 
-It writes a manifest, and hands it to `nephroloop train` with any further arguments.
+See docs/starter-model.md.
 """
 
+import argparse
 import csv
-import json
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from nephroloop.cli.main import main
-from nephroloop.models.model import STARTER_PATH
+from nephroloop import load_model, train
+from nephroloop.annotations.vocabulary import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.cli.console import ProgressLine, run_command
+from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
+from nephroloop.options import STARTER
+from starter.manifests import ROWS
 
-LABELS = Path(__file__).resolve().parent / "labels"
-RECIPE = ["--architecture", "unet-lite", "--encoder", "resnet18.a1_in1k", "--minutes", "30"]
-RECIPE += ["--threads", "1"]
-VALIDATION = {"HE_I_2_S_2", "PAS_I_4_S_2"}
-CLASSES = "glomerulus;sclerotic glomerulus"
-SOURCES = {
-    "sections": {
-        "label_source": "sections: HuBMAP's glomerulus outlines; that the rest holds no sclerotic "
-        "glomerulus is model-labelled, and no pathologist has checked it",
-        "credit": "NIH Human BioMolecular Atlas Program (HuBMAP); Jain et al. 2023. CC BY 4.0",
-    },
-    "fields": {
-        "label_source": "fields: the data set's own masks of normal and sclerotic glomeruli",
-        "credit": "Zenodo record 4299694; Gallego et al. 2021. CC BY 4.0",
-    },
-    "unlabelled": {
-        "label_source": "scarred-kidney: model-labelled, and no pathologist has checked it",
-        "credit": "Patoloji Atlasi, Serdar Balci, doi 10.5281/zenodo.6382734. CC BY 4.0",
-    },
-}
+MINUTES = {GLOMERULI: 30, CORTEX: 9, IFTA: 13, COMPONENTS: 6, TUBULES: 18}
 
 
-def write_manifest(data: Path, folder: Path) -> Path:
-    with (data / "manifest.csv").open() as file:
-        listed = [row for row in csv.DictReader(file) if row["split"] == "train"]
-    scarred = {
-        "image": "unlabelled/scarred-kidney.tif",
-        "labels": LABELS / "scarred-kidney.geojson",
-        "patient": "scarred-kidney",
-        "um_per_px": "",
-    }
-    rows = []
-    for row in (*listed, scarred):
-        if (source := Path(row["image"]).parts[0]) in SOURCES:
-            labels = data / row["labels"]
-            rows.append(
-                {
-                    "image": data / row["image"],
-                    "labels": with_doubtful(labels, folder) if source == "sections" else labels,
-                    "split": "validation" if row["patient"] in VALIDATION else "train",
-                    "patient": row["patient"],
-                    "um_per_px": row["um_per_px"],
-                    "classes": CLASSES,
-                    **SOURCES[source],
-                }
-            )
-    with (folder / "manifest.csv").open("w", newline="") as file:
+def train_layer(name: str, data: Path, folder: Path) -> LayerModel:
+    """Glomeruli start from ImageNet, and every other layer from the features of Glomeruli."""
+    rows = ROWS[name](data, folder)
+    with (manifest := folder / "manifest.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         writer.writerows(rows)
-    return folder / "manifest.csv"
+    new_model(STARTER, load_model().layers[:1], None).save(first := folder / "first.nlmodel")
+    start = {"architecture": "unet-lite"} if name == GLOMERULI else {"parent": first}
+    options = {"layer": name, "minutes": MINUTES[name], "threads": 1, **start}
+    outcome = train(manifest, folder / "out.nlmodel", progress=ProgressLine(), **options)
+    print(outcome.message)
+    (layer,) = (learned.layer for learned in outcome.layers)
+    # Trust is earned on a lab's own slides.
+    record = replace(layer.card.training, trusted=())
+    return replace(layer, card=replace(layer.card, training=record))
 
 
-def with_doubtful(labels: Path, folder: Path) -> Path:
-    """A section's own labels, with `ignore` over all else that may be a glomerulus of any kind."""
-    own, doubtful = (json.loads(path.read_bytes()) for path in (labels, LABELS / labels.name))
-    own["features"] += doubtful["features"]
-    (folder / labels.name).write_text(json.dumps(own))
-    return folder / labels.name
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("layers", nargs="*", default=MINUTES, help=", ".join(MINUTES))
+    if "NEPHROLOOP_DATA" not in os.environ:
+        sys.exit("Set NEPHROLOOP_DATA to the data's folder. See docs/starter-model.md.")
+    for name in parser.parse_args().layers:
+        with tempfile.TemporaryDirectory() as folder:
+            layer = train_layer(name, Path(os.environ["NEPHROLOOP_DATA"]).resolve(), Path(folder))
+        layers = {own.card.name: own for own in (*load_model().layers, layer)}
+        new_model(STARTER, [layers[n] for n in MINUTES if n in layers], None).save(STARTER_PATH)
+    return 0
 
 
 if __name__ == "__main__":
-    if "NEPHROLOOP_DATA" not in os.environ:
-        sys.exit("Set NEPHROLOOP_DATA to the data's folder. See docs/starter-model.md.")
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest = write_manifest(Path(os.environ["NEPHROLOOP_DATA"]).resolve(), Path(scratch))
-        sys.exit(main(["train", str(manifest), "--out", str(STARTER_PATH), *RECIPE, *sys.argv[1:]]))
+    sys.exit(run_command(main))

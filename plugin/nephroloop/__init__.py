@@ -3,10 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from nephroloop.annotations.files import read_layers as read_layers
+    from nephroloop.annotations.files import write_layers as write_layers
+    from nephroloop.cohort.batch import batch as batch
+    from nephroloop.cohort.batch import cancel_batch as cancel_batch
     from nephroloop.errors import InputError as InputError
     from nephroloop.measures.evaluation import evaluate as evaluate
     from nephroloop.measures.scores import score as score
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 _MODULES = {
     "InputError": "errors",
     "Segmenter": "segmentation.segmenter",
+    "batch": "cohort.batch",
+    "cancel_batch": "cohort.batch",
     "evaluate": "measures.evaluation",
     "load_model": "models.model",
     "open_slide": "slides.files",
@@ -28,6 +33,7 @@ _MODULES = {
     "score": "measures.scores",
     "segment": "segmentation.segmenter",
     "train": "training.trainer",
+    "write_layers": "annotations.files",
     "write_results": "report.results",
 }
 __all__ = list(_MODULES)

@@ -37,6 +37,10 @@ class LabelError(InputError):
     """A label file or a manifest cannot be read."""
 
 
+class TableError(InputError):
+    """A table, or one of its cells, cannot be read or is ambiguous."""
+
+
 class ModelError(InputError):
     """A model file is missing, damaged or too new."""
 
@@ -47,3 +51,8 @@ class OptionError(InputError):
 
 class ArchiveError(NephroloopError):
     """The archive could not be reached, or did not keep what was posted."""
+
+    def __init__(self, culprit: object, problem: str, status: int | None = None) -> None:
+        super().__init__(culprit, problem)
+        self.status = status
+        """The HTTP status, if it answered."""

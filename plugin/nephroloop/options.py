@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -12,15 +13,24 @@ from nephroloop.errors import OptionError
 if TYPE_CHECKING:
     from nephroloop.models.model import Model
 
-Kind = Literal["text", "names", "number", "integer", "file", "directory", "region"]
+Kind = Literal["text", "names", "number", "integer", "file", "directory", "region", "switch"]
 
 STARTER = "starter"
 NO_LAYER, EVERY_LAYER = "none", "all"
+LAYERS = ("Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules")
+REFUSED = "Refused"
+"""Starts the line of a job's log that tells a batch why a slide cannot be segmented."""
+UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
+SPECIMENS = (UNSET, "native", "IgAN", "transplant", "donor")
 DEVICES = ("auto", "cpu", "cuda", "cpu-float")
 ARCHITECTURES = (
-    "unet-lite", "unet", "unetplusplus", "deeplabv3", "deeplabv3plus", "fpn",
+    "unet-lite", "unet-fine", "unet", "unetplusplus", "deeplabv3", "deeplabv3plus", "fpn",
     "linknet", "manet", "pan", "pspnet", "segformer", "upernet",
 )  # fmt: skip
+
+
+class Scope:
+    FOLDER, SLIDE = BOTH = "the whole folder", "this slide"
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,10 @@ class Parameter:
     kind: Kind = "text"
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None
+
+    def spelled(self, text: str) -> str:
+        """A choice as we write it, whatever its case."""
+        return next((c for c in self.choices if c.casefold() == text.strip().casefold()), text)
 
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -50,6 +64,12 @@ def _option(default: Any, *args: Any, **kwargs: Any) -> Any:
     return field(default=default, metadata={"parameter": Parameter(*args, **kwargs)})
 
 
+def _same(group: Any, name: str) -> Any:
+    """An option of another group."""
+    original = group.__dataclass_fields__[name]
+    return field(default=original.default, metadata=original.metadata)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """A group of options, checked once when it is made."""
@@ -57,6 +77,8 @@ class Options:
     def __post_init__(self) -> None:
         for name, _, parameter in self.parameters():
             if (value := getattr(self, name)) is not None:
+                if parameter.choices:
+                    object.__setattr__(self, name, value := parameter.spelled(str(value)))
                 parameter.check(name, value)
 
     @classmethod
@@ -120,16 +142,100 @@ class SegmentOptions(DeviceOptions):
         "file",
     )
     layers: Sequence[str] | None = _option(
-        None, "Layers", "The layers to find, by name. Unset, all that the model has.", "names"
+        None,
+        "Layers",
+        "The layers to find, by name, or all. Unset, all but Tubules and Glomerular components.",
+        "names",
+    )
+    coarse_model: "str | Path | Model | None" = _option(
+        None,
+        "Coarse model",
+        "A model of coarser scale that picks the windows for a slow, fine one.",
+        "file",
     )
     window_um: float = _option(
         2700.0,
         "Window (µm)",
-        "The widest piece of tissue that the network takes at once. It changes memory and speed, "
-        "not the result.",
+        "The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It "
+        "changes memory and speed, and barely the result.",
         "number",
         limits=(100, 10_000),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtraLayers(Options):
+    """The form's way to ask for the layers that take longer."""
+
+    components: bool = _option(
+        False, "Glomerular components", "Also outline each tuft and Bowman's space.", "switch"
+    )
+    tubules: bool = _option(False, "Tubules", "Also outline every tubule.", "switch")
+
+    @property
+    def names(self) -> list[str]:
+        return [p.label for name, _, p in self.parameters() if getattr(self, name)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoreItems(Options):
+    more_items: Sequence[str] | None = _option(
+        None,
+        "More slides",
+        "For scripts: the ids of items of this folder to segment in the same job. A bad slide is "
+        "then named in the log, and does not fail the job.",
+        "names",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassOrder(Options):
+    classes: Sequence[str] | None = _option(
+        None,
+        "Classes",
+        "The classes of a mask's values, or of ImageScope layers that have no name, in order from "
+        "1, with commas between.",
+        "names",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    specimen: str = _option(
+        UNSET,
+        "Specimen",
+        "Chooses the grades that the report shows. Unset, the slide's or its folder's 'specimen' "
+        "metadata in the archive, or else only plain bands.",
+        choices=SPECIMENS,
+    )
+    levels: str | None = _option(
+        None,
+        "Levels",
+        "Overrules the grouping of serial sections: the report's piece numbers, level by level, "
+        "such as '1,2; 3,4'. 'one' says that no piece repeats another. "
+        "It is remembered until you give 'auto'.",
+    )
+
+    def or_earlier(self, scores: Mapping[str, Any]) -> "ScoreOptions":
+        """What is unset here is as a person gave it for the slide's earlier `scores`."""
+        specimen = scores.get("specimen", UNSET) if self.specimen == UNSET else self.specimen
+        levels = self.levels or (scores["level_pieces"] if scores.get("levels_given") else None)
+        return ScoreOptions(specimen=specimen, levels=levels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewOptions(Options):
+    reviewed: str = _option(
+        NO_LAYER,
+        "Fully reviewed on this slide",
+        "Choose a layer only if you have checked it on the whole slide: every outline is right, "
+        "and nothing is missing.",
+        choices=(NO_LAYER, *LAYERS, "Cortex and IFTA", "Glomeruli, Cortex and IFTA", EVERY_LAYER),
+    )
+
+    @property
+    def layer_names(self) -> list[str]:
+        return [] if self.reviewed == NO_LAYER else re.split(", | and ", self.reviewed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,14 +253,24 @@ class TrainOptions(DeviceOptions):
     parent: str | Path | None = _option(
         None,
         "Start from",
-        "The model file to improve, or 'starter'. Unset, the starter, unless --architecture, "
-        "--encoder or --working-um-per-px asks for a new network.",
+        "The model file to improve, or 'starter'. Unset, the starter, unless a new network is "
+        "asked for. With a new network, only this model's other layers are kept.",
         "file",
     )
     minutes: float = _option(
         5.0, "Minutes", "How long to train for.", "number", limits=(0.01, math.inf)
     )
-    layer: str = _option("Glomeruli", "Layer", "The layer to train. Other layers stay as they are.")
+    layer: str | None = _option(
+        None,
+        "Layer",
+        "The layer to train. Unset, Glomeruli, or the preset's. Other layers stay as they are.",
+    )
+    preset: str | None = _option(
+        None,
+        "Preset",
+        "Train a new network by a published recipe.",
+        choices=("ginley-10x", "ginley-40x", "hara", "kawazoe"),
+    )
     architecture: str | None = _option(
         None, "Architecture", "Train a new network of this kind.", choices=ARCHITECTURES
     )
@@ -173,18 +289,9 @@ class TrainOptions(DeviceOptions):
     )
     seed: int = _option(0, "Seed", "Seeds the random choices.", "integer", limits=(0, 2**31))
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.is_new_network and self.parent is not None:
-            raise OptionError(
-                "--from",
-                "keeps its model's network. Leave it out, or leave out --architecture, --encoder "
-                "and --working-um-per-px.",
-            )
-
     @property
     def is_new_network(self) -> bool:
-        return bool(self.architecture or self.encoder or self.working_um_per_px)
+        return bool(self.preset or self.architecture or self.encoder or self.working_um_per_px)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,13 +311,6 @@ class RetrainOptions(Options):
         "Quick takes about a minute, and thorough twenty.",
         choices=tuple(MINUTES),
     )
-    reviewed: str = _option(
-        NO_LAYER,
-        "Fully reviewed on this slide",
-        "Choose a layer only if you have checked it on the whole slide: every outline is right, "
-        "and nothing is missing.",
-        choices=(NO_LAYER, "Glomeruli", EVERY_LAYER),
-    )
     minutes: float | None = _option(
         None, "Minutes", "An exact time, in place of How long.", "number", limits=(0.1, 10_000)
     )
@@ -222,10 +322,8 @@ class RetrainOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class QueueOptions(Options):
-    FOLDER: ClassVar = "the whole folder"
-    SLIDE: ClassVar = "this slide"
-
-    scope: str = _option(FOLDER, "Look in", "Where to look.", choices=(FOLDER, SLIDE))
+    scope: str = _option(Scope.FOLDER, "Look in", "Where to look.", choices=Scope.BOTH)
+    layer: str = _option(LAYERS[0], "Layer", "The layer to list.", choices=(*LAYERS, EVERY_LAYER))
     length: int = _option(60, "Length", "How many places to list.", "integer", limits=(1, 1000))
 
 
@@ -247,4 +345,65 @@ class ModelChoice(Options):
         "Model file",
         "A .nlmodel file, from this archive or another, to make this folder's model.",
         "file",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(Options):
+    labels: str | None = _option(
+        None, "Label file", "One file for this slide. Unset, all that pair by name.", "file"
+    )
+    complete: bool = _option(
+        False,
+        "Mark as reviewed",
+        "Only if the files are right and complete for their layers, on the whole slide. The "
+        "model's own outlines in those layers are then dropped.",
+        "switch",
+    )
+    labels_folder: str | None = _option(
+        None, "Folder of label files", "Unset, the slide's own folder.", "directory"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(Options):
+    SUFFIXES: ClassVar = {
+        "QuPath": ".geojson",
+        "ImageScope": ".xml",
+        "DSA": ".json",
+        "masks": ".mask.png",
+    }
+
+    format: str = _option("QuPath", "Format", "Who the files are for.", choices=tuple(SUFFIXES))
+    scope: str = _option(
+        Scope.SLIDE, "Export", "A folder's files come as a zip.", choices=Scope.BOTH
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchiveOptions(Options):
+    api_url: str | None = _option(
+        None, "Address", "The archive, such as https://host/api/v1. Unset, GIRDER_API_URL."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchOptions(SlideOptions, ArchiveOptions):
+    layers: Sequence[str] | None = _same(SegmentOptions, "layers")
+    threads: int | None = _same(DeviceOptions, "threads")
+    jobs: int = _option(
+        4, "Jobs", "The most jobs in flight. Give twice the workers.", "integer", limits=(1, 1000)
+    )
+    retries: int = _option(
+        2, "Retries", "How often to try a slide again, unless it is bad.", "integer", limits=(0, 20)
+    )
+    patience: float = _option(
+        45,
+        "Patience",
+        "Seconds of silence that mean a worker is gone.",
+        "number",
+        limits=(1, math.inf),
+    )
+    image: str | None = _option(
+        None, "Image", "The plugin's image and tag. Unset, the last one that was added."
     )

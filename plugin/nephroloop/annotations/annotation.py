@@ -38,8 +38,6 @@ class Annotation:
     round_id: str = ""
     part: int = 1
     parts: int = 1
-    is_unrecorded: bool = False
-    """It has elements that our model made, but has lost its record of them."""
     vouches_for: tuple[str, ...] | None = None
     """If it marks a layer as reviewed on the whole slide: the keys of the annotations then."""
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import shapely
-
-from nephroloop.annotations.files import LABEL_SUFFIXES, read_layers
+from nephroloop.annotations.files import read_layers
+from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.pairing import is_label_file, pair_by_name
 from nephroloop.annotations.truth import Truth, pick_layer, truth_of
-from nephroloop.annotations.vocabulary import class_name, name_key
+from nephroloop.annotations.vocabulary import class_name, classes_of, layer_of, name_key
 from nephroloop.errors import InputError, LabelError
 from nephroloop.options import SlideOptions
 from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
@@ -39,30 +39,18 @@ class Example:
     def open(self) -> Slide:
         return open_slide(self.image, self.um_per_px)
 
-    def truth(self, slide: Slide, layer: str, mask_classes: Sequence[str]) -> Truth | None:
-        size = slide.width, slide.height
-        layers = read_layers(self.labels, self.complete_for or mask_classes, size)
-        extent = shapely.box(0, 0, *size)
-        outside = [
-            s for found in layers for s in found.objects if not extent.intersects(s.geometry)
-        ]
-        if len(outside) > sum(len(found.objects) for found in layers) / 2:
-            raise LabelError(
-                self.labels,
-                f"has {len(outside)} shapes outside {slide.name} ({size[0]} x {size[1]}). "
-                "Labels must be in this slide's full-resolution pixels.",
-            )
-        found = pick_layer(str(self.labels), layers, layer, self.complete_for or ())
+    def layers(self, slide: Slide, mask_classes: Sequence[str]) -> list[Layer]:
+        return read_layers(self.labels, self.complete_for or (), slide, mask_classes)
+
+    def truth(self, slide: Slide, layer: str, labelled: Sequence[Layer]) -> Truth | None:
+        """The truth about one layer, from what `layers` read."""
+        complete = [name for name in self.complete_for or () if layer_of(name) == layer]
+        own = [name for name in self.complete_for or () if layer_of(name) is None]
+        if complete or not classes_of(layer) or own == list(self.complete_for or ()):
+            complete += own
+        found = pick_layer(str(self.labels), labelled, layer, complete)
         truth = truth_of(found, slide) if found else None
-        if truth and self.complete_for:
-            return replace(truth, complete_for=frozenset(self.complete_for))
-        if truth is None:
-            logger.warning(
-                "%s holds nothing reviewed or corrected for %s, and is left out.",
-                self.labels,
-                layer,
-            )
-        return truth
+        return replace(truth, complete_for=frozenset(complete)) if truth and complete else truth
 
 
 def find_examples(source: str | Path, um_per_px: float | None = None) -> list[Example]:
@@ -89,23 +77,19 @@ def of_split(source: str | Path, examples: Sequence[Example], split: str) -> lis
 
 
 def _pair_folder(folder: Path) -> list[Example]:
-    files = sorted(f for f in folder.iterdir() if f.is_file() and not f.name.startswith("."))
-    labels = {f.name.casefold(): f for f in files if f.name.casefold().endswith(LABEL_SUFFIXES)}
-    examples = []
-    for image in files:
-        if image.name.casefold() in labels or image.suffix.lower() not in SLIDE_SUFFIXES:
-            continue
-        name = image.name.casefold()
-        stems = {name, image.stem.casefold(), image.stem.casefold().removesuffix(".ome")}
-        found = [labels[s + x] for s in sorted(stems) for x in LABEL_SUFFIXES if s + x in labels]
+    names = sorted(f.name for f in folder.iterdir() if f.is_file() and not f.name.startswith("."))
+    labels = list(filter(is_label_file, names))
+    slides = [n for n in names if n not in labels and n.lower().endswith(SLIDE_SUFFIXES)]
+    pairing, examples = pair_by_name(slides, labels), []
+    for slide, found in pairing.labels_of.items():
         if len(found) > 1:
-            names = " and ".join(f.name for f in found)
-            raise LabelError(image, f"has several label files, {names}. Keep one in the folder.")
-        examples += [Example(image, labels=f, patient="") for f in found]
+            problem = f"has several label files, {' and '.join(found)}. Keep one in the folder."
+            raise LabelError(folder / slide, problem)
+        examples += [Example(folder / slide, folder / name, patient="") for name in found]
         if not found:
-            logger.warning("%s has no label file, and is left out.", image)
-    for unpaired in sorted(set(labels.values()) - {example.labels for example in examples}):
-        logger.warning("%s has no slide of that name, and is left out.", unpaired)
+            logger.warning("%s has no label file, and is left out.", folder / slide)
+    for name, reason in pairing.unpaired.items():
+        logger.warning("%s is left out: it %s.", folder / name, reason)
     return examples
 
 

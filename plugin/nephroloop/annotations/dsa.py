@@ -2,11 +2,12 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import shapely
 
 from nephroloop.annotations.annotation import Annotation
@@ -14,10 +15,11 @@ from nephroloop.annotations.dsa_elements import from_element, to_element
 from nephroloop.annotations.elements import read_elements
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.annotations.record import pack, unpack
+from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.vocabulary import class_name, name_key
 from nephroloop.errors import LabelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The viewer pages an annotation that has over 5,000 elements and 500,000 vertices, and can then
 # lose edits. These leave room for what people add.
 MAX_ELEMENTS = 4000
@@ -28,16 +30,13 @@ def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
     """One annotation for each layer, or several where it is large."""
     annotations = []
     for layer in layers:
-        # The server validates about 20 times faster when like elements are next to each other.
-        # Within a group the most doubtful come first, which is the order of the viewer's list.
-        shapes = sorted(layer.shapes, key=lambda s: (s.group, not s.undecided, s.confidence or 2))
-        parts = list(_split(shapes))
+        parts = [_in_list_order(part) for part in _split(layer.shapes)]
         round_id = f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"
         for number, part in enumerate(parts, 1):
             record: dict[str, Any] = {}
-            if layer.origin:
+            if layer.origin or layer.history:
                 record = {
-                    "model": layer.origin.model_name,
+                    "model": layer.origin.model_name if layer.origin else "",
                     "round_id": round_id,
                     "part": [number, len(parts)],
                     "proposal": pack(replace(layer, shapes=tuple(part))),
@@ -45,6 +44,17 @@ def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
             name = _title(layer) + (f" ({number} of {len(parts)})" if len(parts) > 1 else "")
             annotations.append(_document(layer.name, name, _describe(layer), record, part))
     return annotations
+
+
+def to_dsa_file(layers: Sequence[Layer]) -> list[dict[str, Any]]:
+    """For a file, which stands alone: a review of the whole slide is made anew in it."""
+    documents = []
+    for layer in layers:
+        documents += (parts := to_dsa([layer]))
+        if layer.history and layer.history.reviewed:
+            (written,) = standing_layers("", from_dsa("", parts))
+            documents.append(review_to_dsa(written))
+    return documents
 
 
 def review_to_dsa(layer: Layer) -> dict[str, Any]:
@@ -63,24 +73,34 @@ def _document(
     layer: str, name: str, description: str, record: dict[str, Any], shapes: list[Shape]
 ) -> dict[str, Any]:
     return {
-        "name": name,
+        "name": name or "Outlines",
         "description": description,
         "attributes": {"nephroloop": {"format": FORMAT_VERSION, "layer": layer, **record}},
         "elements": [to_element(shape) for shape in shapes],
     }
 
 
-def _split(shapes: list[Shape]) -> Iterator[list[Shape]]:
+def _split(shapes: Sequence[Shape]) -> Iterator[list[Shape]]:
+    """In bands down the slide, so that neighbours are edited in one annotation."""
+    outlines = [shape.geometry for shape in shapes]
+    counts = shapely.get_num_coordinates(outlines).tolist()
     part: list[Shape] = []
     vertices = 0
-    for shape in shapes:
-        count = shapely.get_num_coordinates(shape.geometry)
-        if part and (len(part) == MAX_ELEMENTS or vertices + count > MAX_VERTICES):
+    for index in np.argsort(shapely.bounds(outlines)[:, 1], kind="stable").tolist():
+        if part and (len(part) == MAX_ELEMENTS or vertices + counts[index] > MAX_VERTICES):
             yield part
             part, vertices = [], 0
-        part.append(shape)
-        vertices += count
+        part.append(shapes[index])
+        vertices += counts[index]
     yield part
+
+
+def _in_list_order(shapes: list[Shape]) -> list[Shape]:
+    """The server validates about 20 times faster when like elements are next to each other.
+
+    Within a group the most doubtful come first, which is the order of the viewer's list.
+    """
+    return sorted(shapes, key=lambda s: (s.group, not s.undecided, s.confidence or 2))
 
 
 def _title(layer: Layer) -> str:
@@ -110,10 +130,23 @@ def from_dsa(source: str, document: Any, as_labels: bool = True) -> list[Annotat
     return [_read(source, entry, as_labels) for entry in entries]
 
 
+def holds_proposals(document: Any) -> bool:
+    """Whether a model of ours drew any of it, even if its record of that has been lost."""
+    entries = document if isinstance(document, list) else [document]
+    return any(
+        "proposal" in _record(body) or any("undecided" in _user(e) for e in body["elements"])
+        for body in (entry.get("annotation", entry) for entry in entries)
+    )
+
+
+def _record(body: dict[str, Any]) -> dict[str, Any]:
+    return (body.get("attributes") or {}).get("nephroloop", {})
+
+
 def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     body = entry.get("annotation", entry)
-    record = (body.get("attributes") or {}).get("nephroloop", {})
-    name = record.get("layer") or (body.get("name") or "")
+    record = _record(body)
+    name = record.get("layer", body.get("name") or "")
     source = f"{source} ({body.get('name', '')})"
     if record.get("format", 0) > FORMAT_VERSION:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
@@ -121,14 +154,12 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     fallback = name if as_labels and not record else ""
     read = partial(from_element, fallback_group=fallback, keep_lines=is_proposal)
     elements, updated = body["elements"], entry.get("updated", "")
-    is_unrecorded = not is_proposal and any("undecided" in _user(e) for e in elements)
     if not (is_proposal or as_labels):
         elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
     annotation = Annotation(
         created=entry.get("created", ""),
         name=name,
         shapes=read_elements(source, elements, read),
-        is_unrecorded=is_unrecorded,
         updated=updated,
         made=f"user {entry['updatedId']}, {updated[:16]} UTC" if "updatedId" in entry else "",
         vouches_for=tuple(record["vouches_for"]) if "vouches_for" in record else None,

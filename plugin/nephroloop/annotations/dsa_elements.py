@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import shapely
@@ -10,23 +11,24 @@ from shapely import Geometry, LineString, Point, Polygon
 from nephroloop.annotations.elements import shapes_from
 from nephroloop.annotations.geometry import ellipse, polygon_from, rectangle
 from nephroloop.annotations.layer import Shape
-from nephroloop.annotations.vocabulary import REVIEWED, class_name, colour_of
+from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, REVIEWED, class_name, colour_of
 
 # A label outlives a change of group, so ours never names the class.
 _OUR_LABEL = re.compile(r"\d+%|undecided")
 
 
+@cache
 def style_of(group: str) -> dict[str, Any]:
     rgb = ", ".join(map(str, colour_of(group)))
-    opacity = 0 if group == REVIEWED else 0.1
+    opacity = 0.4 if group in ABNORMAL_TUBULES else 0 if group in (REVIEWED, "cortex") else 0.1
     return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}
 
 
 def to_element(shape: Shape) -> dict[str, Any]:
     if shape.element is not None and not shape.by_model:
         element = {key: value for key, value in shape.element.items() if key not in ("id", "label")}
-        if "confidence" in element.get("user", ()):
-            del element["user"]  # The model's figures, which her edit has made stale.
+        if "area_um2" in element.get("user", ()):
+            del element["user"]  # Our figures, which her edit may have made stale.
     else:
         element = _outline(shape.geometry) | style_of(shape.group)
     if shape.group:
@@ -39,6 +41,8 @@ def to_element(shape: Shape) -> dict[str, Any]:
             "confidence": shape.confidence,
             "undecided": shape.undecided,
         }
+    if shape.measures:
+        element["user"] = element.get("user", {}) | dict(shape.measures)
     return element | ({"label": {"value": label}} if label else {})
 
 
@@ -47,7 +51,8 @@ def _outline(geometry: Geometry) -> dict[str, Any]:
         return {"type": "point", "center": _points(geometry)[0]}
     if not isinstance(geometry, Polygon):
         return {"type": "polyline", "closed": False, "points": _points(geometry)}
-    outer, *holes = (_points(ring)[:-1] for ring in shapely.get_rings(geometry))
+    rings = shapely.get_rings(geometry) if shapely.get_num_interior_rings(geometry) else [geometry]
+    outer, *holes = (_points(ring)[:-1] for ring in rings)
     return {"type": "polyline", "closed": True, "points": outer} | (
         {"holes": holes} if holes else {}
     )

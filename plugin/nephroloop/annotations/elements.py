@@ -15,7 +15,10 @@ from nephroloop.errors import LabelError
 logger = logging.getLogger(__name__)
 Element = TypeVar("Element")
 
-MALFORMED = (AttributeError, IndexError, KeyError, TypeError, ValueError, ShapelyError)
+MALFORMED = (
+    AttributeError, LookupError, ArithmeticError, RecursionError, TypeError, ValueError,
+    ShapelyError,
+)  # fmt: skip
 """What reading a document of the wrong structure raises."""
 
 
@@ -45,3 +48,8 @@ def shapes_from(geometry: Geometry, name: str) -> list[Shape]:
     if isinstance(geometry, Point):
         return [Shape(geometry, group)] if group == REVIEWED else []
     return [Shape(polygon, group) for polygon in polygons_in(geometry)]
+
+
+def decimal(text: str) -> float:
+    """ImageScope and ASAP write numbers as the computer's language does."""
+    return float(text.replace(",", "."))

@@ -1,56 +1,149 @@
-"""Read a label file of any format."""
+"""Read and write a label file of any format."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from nephroloop.annotations.dsa import from_dsa
+import shapely
+from defusedxml import ElementTree
+
+from nephroloop.annotations import asap
+from nephroloop.annotations.dsa import from_dsa, holds_proposals, to_dsa_file
 from nephroloop.annotations.elements import MALFORMED
-from nephroloop.annotations.geojson import from_geojson, is_geojson
-from nephroloop.annotations.imagescope import from_imagescope
+from nephroloop.annotations.geojson import from_geojson, is_geojson, to_geojson
+from nephroloop.annotations.imagescope import from_imagescope, to_imagescope
+from nephroloop.annotations.labelme import from_labelme, is_labelme
 from nephroloop.annotations.layer import Layer, sort_into_layers
-from nephroloop.annotations.mask import from_mask
+from nephroloop.annotations.mask import from_mask, to_mask
 from nephroloop.annotations.standing import standing_layers
-from nephroloop.annotations.vocabulary import GLOMERULI, classes_of
+from nephroloop.annotations.vocabulary import GLOMERULI, class_name, classes_of
 from nephroloop.errors import LabelError
+from nephroloop.saving import save
+from nephroloop.slides.slide import Slide
 
 LABEL_SUFFIXES = (".geojson", ".json", ".xml", ".mask.png")
+MAX_BYTES = 1024**3
+_MASK_CLASSES = classes_of(GLOMERULI)
 
 
 def read_layers(
     path: str | Path,
-    mask_classes: Sequence[str] = classes_of(GLOMERULI),
-    slide_size: tuple[int, int] | None = None,
+    classes: Sequence[str] = (),
+    slide: Slide | None = None,
+    mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
-    """The layers in DSA JSON, QuPath GeoJSON, ImageScope XML or a PNG mask.
+    """The layers in DSA JSON, QuPath GeoJSON, ImageScope or ASAP XML, labelme JSON or a PNG mask.
 
-    A mask needs its classes in the order of its values, and the slide's (width, height) if it is
-    smaller than the slide.
+    `classes` names a mask's values, or ImageScope's unnamed layers, in order. Without it a mask
+    has `mask_classes`. With the `slide`, reduced copies are scaled to it and misfits are refused.
     """
     path = Path(path)
     if not path.is_file():
         raise LabelError(path, "does not exist. Check its name and folder.")
+    check_size(path, path.stat().st_size)
+    return parse_layers(str(path), path.read_bytes(), classes, slide, mask_classes)
+
+
+def check_size(source: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise LabelError(source, "is over 1 GB, the limit for labels. Export one layer at a time.")
+
+
+def parse_layers(
+    source: str,
+    content: bytes,
+    classes: Sequence[str] = (),
+    slide: Slide | None = None,
+    mask_classes: Sequence[str] = _MASK_CLASSES,
+) -> list[Layer]:
+    """As `read_layers`, from a file's name and content."""
     try:
-        return _read(path, mask_classes, slide_size)
+        layers = _parse(source, content, tuple(map(class_name, classes)), slide, mask_classes)
     except (*MALFORMED, OSError, SyntaxError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise LabelError(
-            path,
+            source,
             f"cannot be read as labels ({cause}). "
             "Export it again as DSA JSON, QuPath GeoJSON, ImageScope XML or a PNG mask.",
         ) from error
+    if slide:
+        _check_fit(source, layers, slide)
+    return layers
 
 
-def _read(path: Path, mask_classes: Sequence[str], size: tuple[int, int] | None) -> list[Layer]:
-    suffix = path.suffix.lower()
+def _parse(
+    source: str,
+    content: bytes,
+    classes: Sequence[str],
+    slide: Slide | None,
+    mask_classes: Sequence[str],
+) -> list[Layer]:
+    suffix = Path(source).suffix.lower()
     if suffix == ".png":
-        return from_mask(path, mask_classes, size)
+        return from_mask(source, content, classes, mask_classes, slide.size if slide else None)
     if suffix == ".xml":
-        return sort_into_layers(from_imagescope(str(path), path.read_bytes()))
-    document = json.loads(path.read_bytes())
+        root = ElementTree.fromstring(content)
+        if root.tag == asap.ROOT_TAG:
+            return sort_into_layers(asap.from_asap(source, root, slide.corner if slide else (0, 0)))
+        return sort_into_layers(from_imagescope(source, root, classes))
+    document = json.loads(content)
     if is_geojson(document):
-        return sort_into_layers(from_geojson(str(path), document))
-    annotations = from_dsa(str(path), document)
-    if any(annotation.posted or annotation.is_unrecorded for annotation in annotations):
-        return standing_layers(str(path), from_dsa(str(path), document, as_labels=False))
-    return sort_into_layers(Layer(annotation.name, annotation.shapes) for annotation in annotations)
+        return sort_into_layers(from_geojson(source, document))
+    if is_labelme(document):
+        return sort_into_layers(from_labelme(source, document, slide.width if slide else None))
+    if holds_proposals(document):
+        return standing_layers(source, from_dsa(source, document, as_labels=False))
+    return sort_into_layers(Layer(a.name, a.shapes) for a in from_dsa(source, document))
+
+
+def _check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
+    outlines = [shape.geometry for layer in layers for shape in layer.objects]
+    outside = shapely.disjoint(shapely.box(0, 0, *slide.size), outlines).sum()
+    sizes = {layer.origin.slide_size for layer in layers if layer.origin} - {slide.size, (0, 0)}
+    if sizes or outside > len(outlines) / 2:
+        problem = (
+            "was made for a slide of another size than"
+            if sizes
+            else f"has {outside} shapes outside"
+        )
+        raise LabelError(
+            source,
+            f"{problem} {slide.name} ({slide.width} x {slide.height}). "
+            "Labels must be in this slide's full-resolution pixels.",
+        )
+
+
+def encode_layers(
+    name: str, layers: Sequence[Layer], classes: Sequence[str] = (), slide: Slide | None = None
+) -> dict[str, bytes]:
+    """Each file's name and content, in the format of `name`. A mask holds only one layer."""
+    suffix = Path(name).suffix.lower()
+    if suffix == ".json":
+        return {name: json.dumps(to_dsa_file(layers)).encode()}
+    if suffix == ".geojson":
+        return {name: json.dumps(to_geojson(layers)).encode()}
+    if suffix == ".xml":
+        return {name: to_imagescope(layers)}
+    if suffix != ".png":
+        raise LabelError(name, f"names no format. End it in {', '.join(LABEL_SUFFIXES)}.")
+    stem = name[: -len(suffix)].removesuffix(".mask")
+    masks: dict[str, bytes] = {}
+    for layer in layers or [Layer("", ())]:
+        word = "".join(filter(str.isalnum, layer.name)) or str(len(masks) + 1)
+        own_name = f"{stem}.{word}.mask.png" if masks else name
+        masks[own_name] = to_mask(layer, tuple(map(class_name, classes)), slide.size if slide else None)
+    return masks
+
+
+def write_layers(
+    path: str | Path,
+    layers: Sequence[Layer],
+    classes: Sequence[str] = (),
+    slide: Slide | None = None,
+) -> list[Path]:
+    """Write DSA JSON, QuPath GeoJSON, ImageScope XML or masks, by the file's extension."""
+    path = Path(path)
+    files = encode_layers(path.name, layers, classes, slide)
+    for name, content in files.items():
+        save(path.with_name(name), content)
+    return [path.with_name(name) for name in files]

@@ -1,12 +1,18 @@
 """GeoJSON, as old and new versions of QuPath write it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from shapely import GeometryCollection, Point
+from shapely.geometry import mapping
 
 from nephroloop.annotations.elements import read_elements, shapes_from
 from nephroloop.annotations.geometry import polygon_from, polygons_in
 from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.annotations.vocabulary import colour_of
+
+_LAYER_KEY = "nephroloop_layer"
 
 
 def is_geojson(document: Any) -> bool:
@@ -16,20 +22,48 @@ def is_geojson(document: Any) -> bool:
 
 def from_geojson(source: str, document: Any) -> list[Layer]:
     features = document if isinstance(document, list) else document.get("features", [document])
-    return [Layer("", read_elements(source, features, _read_feature))]
+    layers: dict[str, list[Shape]] = defaultdict(list)
+
+    def read(feature: dict[str, Any]) -> list[Shape]:
+        properties = feature.get("properties") or {}
+        shapes = _read_feature(feature["geometry"], properties)
+        layers[(properties.get("metadata") or {}).get(_LAYER_KEY, "")] += shapes
+        return shapes
+
+    read_elements(source, features, read)
+    return [Layer(name, tuple(shapes)) for name, shapes in layers.items()]
 
 
-def _read_feature(feature: dict[str, Any]) -> list[Shape]:
-    properties = feature.get("properties") or {}
+def _read_feature(geometry: dict[str, Any], properties: dict[str, Any]) -> list[Shape]:
     classification = properties.get("classification") or {}
     if isinstance(classification, str):
         classification = {"name": classification}
     name = classification.get("name") or ": ".join(classification.get("names", ()))
     # QuPath stars the classes that it leaves out of its own measurements, as in "Ignore*".
     name = (name or properties.get("name") or "").rstrip("*")
-    kind, coordinates = feature["geometry"]["type"], feature["geometry"]["coordinates"]
-    if kind == "Point":
-        return shapes_from(Point(coordinates[:2]), name)
-    parts = {"Polygon": [coordinates], "MultiPolygon": coordinates}.get(kind, [])
-    polygons = [p for rings in parts for p in polygons_in(polygon_from(rings[0], rings[1:]))]
+    if geometry["type"] == "Point":
+        return shapes_from(Point(geometry["coordinates"][:2]), name)
+    polygons = [
+        p for rings in _parts(geometry) for p in polygons_in(polygon_from(rings[0], rings[1:]))
+    ]
     return shapes_from(GeometryCollection(polygons), name)
+
+
+def _parts(geometry: dict[str, Any]) -> list[Any]:
+    if geometry["type"] == "GeometryCollection":
+        return [rings for member in geometry["geometries"] for rings in _parts(member)]
+    coordinates = geometry["coordinates"]
+    return {"Polygon": [coordinates], "MultiPolygon": coordinates}.get(geometry["type"], [])
+
+
+def to_geojson(layers: Iterable[Layer]) -> dict[str, Any]:
+    features = [_feature(layer.name, shape) for layer in layers for shape in layer.shapes]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def _feature(layer: str, shape: Shape) -> dict[str, Any]:
+    properties: dict[str, Any] = {"objectType": "annotation", "metadata": {_LAYER_KEY: layer}}
+    if shape.group:
+        properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
+        properties |= {"name": shape.note} if shape.note else {}
+    return {"type": "Feature", "geometry": mapping(shape.geometry), "properties": properties}

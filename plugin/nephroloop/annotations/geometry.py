@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 import contourpy
+import cv2
 import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon, affinity
@@ -11,11 +13,16 @@ from shapely import Geometry, MultiPolygon, Polygon, affinity
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
+_FARTHEST_PX = 1e8
+_OUTLINES: WeakKeyDictionary[Slide, Geometry] = WeakKeyDictionary()
+
 
 def polygons_in(geometry: Geometry) -> list[Polygon]:
     """The valid polygons that cover a geometry. A bow tie gives both of its lobes."""
     if not geometry.is_valid:
         geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    if isinstance(geometry, Polygon):
+        return [geometry] if geometry.area > 0 else []
     parts = shapely.get_parts(shapely.get_parts(geometry))
     return [part for part in parts if isinstance(part, Polygon) and part.area > 0]
 
@@ -37,8 +44,8 @@ def rounded(geometry: Geometry) -> list[Polygon]:
 def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     """A polygon from a file's rings of points, which need not be valid. Z is dropped."""
     rings = [np.array([point[:2] for point in ring], float) for ring in (outline, *holes)]
-    if not all(np.isfinite(ring).all() for ring in rings):
-        raise ValueError("a coordinate is not a number")
+    if not all((np.abs(ring) < _FARTHEST_PX).all() for ring in rings):
+        raise ValueError("a coordinate is not a number, or is far outside any slide")
     if len(rings[0]) < 3:
         return Polygon()
     return Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
@@ -57,6 +64,7 @@ def rectangle(x: float, y: float, width: float, height: float, radians: float = 
 def _placed(
     unit: Polygon, x: float, y: float, width: float, height: float, radians: float
 ) -> Polygon:
+    polygon_from([(x, y), (width, height)])  # To check the numbers.
     cos, sin = math.cos(radians), math.sin(radians)
     matrix = [width * cos, -height * sin, width * sin, height * cos, x, y]
     return affinity.affine_transform(unit, matrix)
@@ -71,7 +79,9 @@ def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
 
     A mask gives its outline. Probabilities give an outline finer than their pixels.
     """
-    padded = np.pad(field.astype(np.float64), 1)
+    x, y, width, height = cv2.boundingRect((field > 0.5).view(np.uint8))
+    box = Box(x, y, x + width, y + height).grown(1).clipped(Box(0, 0, *field.shape[::-1]))
+    padded, left, top = np.pad(field[box.slices].astype(np.float64), 1), left + box[0], top + box[1]
     generator = contourpy.contour_generator(z=padded, fill_type="OuterOffset")
     polygons = []
     for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
@@ -99,6 +109,8 @@ def rasterise(geometries: Iterable[Geometry], box: Box, step: float = 1) -> np.n
 
 def tissue_outline(slide: Slide) -> Geometry:
     """The slide's tissue, in full-resolution pixels."""
-    tissue = slide.tissue
-    pieces = scaled(shapely.union_all(trace(tissue.mask)), tissue.um_per_px / slide.um_per_px)
-    return solid(pieces & shapely.box(0, 0, slide.width, slide.height))
+    if slide not in _OUTLINES:
+        tissue = slide.tissue
+        pieces = scaled(shapely.union_all(trace(tissue.mask)), tissue.um_per_px / slide.um_per_px)
+        _OUTLINES[slide] = solid(pieces & shapely.box(0, 0, slide.width, slide.height))
+    return _OUTLINES[slide]

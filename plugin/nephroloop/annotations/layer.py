@@ -9,7 +9,14 @@ from typing import Any
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon
 
-from nephroloop.annotations.vocabulary import MARKS, classes_of, layer_name, layer_of
+from nephroloop.annotations.vocabulary import (
+    GLOMERULI,
+    MARKS,
+    TUBULES,
+    classes_of,
+    layer_name,
+    layer_of,
+)
 
 NO_GROUP = ("", "default")
 
@@ -32,6 +39,8 @@ class Shape:
     """Who drew it and when, where the archive said so."""
     element: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     """The viewer's own form of a person's shape, so that a circle is carried on as a circle."""
+    measures: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
+    """What Measure found, for the viewer's plots."""
 
     @property
     def by_model(self) -> bool:
@@ -60,6 +69,14 @@ class Origin:
     slide_size: tuple[int, int] = (0, 0)
     countable: bool = True
     """Its shapes are things, such as glomeruli, and not areas, such as fibrosis."""
+    scope: Polygon | MultiPolygon | None = None
+    """Roughly, the part of another layer that it was found in, such as the cortex."""
+    trusted: tuple[str, ...] = ()
+    """The classes that the model has proved itself on, in this lab."""
+    unfamiliar: tuple[str, ...] = ()
+    """How the slide is unlike those that the model learned from."""
+    model_labelled: bool = False
+    """The model learned in part from outlines that no pathologist has checked."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +115,7 @@ class Layer:
     likely_misses: tuple[Shape, ...] = ()
     """Places that the model suspected, but not enough to propose."""
 
-    @property
+    @cached_property
     def objects(self) -> tuple[Shape, ...]:
         return tuple(shape for shape in self.shapes if shape.is_object)
 
@@ -106,6 +123,10 @@ class Layer:
     def is_ours(self) -> bool:
         """A model proposed it, or it has one of our layers' names."""
         return bool(self.origin or classes_of(self.name))
+
+    @property
+    def is_countable(self) -> bool:
+        return self.origin.countable if self.origin else self.name in (GLOMERULI, TUBULES)
 
     def of(self, *groups: str) -> tuple[Shape, ...]:
         return tuple(shape for shape in self.shapes if shape.group in groups)

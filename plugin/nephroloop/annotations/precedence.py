@@ -12,6 +12,7 @@ from nephroloop.annotations.layer import Origin, Shape
 # A thing that is this much covered is the same thing as what covers it.
 _SAME_THING = 0.3
 _SLIVER_UM = 3
+_GRAZE_UM2 = 20
 
 
 def mostly_inside(part: Geometry, whole: Geometry) -> bool:
@@ -33,13 +34,17 @@ def give_way(
     left = []
     for shape in proposed:
         outline, hits = shape.geometry, tree.query(shape.geometry, "intersects")
+        if not len(hits):
+            left.append(shape)
+            continue
         cover = shapely.union_all([blockers[i] for i in hits if isinstance(blockers[i], Polygon)])
         covered = (outline & cover).area / outline.area
         swallows = any(i < len(objects) and mostly_inside(blockers[i], outline) for i in hits)
         on_point = any(blockers[i].area == 0 for i in hits)
         if on_point or (origin.countable and (swallows or covered >= _SAME_THING)):
             continue
-        left += _trimmed(shape, cover, origin) if covered > 0.001 else [shape]
+        grazed = covered * outline.area * origin.um_per_px**2 > _GRAZE_UM2
+        left += _trimmed(shape, cover, origin) if grazed else [shape]
     return left
 
 

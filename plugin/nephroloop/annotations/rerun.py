@@ -6,6 +6,7 @@ from dataclasses import replace
 import shapely
 from shapely import Polygon
 
+from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import History, Layer, Shape, union_of
 from nephroloop.annotations.precedence import give_way, mostly_inside
 from nephroloop.annotations.vocabulary import IGNORE, REVIEWED, name_key
@@ -20,6 +21,13 @@ def carry_forward(standing: Sequence[Layer], proposals: Sequence[Layer]) -> list
     ]
 
 
+def with_proposals(standing: Sequence[Layer], proposals: Sequence[Layer]) -> list[Layer]:
+    """All of a slide's layers after a run: the joined ones, and then those that it left alone."""
+    proposed = {name_key(proposal.name) for proposal in proposals}
+    others = [layer for layer in standing if name_key(layer.name) not in proposed]
+    return carry_forward(standing, proposals) + others
+
+
 def _join(standing: Layer, proposal: Layer) -> Layer:
     """Edits are kept, deletions are not brought back, and what was reviewed is not touched."""
     origin, history = proposal.origin, standing.history or History()
@@ -32,7 +40,8 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
 
     def stays(shape: Shape) -> bool:
         outline = shape.geometry
-        elsewhere = region is not None and not region.intersects(outline.centroid)
+        anchor = outline.centroid if proposal.is_countable else outline
+        elsewhere = region is not None and not region.intersects(anchor)
         drawn_on = any(
             mostly_inside(drawn[i].geometry, outline) for i in her_outlines.query(outline)
         )
@@ -40,7 +49,12 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
             history.reviewed or shape.note or elsewhere or drawn_on or reviewed.intersects(outline)
         )
 
-    kept = [shape for shape in standing.shapes if shape.by_model and stays(shape)]
+    kept: list[Shape] = []
+    redone: list[Shape] = []
+    for shape in (shape for shape in standing.shapes if shape.by_model):
+        (kept if stays(shape) else redone).append(shape)
+    if region is not None and not origin.countable:
+        kept += give_way(redone, origin, closed=polygons_in(region))
     ignored = [mark for mark in standing.of(IGNORE) if isinstance(mark.geometry, Polygon)]
     closed = [s.geometry for s in (*standing.of(REVIEWED), *ignored, *history.rejected)]
     new = [] if history.reviewed else give_way(proposal.shapes, origin, (*drawn, *kept), closed)
@@ -50,6 +64,9 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
         misses += [s for s in standing.likely_misses if not region.intersects(s.geometry)]
         earlier = standing.origin.region
         origin = replace(origin, region=earlier | region if earlier else None)
+        if standing.origin.model_id != origin.model_id:  # The rest is still the old model's.
+            trusted = tuple(name for name in origin.trusted if name in standing.origin.trusted)
+            origin = replace(origin, trusted=trusted)
     history = replace(history, round=history.round + 1)
     return Layer(proposal.name, (*new, *kept, *hers), origin, history, tuple(misses))
 

@@ -3,20 +3,23 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
 from shapely import Geometry, Point, Polygon
 
-from nephroloop.annotations.geometry import rasterise, solid
+from nephroloop.annotations.geometry import polygons_in, rasterise, solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.annotations.vocabulary import IGNORE, REVIEWED, classes_of, layer_of, name_key
+from nephroloop.annotations.vocabulary import IGNORE, REVIEWED, classes_of, name_key
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
 MAX_CLASSES = 14
+ANY_CLASS = "?"
+"""The group of an object whose class is not known."""
 # To draw or accept an outline also says that the object ends there.
 _COLLAR_UM = 25
 
@@ -37,6 +40,19 @@ class Truth:
 
     def is_complete_for(self, group: str) -> bool:
         return self.complete_for is None or group in self.complete_for
+
+    @cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree([shape.geometry for shape in self.objects])
+
+    def has_objects_in(self, area: Geometry) -> bool:
+        return len(self._tree.query(area, "intersects")) > 0
+
+    def shrunk(self, distance_px: float) -> "Truth":
+        """With each object drawn in, so that neighbours never touch."""
+        outlines = shapely.buffer([shape.geometry for shape in self.objects], -distance_px)
+        pairs = zip(self.objects, outlines, strict=True)
+        return replace(self, objects=tuple(replace(s, geometry=g) for s, g in pairs if g.area))
 
     def within(self, area: Geometry) -> "Truth":
         known = solid(self.known & area)
@@ -60,12 +76,15 @@ class Truth:
         bits = np.full((box.height, box.width), unlabelled, np.uint16)
         anything = all_bits(len(classes))
         # A person's shape is painted over a model's.
-        for shape in sorted(self.objects, key=lambda shape: not shape.by_model):
+        values = {name: 2 << i for i, name in enumerate(classes)} | {ANY_CLASS: anything - 1}
+        outline = shapely.box(*(edge * step for edge in box))
+        inside = (self.objects[i] for i in sorted(self._tree.query(outline)))
+        for shape in sorted(inside, key=lambda shape: not shape.by_model):
             near = Box(*(int(edge / step) for edge in shape.geometry.bounds)).grown(1).clipped(box)
             if not near.is_empty:
-                value = 2 << classes.index(shape.group) if shape.group in classes else anything
+                value = values.get(shape.group, anything)
                 bits[near.within(box)][rasterise([shape.geometry], near, step)] = value
-        if not self.known.contains(shapely.box(*(edge * step for edge in box))):
+        if not self.known.contains(outline):
             bits[~rasterise(shapely.get_parts(self.known), box, step)] = anything
         return bits
 
@@ -88,23 +107,36 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     reviewed = extent if all_over else shapely.union_all([Polygon(), *(m for m in marks if m.area)])
     points = shapely.MultiPoint([mark for mark in marks if isinstance(mark, Point)])
 
-    checked: list[Shape] = []
-    unchecked: list[Shape] = []
-    for shape in objects:
-        is_hers = history is not None and not shape.by_model
-        (checked if is_hers or points.intersects(shape.geometry) else unchecked).append(shape)
+    shapely.prepare(points)
+    drawn = [shape for shape in objects if history and not shape.by_model]
+    others = [shape for shape in objects if not history or shape.by_model]
+    accepted = [shape for shape in others if points.intersects(shape.geometry)]
     rejected = history.rejected if history else ()
-    outlined = union_of(checked)
-    around = outlined.buffer(_COLLAR_UM / slide.um_per_px) | union_of(rejected)
-    known = reviewed | outlined | (around - union_of(unchecked))
+    changed, outlined = union_of((*drawn, *rejected)), union_of((*drawn, *accepted))
+    if layer.origin and not layer.origin.countable:
+        changed = _changed_part(drawn, rejected)
+        outlined = solid(outlined & changed) | union_of(accepted)
+    around = outlined.buffer(_COLLAR_UM / slide.um_per_px) | changed
+    shapely.prepare(around)
+    unchecked = union_of(s for s in others if around.intersects(s.geometry))
+    known = reviewed | outlined | (around - unchecked)
     left_out = union_of(s for s in (*layer.of(IGNORE), *strays) if s.geometry.area)
 
-    drawn = [shape for shape in objects if history and not shape.by_model]
-    corrections = tuple(shapely.get_parts(union_of((*drawn, *rejected))))
-    corrections = tuple(area for area in corrections if not area.is_empty)
+    corrections = tuple(polygons_in(changed))
     truth = Truth(tuple(objects), known, None, reviewed, corrections, layer.likely_misses)
     truth = truth.within(extent - left_out)
     return truth if truth.known.area else None
+
+
+def _changed_part(drawn: Sequence[Shape], rejected: Sequence[Shape]) -> Geometry:
+    """To move one edge of a cortex a centimetre long is not to vouch for all of it."""
+    changes = [
+        union_of(s for s in drawn if s.group == group)
+        ^ union_of(s for s in rejected if s.group == group and s.by_model)
+        for group in {shape.group for shape in (*drawn, *rejected)}
+    ]
+    # The viewer may round the points that she did not move.
+    return solid(shapely.union_all([Polygon(), *changes]).buffer(-1).buffer(1))
 
 
 def has_truth(layer: Layer) -> bool:
@@ -123,7 +155,7 @@ def pick_layer(
     """
     layer = next((layer for layer in layers if name_key(layer.name) == name_key(name)), None)
     if layer is None:
-        if not any(layer_of(group) in (name, None) for group in complete_for):
+        if not complete_for:
             return None
         layer = Layer(name, tuple(s for other in layers for s in other.of(REVIEWED, IGNORE)))
     loose = [s for o in layers if o is not layer and not classes_of(o.name) for s in o.objects]

@@ -4,10 +4,12 @@ import re
 import zlib
 from dataclasses import dataclass
 
-GLOMERULI = "Glomeruli"
+GLOMERULI, CORTEX, IFTA = "Glomeruli", "Cortex", "IFTA"
+TUBULES, COMPONENTS = "Tubules", "Glomerular components"
 GLOMERULUS = "glomerulus"
 SCLEROTIC = "sclerotic glomerulus"
 SEGMENTALLY_SCLEROTIC = "segmentally sclerotic glomerulus"
+ABNORMAL_TUBULES = ("atrophic tubule", "tubulitis", "degenerated tubule")
 REVIEWED = "reviewed"
 IGNORE = "ignore"
 MARKS = (REVIEWED, IGNORE)
@@ -31,20 +33,23 @@ GROUPS = (
     Group(SCLEROTIC, GLOMERULI, (230, 0, 0), "x",
           ("sclerotic glomeruli", "globally sclerotic glomeruli", "globally sclerotic glomerulus")),
     Group(SEGMENTALLY_SCLEROTIC, GLOMERULI, (255, 140, 0), "z"),
-    Group("ifta", "IFTA", (0, 170, 60), "f"),
-    Group("cortex", "Cortex", (0, 130, 255), "k"),
-    Group("medulla", "Cortex", (140, 100, 50), "d"),
-    Group("tubule", "Tubules", (0, 190, 200), "t", ("tubules",)),
-    Group("proximal tubule", "Tubules", (70, 130, 230)),
-    Group("distal tubule", "Tubules", (120, 210, 130)),
-    Group("atrophic tubule", "Tubules", (255, 120, 0)),
-    Group("tubulitis", "Tubules", (255, 0, 160)),
-    Group("degenerated tubule", "Tubules", (150, 90, 20)),
-    Group("artery", "Tubules", (160, 0, 30), "y", ("arteries/arterioles",)),
-    Group("bowman space", "Glomerular components", (150, 220, 255)),
-    Group("tuft", "Glomerular components", (40, 90, 255)),
-    Group("crescent", "Glomerular components", (0, 200, 120)),
-    Group("sclerosis", "Glomerular components", (255, 70, 70)),
+    Group("ifta", IFTA, (0, 170, 60), "f"),
+    Group("cortex", CORTEX, (0, 130, 255), "k"),
+    Group("medulla", CORTEX, (140, 100, 50), "d"),
+    Group("tubule", TUBULES, (0, 190, 200), "t", ("tubules",)),
+    Group("proximal tubule", TUBULES, (70, 130, 230)),
+    Group("distal tubule", TUBULES, (120, 210, 130)),
+    Group("atrophic tubule", TUBULES, (255, 120, 0), "j"),
+    Group("tubulitis", TUBULES, (255, 0, 160)),
+    Group("degenerated tubule", TUBULES, (150, 90, 20)),
+    Group("artery", TUBULES, (160, 0, 30), "y", ("arteries/arterioles",)),
+    Group("bowman space", COMPONENTS, (150, 220, 255), None, ("bowman's space",)),
+    Group("tuft", COMPONENTS, (40, 90, 255), "u"),
+    Group("crescent", COMPONENTS, (0, 200, 120), "h"),
+    Group("cellular crescent", COMPONENTS, (0, 230, 200)),
+    Group("fibrocellular crescent", COMPONENTS, (110, 200, 0)),
+    Group("fibrous crescent", COMPONENTS, (0, 120, 70)),
+    Group("sclerosis", COMPONENTS, (255, 70, 70)),
     Group(REVIEWED, None, (0, 255, 255), "v"),
     Group(IGNORE, None, (110, 110, 110), "n"),
 )  # fmt: skip
@@ -65,6 +70,7 @@ def class_name(name: str) -> str:
 def layer_name(name: str) -> str:
     """The name that we write for a layer. A lab's own layer keeps its spelling."""
     known = {name_key(group.layer): group.layer for group in GROUPS if group.layer}
+    known["components"] = COMPONENTS
     return known.get(name_key(name), name.strip())
 
 
@@ -74,6 +80,11 @@ def layer_of(group: str) -> str | None:
 
 def classes_of(layer: str) -> tuple[str, ...]:
     return tuple(group.name for group in GROUPS if group.layer == layer)
+
+
+def is_glomerulus(group: str) -> bool:
+    """A lab's own kind, such as "crescentic glomerulus", is still a glomerulus."""
+    return "glomerul" in group
 
 
 def colour_of(group: str) -> Colour:

@@ -5,61 +5,84 @@ from collections.abc import Sequence
 
 from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.rerun import carry_forward, is_news
+from nephroloop.annotations.rerun import is_news, with_proposals
+from nephroloop.annotations.review import named_layers
 from nephroloop.annotations.standing import standing_layers
-from nephroloop.annotations.vocabulary import name_key
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError
-from nephroloop.options import EVERY_LAYER
 
 logger = logging.getLogger(__name__)
 
 
 def read_standing(archive: Archive, item: Document) -> list[Layer]:
     """The slide's layers, with every edit that has been saved to any of its annotations."""
-    documents = archive.get(f"annotation/item/{item['_id']}")
-    return standing_layers(item["name"], from_dsa(item["name"], documents, as_labels=False))
+    return SlideAnnotations(archive, item).standing()
 
 
-def post_proposals(archive: Archive, item: Document, proposals: Sequence[Layer]) -> list[Layer]:
-    """Post each proposal with the corrections carried forward, unless it would show nothing new.
+class SlideAnnotations:
+    def __init__(self, archive: Archive, item: Document) -> None:
+        self._archive, self._item = archive, item
+        self._versions: set[tuple[str, str]] | None = None
+        self._layers: list[Layer] = []
 
-    An edit that is saved after they are read is not lost: the next reader takes it in.
-    """
-    standing = read_standing(archive, item)
-    layers = carry_forward(standing, proposals)
-    for annotation in to_dsa(layer for layer in layers if is_news(standing, layer)):
-        _post(archive, item, annotation)
-    return layers
+    def documents(self) -> list[Document]:
+        return self._archive.get(f"annotation/item/{self._item['_id']}")
+
+    def standing(self) -> list[Layer]:
+        """The layers as they are now. Their shapes are fetched again only if any has changed."""
+        listing = {"itemId": self._item["_id"], "limit": 0}
+        if self._versions is None or self._versions != _versions(
+            self._archive.get("annotation", listing)
+        ):
+            documents, name = self.documents(), self._item["name"]
+            self._layers = standing_layers(name, from_dsa(name, documents, as_labels=False))
+            self._versions = _versions(documents)
+        return self._layers
+
+    def required(self) -> list[Layer]:
+        if not (layers := self.standing()):
+            raise InputError(self._item["name"], "has no outlines. Segment it, or import some.")
+        return layers
+
+    def propose(self, proposals: Sequence[Layer]) -> list[Layer]:
+        """Post each with the corrections carried forward, unless it would show nothing new.
+
+        An edit that is saved after they are read is not lost: the next reader takes it in. All of
+        the slide's layers are returned.
+        """
+        standing = self.standing()
+        layers = with_proposals(standing, proposals)
+        self.post([layer for layer in layers[: len(proposals)] if is_news(standing, layer)])
+        return layers
+
+    def post(self, rounds: Sequence[Layer]) -> None:
+        for annotation in to_dsa(rounds):
+            self._post(annotation)
+
+    def mark_reviewed(self, names: Sequence[str]) -> None:
+        """Record that the job's user vouches for those layers on the whole slide."""
+        slide = self._item["name"]
+        for layer in named_layers(slide, self.standing(), names) if names else ():
+            if not (layer.history and layer.history.reviewed):
+                self._post(review_to_dsa(layer))
+                logger.info(
+                    "%s is now marked reviewed on all of %s. To undo that, delete the annotation "
+                    "'%s: whole slide reviewed'.", layer.name, slide, layer.name,
+                )  # fmt: skip
+
+    def _post(self, annotation: Document) -> None:
+        """Count it afterwards, to check that it arrived whole."""
+        posted = self._archive.post("annotation", {"itemId": self._item["_id"]}, json=annotation)
+        kept = self._archive.get(f"annotation/{posted['_id']}", {"limit": 1})["_elementQuery"][
+            "count"
+        ]
+        if kept < len(annotation["elements"]):
+            raise ArchiveError(
+                f"The annotation {annotation['name']} on {self._item['name']}",
+                f"has {kept} of its {len(annotation['elements'])} shapes. "
+                "Delete it, and run the task again.",
+            )
 
 
-def mark_reviewed(archive: Archive, item: Document, name: str) -> None:
-    """Record that the job's user vouches for a layer, or all that the slide has, on all of it."""
-    layers = [
-        layer
-        for layer in read_standing(archive, item)
-        if name_key(name) == name_key(layer.name) or (name == EVERY_LAYER and layer.is_ours)
-    ]
-    if not layers:
-        raise InputError(
-            item["name"], f"has no layer to mark as reviewed ({name}). Segment it first."
-        )
-    for layer in layers:
-        if not (layer.history and layer.history.reviewed):
-            _post(archive, item, review_to_dsa(layer))
-            logger.info(
-                "%s is now marked reviewed on all of %s. To undo that, delete the annotation "
-                "'%s: whole slide reviewed'.", layer.name, item["name"], layer.name,
-            )  # fmt: skip
-
-
-def _post(archive: Archive, item: Document, annotation: Document) -> None:
-    """Read it back, to check that it arrived whole."""
-    posted = archive.post("annotation", {"itemId": item["_id"]}, json=annotation)
-    kept = archive.get(f"annotation/{posted['_id']}")["annotation"]["elements"]
-    if len(kept) < len(annotation["elements"]):
-        raise ArchiveError(
-            f"The annotation {annotation['name']} on {item['name']}",
-            f"has {len(kept)} of its {len(annotation['elements'])} shapes. "
-            "Delete it, and run the task again.",
-        )
+def _versions(documents: Sequence[Document]) -> set[tuple[str, str]]:
+    return {(document["_id"], document["updated"]) for document in documents}

@@ -9,11 +9,14 @@ from typing import Any
 
 import girder_client
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from nephroloop.errors import ArchiveError, InputError
 
 Document = dict[str, Any]
-_TIMEOUT_SECONDS = 300
+_TIMEOUT_SECONDS = 5, 300  # To connect, and to be answered.
+# A proxy answers 502 to 504 while the server restarts. A POST is repeated only if it never left.
+_RETRY = Retry(4, backoff_factor=0.3, status_forcelist=(502, 503, 504), raise_on_status=False)
 _WRITE_ACCESS = 1
 
 
@@ -22,6 +25,8 @@ class Archive(girder_client.GirderClient):
         super().__init__(apiUrl=api_url.rstrip("/"))
         self.setToken(token)
         self._session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY, pool_maxsize=32))
 
     def sendRestRequest(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
         with self._explained(method, path):
@@ -37,14 +42,20 @@ class Archive(girder_client.GirderClient):
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         return self.uploadFile(item["_id"], io.BytesIO(content), name, len(content), mimeType=kind)
 
-    def replace_file(self, folder_id: str, name: str, content: bytes) -> Document:
-        """Make this the one file of the item `name`. The old one goes only once it has arrived."""
-        item = self.createItem(folder_id, name, reuseExisting=True)
-        old = [file for file in self.listFile(item["_id"]) if file["name"] == name]
+    def attach(self, item: Document, name: str, content: bytes) -> Document:
+        """Put a file in an item. An older one of that name goes only once it has arrived."""
+        slide_file = item.get("largeImage", {}).get("fileId")
+        old = [
+            f for f in self.listFile(item["_id"]) if f["name"] == name and f["_id"] != slide_file
+        ]
         new = self.put_file(item, name, content)
         for file in old:
             self.delete(f"file/{file['_id']}")
         return new
+
+    def replace_file(self, folder_id: str, name: str, content: bytes) -> Document:
+        """Make this the one file of the item `name`."""
+        return self.attach(self.createItem(folder_id, name, reuseExisting=True), name, content)
 
     def page_address(self, file: Document) -> str:
         """Where a browser shows an HTML file."""
@@ -76,11 +87,11 @@ class Archive(girder_client.GirderClient):
         except girder_client.HttpError as error:
             reply = error.responseText[:300]
             raise ArchiveError(
-                archive, f"answered {error.status} to {method} {path}: {reply}"
+                archive, f"answered {error.status} to {method} {path}: {reply}", error.status
             ) from None
         except requests.RequestException as error:
             raise ArchiveError(
                 archive,
-                f"did not answer ({type(error).__name__}). Check that it is running, and that the "
-                "worker can reach the address in its worker.api_url setting.",
+                f"did not answer ({type(error).__name__}). Check that it is running at that "
+                "address. A job takes the address from the archive's worker.api_url setting.",
             ) from None

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.pairing import is_label_file
 from nephroloop.archive.annotations import read_standing
 from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.connection import items_in
 from nephroloop.archive.metadata import given_scale
 from nephroloop.archive.slides import open_item
 from nephroloop.errors import InputError
@@ -30,14 +32,20 @@ class AnnotatedItem:
             return None
 
 
-def annotated_items(archive: Archive, folder_id: str) -> Iterator[AnnotatedItem]:
+def slide_items(archive: Archive, folder: Document) -> list[Document]:
     """Subfolders are left out: other people may be able to see them, or only some of these."""
-    for item in archive.listItem(folder_id):
-        if "largeImage" in item:
-            try:
-                layers = read_standing(archive, item)
-            except InputError as error:
-                logger.error("%s The slide is left out.", error)
-                continue
-            if layers:
-                yield AnnotatedItem(archive, item, layers)
+    slides = (
+        i for i in items_in(archive, folder) if "largeImage" in i and not is_label_file(i["name"])
+    )
+    return sorted(slides, key=lambda item: item["name"].casefold())
+
+
+def annotated_items(archive: Archive, folder: Document) -> Iterator[AnnotatedItem]:
+    for item in slide_items(archive, folder):
+        try:
+            layers = read_standing(archive, item)
+        except InputError as error:
+            logger.error("%s The slide is left out.", error)
+            continue
+        if layers:
+            yield AnnotatedItem(archive, item, layers)

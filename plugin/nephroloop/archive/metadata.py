@@ -1,19 +1,46 @@
 """What we read from and write to an item's metadata."""
 
+import logging
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from nephroloop.archive.client import Archive, Document
-from nephroloop.measures.scores import Scores
+from nephroloop.errors import OptionError
+from nephroloop.options import UNSET, ScoreOptions
+
+logger = logging.getLogger(__name__)
 
 SCORES_KEY = "nephroloop"
 REGION_SCORES_KEY = "nephroloop_region"
+COLUMNS_KEY = "nephroloop_columns"
+RUN_KEY = "nephroloop_run"
+"""The model and layers of the last Segment of the whole slide."""
 _PATIENT_KEYS = ("patient", "patientid", "subject", "subjectid", "donor", "donorid")
 
 
-def post_scores(archive: Archive, item: Document, scores: Scores) -> None:
+def post_scores(
+    archive: Archive, item: Document, scores: Mapping[str, Any], run: Document | None = None
+) -> None:
     """A region's scores have their own key, so they are never taken for the slide's."""
-    key = SCORES_KEY if scores.whole_slide else REGION_SCORES_KEY
-    archive.addMetadataToItem(item["_id"], {key: scores.to_json()})
+    from nephroloop.measures.wording import column_texts
+
+    whole = {SCORES_KEY: scores, COLUMNS_KEY: column_texts(scores)} | (
+        {RUN_KEY: run} if run else {}
+    )
+    archive.addMetadataToItem(
+        item["_id"], whole if scores["whole_slide"] else {REGION_SCORES_KEY: scores}
+    )
+
+
+def run_record(model_id: str | None, version: str, layers: Sequence[str] | None) -> Document:
+    """The starter, None, goes by the plugin's version, which a client can know too."""
+    asked = sorted({name.casefold() for name in layers or ()})
+    return {"model": model_id or f"starter of {version}", "layers": asked}
+
+
+def scores_of(item: Document) -> Document:
+    return item.get("meta", {}).get(SCORES_KEY) or {}
 
 
 def given_scale(item: Document) -> float | None:
@@ -25,7 +52,29 @@ def given_scale(item: Document) -> float | None:
     return None
 
 
+def score_options(item: Document, folder: Document, form: ScoreOptions) -> ScoreOptions:
+    """The form's, or else the metadata's, or else those of the slide's last scores."""
+    specimen = value_of(item, "specimen") or value_of(folder, "specimen")
+    try:
+        if specimen and form.specimen == UNSET:
+            form = ScoreOptions(specimen=specimen, levels=form.levels)
+    except OptionError:
+        logger.warning(
+            "%s: the specimen %r is not native, IgAN, transplant or donor.", item["name"], specimen
+        )
+    return form.or_earlier(scores_of(item))
+
+
 def patient_of(item: Document) -> str:
-    """The patient that the item names, however the key is spelled, or ""."""
-    values = {re.sub(r"[\W_]", "", key.casefold()): v for key, v in item.get("meta", {}).items()}
-    return next((str(values[k]).strip() for k in _PATIENT_KEYS if values.get(k) is not None), "")
+    return value_of(item, *_PATIENT_KEYS)
+
+
+def value_of(document: Document, *keys: str) -> str:
+    """The first of those metadata that it has, however the key is spelled, or ""."""
+    values = {_bare(key): value for key, value in document.get("meta", {}).items()}
+    found = (values[key] for key in map(_bare, keys) if values.get(key) is not None)
+    return str(next(found, "")).strip()
+
+
+def _bare(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.casefold())

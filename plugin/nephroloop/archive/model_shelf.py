@@ -1,5 +1,6 @@
 """A folder's models. They are items beside its slides, so exactly the same people can see them."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,11 @@ KEY = "nephroloop_model"
 _SUFFIX = ".nlmodel"
 
 
+def current_model_id(folder: Document) -> str | None:
+    """None stands for the starter."""
+    return folder.get("meta", {}).get(KEY, {}).get("id")
+
+
 @dataclass(frozen=True)
 class ModelShelf:
     """The folder's metadata names the current model by its card's id, which survives a copy."""
@@ -19,8 +25,7 @@ class ModelShelf:
     folder_id: str
 
     def current_id(self) -> str | None:
-        """None stands for the starter."""
-        return self._pointer().get("id")
+        return current_model_id(self.archive.getFolder(self.folder_id))
 
     def current_file(self) -> Document | None:
         model_id = self.current_id()
@@ -37,9 +42,8 @@ class ModelShelf:
 
     def items(self) -> list[Document]:
         """The models, from the oldest."""
-        found = [
-            item for item in self.archive.listItem(self.folder_id) if KEY in item.get("meta", {})
-        ]
+        query = {"folderId": {"$oid": self.folder_id}, f"meta.{KEY}": {"$exists": True}}
+        found = self.archive.get("item/query", {"query": json.dumps(query), "limit": 0})
         return sorted(found, key=lambda item: item["created"])
 
     def find(self, model_id: str) -> Document | None:

@@ -11,7 +11,7 @@ from nephroloop.errors import ArchiveError, EmptySlideError, SlideError
 from nephroloop.slides.box import Box
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.large_image_pyramid import to_rgb
-from nephroloop.slides.scale import find_scale
+from nephroloop.slides.scale import find_scale, scan_corner
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import inspect_tiff
 
@@ -36,7 +36,10 @@ def open_item(archive: Archive, item: Document, um_per_px: float | None = None) 
     tiles = archive.get(f"item/{item['_id']}/tiles")
     scale = find_scale(name, tiles, um_per_px)
     pyramid = JpegPyramid.fitted(name, opener, tiff, tiles["sizeX"], tiles["sizeY"])
-    return Slide(name, pyramid or _ServerPyramid(archive, item, tiles), scale)
+    if pyramid:  # The file's own tiles are the whole image, so it has no bounds.
+        return Slide(name, pyramid, scale)
+    corner = scan_corner(archive.get(f"item/{item['_id']}/tiles/internal_metadata"))
+    return Slide(name, _ServerPyramid(archive, item, tiles), scale, corner)
 
 
 class _RemoteFile(io.RawIOBase):

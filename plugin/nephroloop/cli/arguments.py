@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from nephroloop.errors import OptionError
@@ -27,6 +28,10 @@ def numbers(text: str) -> tuple[float, ...]:
     return tuple(map(float, names(text.strip("[]"))))
 
 
+def switch(text: str) -> bool:
+    return bool(("false", "true").index(text.lower()))
+
+
 CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "text": str,
     "file": str,
@@ -35,6 +40,7 @@ CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "number": float,
     "integer": int,
     "region": numbers,
+    "switch": switch,
 }
 _METAVARS = {
     "file": "FILE",
@@ -48,13 +54,20 @@ _METAVARS = {
 def add_options(parser: argparse.ArgumentParser, *groups: type[Options]) -> None:
     for group in groups:
         for name, default, parameter in group.parameters():
-            shown = default is not None
+            if parameter.kind == "switch":
+                parser.add_argument(flag(name), dest=name, action="store_true", help=parameter.help)
+                continue
+            help_text = parameter.help + ("" if default is None else f" Default: {default}.")
             parser.add_argument(
                 flag(name),
                 dest=name,
                 default=default,
-                type=CONVERTERS[parameter.kind],
+                type=parameter.spelled if parameter.choices else CONVERTERS[parameter.kind],
                 choices=parameter.choices or None,
                 metavar=_METAVARS.get(parameter.kind),
-                help=parameter.help + (f" Default: {default}." if shown else ""),
+                help=help_text.replace("%", "%%"),
             )
+
+
+def add_out(parser: argparse.ArgumentParser, help_text: str) -> None:
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help=help_text)

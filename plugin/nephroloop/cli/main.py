@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from nephroloop import __version__
-from nephroloop.cli import demo, evaluate, models, segment, train
+from nephroloop.cli import batch, convert, demo, evaluate, install, models, report, segment, train
 from nephroloop.cli.arguments import Parser
 from nephroloop.cli.console import run_command
 
 _COMMANDS = {
     "segment": segment,
+    "report": report,
     "train": train,
     "evaluate": evaluate,
+    "convert": convert,
+    "batch": batch,
+    "install": install,
     "models": models,
     "demo": demo,
 }

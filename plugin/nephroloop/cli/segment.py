@@ -1,14 +1,14 @@
-"""Find the glomeruli of slides, and write their annotations, scores and report."""
+"""Find the glomeruli, cortex and IFTA of slides, and write their annotations, scores and report."""
 
 import argparse
 import logging
 from pathlib import Path
 
 import nephroloop
-from nephroloop.cli.arguments import add_options
+from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.errors import InputError
-from nephroloop.options import RegionOptions, SegmentOptions, SlideOptions
+from nephroloop.options import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
 from nephroloop.progress import part_of
 from nephroloop.saving import prepare_folder
 
@@ -21,15 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_segment_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="DIR", help="Each slide gets a folder in here."
-    )
-    add_options(parser, SlideOptions, RegionOptions, SegmentOptions)
+    add_out(parser, "Each slide gets a folder in here.")
+    add_options(parser, SlideOptions, RegionOptions, SegmentOptions, ScoreOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
     SlideOptions(um_per_px=arguments.um_per_px)
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
+    from nephroloop.report.results import ResultFolder  # While the networks load.
+
     prepare_folder(arguments.out)
     paths = list({path.absolute(): path for path in arguments.slides}.values())
     line, exit_code = ProgressLine(), 0
@@ -40,8 +40,9 @@ def run(arguments: argparse.Namespace) -> int:
             if (first := done.setdefault(slide.name, path)) != path:
                 raise InputError(path, f"has the same name as {first}. Give it another --out.")
             progress = part_of(line, index / len(paths), (index + 1) / len(paths))
-            layers = segmenter.segment(slide, arguments.region, progress)
-            results = nephroloop.write_results(slide, layers, arguments.out)
+            folder = ResultFolder(slide, arguments.out)
+            layers = segmenter.segment(slide, arguments.region, progress, folder.standing)
+            results = folder.add(layers, **ScoreOptions.pick(vars(arguments)))
             show(f"{slide.name}: {results.scores.summary()}. Report: {results.report}")
         except InputError as error:
             logger.error("%s", error)

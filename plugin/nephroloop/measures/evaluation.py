@@ -1,20 +1,32 @@
 """Segment labelled slides as a user would, and measure the result, by slide and pooled."""
 
 import logging
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial, reduce
 from operator import add
 from pathlib import Path
 from typing import Any
 
-from nephroloop.annotations.dataset import TEST, find_examples, of_split
+from nephroloop.annotations.dataset import TEST, Example, find_examples, of_split
 from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, COMPONENTS, GLOMERULI, TUBULES
 from nephroloop.errors import InputError
 from nephroloop.measures.metrics import Comparison, compare
-from nephroloop.options import DatasetOptions
+from nephroloop.models.card import LayerCard
+from nephroloop.models.model import load_model
+from nephroloop.models.runtime import describe_device
+from nephroloop.options import EVERY_LAYER, STARTER, DatasetOptions, SegmentOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
 
 logger = logging.getLogger(__name__)
+
+# With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022.
+_MERGED = dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule")
+_MERGED |= dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule")
 
 
 def evaluate(
@@ -33,37 +45,68 @@ def evaluate(
     examples = find_examples(source, um_per_px)
     if split or any(example.split == TEST for example in examples):
         examples = of_split(source, examples, split or TEST)
-    segmenter = Segmenter(**options)
-    cards = [layer.card for layer in segmenter.model.select(segmenter.options.layers)]
-    results: dict[str, list[tuple[str, Comparison]]] = {}
-    skipped = []
+    model = load_model(options.pop("model", None) or STARTER)
+    names = options.pop("layers", None) or [EVERY_LAYER]
+    cards = [layer.card for layer in model.select(names)]
+    segmenter = cache(lambda *layers: Segmenter(model=model, layers=layers, **options))
+    results: dict[str, list[tuple[str, Comparison]]] = defaultdict(list)
+    failed = []
     for done, example in enumerate(examples):
         progress(done / len(examples), f"Evaluating {example.image.name}")
         try:
-            slide = example.open()
-            truths = [example.truth(slide, card.name, card.classes) for card in cards]
-            layers = segmenter.segment(slide)
+            for name, result in _compare_slide(example, cards, segmenter).items():
+                results[name].append((example.image.name, result))
         except InputError as error:
             logger.error("%s", error)
-            skipped.append(str(error))
-            continue
-        for card, truth, layer in zip(cards, truths, layers, strict=True):
-            if truth is not None:
-                tissue = tissue_outline(slide)
-                result = compare(layer.objects, truth, card.classes, tissue, slide.um_per_px)
-                results.setdefault(card.name, []).append((slide.name, result))
-            if truth is not None and slide.name in card.training.training_slides:
-                logger.warning("%s has the name of a slide that this model trained on.", slide.name)
+            failed.append(str(error))
     if not results:
         raise InputError(
             source, "has no usable labels for the model's layers. See the lines above."
         )
     return {
-        "model": {"name": segmenter.model.card.name, "id": segmenter.model.card.id},
-        "device": segmenter.device,
+        "model": {"name": model.card.name, "id": model.card.id},
+        "device": describe_device(SegmentOptions(**options).device),
         "layers": {name: _summarise(slides) for name, slides in results.items()},
-        "failed": skipped,
+        "failed": failed,
     }
+
+
+def _compare_slide(
+    example: Example, cards: Sequence[LayerCard], segmenter: Callable[..., Segmenter]
+) -> dict[str, Comparison]:
+    """Each layer that the slide has labels for."""
+    slide = example.open()
+    labelled = example.layers(slide, cards[0].classes)
+    truths = {
+        card.name: truth for card in cards if (truth := example.truth(slide, card.name, labelled))
+    }
+    if not truths:
+        logger.warning("%s holds nothing reviewed or corrected for these layers.", example.labels)
+        return {}
+    found = {layer.name: layer for layer in segmenter(*truths).segment(slide)}
+    tissue, results = tissue_outline(slide), {}
+    for card in (card for card in cards if card.name in truths):
+        truth = truths[card.name].within(tissue) if card.grain_um else truths[card.name]
+        measure = partial(compare, truth=truth, tissue=tissue, um_per_px=slide.um_per_px)
+        results[card.name] = measure(found[card.name].objects, classes=card.classes)
+        if card.name == COMPONENTS and any(layer.name == GLOMERULI for layer in labelled):
+            (alone,) = segmenter(card.name).segment(slide, standing=labelled)
+            results[f"{card.name}, in the labelled glomeruli"] = measure(
+                alone.objects, classes=card.classes
+            )
+        if card.name == TUBULES and not truth.complete_for and set(card.classes) & set(_MERGED):
+            results[f"{card.name}, merged"] = measure(
+                _merged(found[card.name].objects),
+                truth=replace(truth, objects=_merged(truth.objects)),
+                classes=tuple(dict.fromkeys(_MERGED.get(name, name) for name in card.classes)),
+            )
+        if slide.fingerprint in card.training.training_fingerprints:
+            logger.warning("%s is a slide that this model's %s trained on.", slide.name, card.name)
+    return results
+
+
+def _merged(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+    return tuple(replace(shape, group=_MERGED.get(shape.group, shape.group)) for shape in shapes)
 
 
 def _summarise(slides: list[tuple[str, Comparison]]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,15 @@ class Comparison:
         rows = zip(
             (*self.classes, ANY), self.areas_um2.tolist(), self.objects.tolist(), strict=True
         )
+        classes = {name: _figures(*areas, *objects) for name, areas, objects in rows}
+        # As in Kawazoe et al. 2022, background is one of the classes of the mean.
+        _, false, missed, background = self.areas_um2[-1].tolist()
+        ious = [_ratio(background, background + false + missed)]
+        ious += [classes[name]["iou"] for name in self.classes]
+        known = [iou for iou in ious if iou is not None]
         return {
-            "classes": {name: _figures(*areas, *objects) for name, areas, objects in rows},
+            "classes": classes,
+            "mean_iou": _ratio(sum(known), len(known)),
             "confusion_um2": {
                 "truth": [BACKGROUND, *self.classes, UNLABELLED],
                 "predicted": [BACKGROUND, *self.classes],
@@ -58,7 +65,8 @@ def compare(
 ) -> Comparison:
     """Compare within what is known. Glass is left out, since it would flatter specificity.
 
-    A class that the truth is not complete for is not scored, and then neither is "any".
+    A class that the truth is not complete for is not scored, and then neither is "any". A labelled
+    class that is not among `classes` counts in "any" alone.
     """
     foreign = [shape for shape in truth.objects if shape.group not in classes]
     known = truth.known - union_of(foreign)
@@ -77,6 +85,11 @@ def compare(
                 [s.geometry for s in truth.objects if s.group in groups],
                 known,
             )
+    if foreign and all(map(truth.is_complete_for, classes)):
+        as_one = [[replace(s, group=ANY) for s in shapes] for shapes in (found, truth.objects)]
+        merged = replace(truth, objects=tuple(as_one[1]), complete_for=None)
+        whole = compare(as_one[0], merged, [ANY], tissue, um_per_px)
+        areas[-1], objects[-1] = whole.areas_um2[-1], whole.objects[-1]
     confusion = np.vstack([confusion, np.zeros(len(classes) + 1)])
     if not all(map(truth.is_complete_for, classes)):
         confusion[[0, -1]] = confusion[[-1, 0]]
@@ -120,6 +133,7 @@ def _figures(
     spread = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
     return {
         "dice": _ratio(2 * tp, 2 * tp + fp + fn),
+        "iou": _ratio(tp, tp + fp + fn),
         "mcc": _ratio(tp * tn - fp * fn, spread),
         "sensitivity": _ratio(tp, tp + fn),
         "specificity": _ratio(tn, tn + fp),

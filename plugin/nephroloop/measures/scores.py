@@ -1,125 +1,161 @@
 """A biopsy's scores. What cannot be trusted is not given, or says why it is provisional."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-import shapely
-from shapely import Geometry
-
-from nephroloop.annotations.geometry import solid, tissue_outline
-from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.annotations.precedence import mostly_inside
-from nephroloop.annotations.vocabulary import GLOMERULI, IGNORE, REVIEWED, SCLEROTIC
+from nephroloop.annotations.layer import Layer
+from nephroloop.measures.bands import MARGINAL_GLOMERULI
+from nephroloop.measures.biopsy import Biopsy
+from nephroloop.measures.glomerular import count_glomeruli, measure_components
+from nephroloop.measures.grades import grade
+from nephroloop.measures.tally import PROVISIONAL, Tally
+from nephroloop.measures.tubulointerstitial import measure_cortex, measure_tubules
+from nephroloop.options import ScoreOptions
 from nephroloop.slides.slide import Slide
 
-NO_TISSUE = "not assessable: no tissue"
-_UNREVIEWED = "provisional: proposed by a model and not reviewed"
-_NEEDS_OTHER_LAYERS = ("cortex_mm2", "ifta_percent", "banff_ci", "oxford_t")
-_OF_GLOMERULI = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent")
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Scores:
-    """None is "not assessable". `status` has the reason, and marks what is provisional."""
+    """None is "not assessable". `status` has the reason, and marks what is provisional.
+
+    docs/scores.md defines each.
+    """
 
     slide: str
     um_per_px: float
     scale_source: str
     whole_slide: bool
+    specimen: str
     tissue_mm2: float
+    levels: int
+    level_pieces: str
+    levels_given: bool
+    models: dict[str, str]
+    """The id of the model behind each layer that one proposed."""
+    review: dict[str, str]
+    flags: tuple[str, ...]
+
     glomeruli: int | None = None
-    """Of all kinds, in all the tissue: a level that is repeated on the slide counts again."""
+    glomeruli_all_levels: int | None = None
     globally_sclerotic: int | None = None
+    segmentally_sclerotic: int | None = None
     glomerulosclerosis_percent: float | None = None
+    glomerulosclerosis_interval: Interval | None = None
+    any_sclerosis_percent: float | None = None
+    glomeruli_per_mm2: float | None = None
+    glomerular_area_um2: float | None = None
+    glomerular_diameter_um: float | None = None
+    glomerular_volume_um3: float | None = None
     cortex_mm2: float | None = None
+    medulla_mm2: float | None = None
+    ifta_mm2: float | None = None
     ifta_percent: float | None = None
+
+    component_um2: dict[str, float] | None = None
+    tuft_volume_um3: float | None = None
+    sclerotic_proportion_percent: float | None = None
+    with_crescents: int | None = None
+    crescents_percent: float | None = None
+    crescents_interval: Interval | None = None
+    tubules: int | None = None
+    tubule_classes: dict[str, dict[str, float] | str] | None = None
+    tubule_diameter_um: float | None = None
+    interstitium_percent: float | None = None
+    abnormal_tubules_percent: float | None = None
+    atrophic_tubules_percent: float | None = None
+    arteries: int | None = None
+
+    adequacy: str | None = None
+    ifta_band: str | None = None
+    glomerulosclerosis_band: str | None = None
+    atrophy_from: str | None = None
     banff_ci: int | None = None
+    banff_ct: int | None = None
     oxford_t: int | None = None
+    oxford_s: int | None = None
+    oxford_c: int | None = None
+    chronicity_range: tuple[int, int] | None = None
+    chronicity_grade: str | None = None
+    donor_range: tuple[int, int] | None = None
     status: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    def is_provisional(self, name: str) -> bool:
+        return self.status.get(name, "").startswith(PROVISIONAL)
+
     def summary(self) -> str:
         if self.tissue_mm2 == 0:
             return "No tissue"
-        tissue = f"{self.tissue_mm2:.1f} mm² of tissue"
-        if self.glomeruli is None:
-            return tissue
-        count = f"{self.glomeruli} glomerul{'us' if self.glomeruli == 1 else 'i'}"
-        sclerotic = self.globally_sclerotic
-        count += "" if sclerotic is None else f", {sclerotic} globally sclerotic"
-        return f"{count}, in {tissue}" + " (provisional)" * ("glomeruli" in self.status)
+        parts = {}
+        if self.glomeruli is not None:
+            parts["glomeruli"] = f"{self.glomeruli} glomerul{'us' if self.glomeruli == 1 else 'i'}"
+        if self.globally_sclerotic is not None:
+            parts["globally_sclerotic"] = f"{self.globally_sclerotic} globally sclerotic"
+        if self.ifta_percent is not None:
+            parts["ifta_percent"] = f"IFTA {self.ifta_percent:.1f}%"
+        doubtful = list(filter(self.is_provisional, parts))
+        is_all = len(doubtful) == len(parts) > 0
+        for name in () if is_all else doubtful:
+            parts[name] += f" ({PROVISIONAL})"
+        tissue = f"{self.tissue_mm2:.1f} mm² of tissue" + f" on {self.levels} levels" * (
+            self.levels > 1
+        )
+        text = ", ".join([*parts.values(), f"in {tissue}"]) if parts else tissue
+        return ". ".join([text + f" ({PROVISIONAL})" * is_all, *self.flags])
 
 
-def score(slide: Slide, layers: Sequence[Layer]) -> Scores:
-    """Score the layers. If they were segmented within a region, the scores are that region's."""
-    region = next((m.origin.region for m in layers if m.origin and m.origin.region), None)
-    tissue = solid(tissue_outline(slide) & region) if region else tissue_outline(slide)
-    status = dict.fromkeys(_NEEDS_OTHER_LAYERS, "not assessable: cortex and IFTA are not measured")
-    figures: dict[str, Any] = {}
-    glomeruli = next((layer for layer in layers if layer.name == GLOMERULI), None)
-    if tissue.area == 0:
-        status = dict.fromkeys(_OF_GLOMERULI + _NEEDS_OTHER_LAYERS, NO_TISSUE)
-        figures = {"glomeruli": 0, "globally_sclerotic": 0}
-        del status["glomeruli"], status["globally_sclerotic"]
-    elif glomeruli is None:
-        status |= dict.fromkeys(_OF_GLOMERULI, "not assessable: there is no Glomeruli layer")
+FIGURES = tuple(f.name for f in fields(Scores) if f.default is None)
+
+
+def score(slide: Slide, layers: Sequence[Layer], **options: Any) -> Scores:
+    """Score the layers. If they were segmented within a region, the scores are that region's.
+
+    The options are `specimen` and `levels`: see `ScoreOptions`.
+    """
+    settings = ScoreOptions(**options)
+    return score_biopsy(Biopsy(slide, layers, settings.levels), settings.specimen)
+
+
+def score_biopsy(biopsy: Biopsy, specimen: str) -> Scores:
+    slide, tally = biopsy.slide, Tally()
+    if biopsy.tissue.area:
+        for measure in (count_glomeruli, measure_components, measure_cortex, measure_tubules):
+            measure(biopsy, tally)
+        grade(tally)
     else:
-        figures, notes = _count_glomeruli(glomeruli, tissue)
-        status |= notes
+        tally.give("", glomeruli=0, globally_sclerotic=0)
+        tally.withhold("no tissue", *(name for name in FIGURES if name not in tally.values))
     return Scores(
         slide=slide.name,
         um_per_px=slide.um_per_px,
         scale_source=slide.scale.source,
-        whole_slide=region is None,
-        tissue_mm2=round(tissue.area * slide.um_per_px**2 / 1e6, 4),
-        status=status,
-        **figures,
+        whole_slide=biopsy.region is None,
+        specimen=specimen,
+        tissue_mm2=round(biopsy.mm2(biopsy.tissue), 4),
+        levels=biopsy.levels.count,
+        level_pieces=str(biopsy.levels),
+        levels_given=biopsy.levels.is_given,
+        models={m.name: m.origin.model_id for m in biopsy.layers if m.origin},
+        review={name: str(trust) for name, trust in biopsy.trust.items()},
+        flags=_flags(biopsy, tally) if biopsy.tissue.area else (),
+        status=tally.status,
+        **tally.values,
     )
 
 
-def _count_glomeruli(layer: Layer, tissue: Geometry) -> tuple[dict[str, Any], dict[str, str]]:
-    ignored = solid(union_of(layer.of(IGNORE)))
-    objects = [s for s in layer.objects if not ignored.intersects(s.geometry.centroid)]
-    # A lab's own kind, such as "crescentic glomerulus", is still a glomerulus.
-    glomeruli = [s for s in objects if "glomerul" in s.group]
-    counted = _outermost(glomeruli)
-    total, sclerotic = len(counted), sum(shape.group == SCLEROTIC for shape in counted)
-    unchecked = tissue - ignored - solid(union_of(layer.of(REVIEWED)))
-    is_reviewed = not layer.history or layer.history.reviewed or unchecked.area < 0.01 * tissue.area
-    status = {} if is_reviewed else dict.fromkeys(_OF_GLOMERULI, _UNREVIEWED)
-    doubts = []
-    if others := sorted({s.group or "no class" for s in objects if s not in glomeruli}):
-        doubts.append(
-            f"{len(objects) - len(glomeruli)} shapes are not counted ({', '.join(others)})"
-        )
-    if nested := len(glomeruli) - total:
-        doubts.append(f"{nested} outlines inside others are not counted")
-    if doubts:
-        status = dict.fromkeys(_OF_GLOMERULI, f"provisional: {'; '.join(doubts)}")
-    if not is_reviewed and layer.origin and SCLEROTIC not in layer.origin.classes:
-        reason = "not assessable: the model is not trained for sclerotic glomeruli"
-        return {"glomeruli": total}, status | dict.fromkeys(_OF_GLOMERULI[1:], reason)
-    if not total:
-        status["glomerulosclerosis_percent"] = "not assessable: no glomeruli"
-    percent = round(100 * sclerotic / total, 1) if total else None
-    return dict(zip(_OF_GLOMERULI, (total, sclerotic, percent), strict=True)), status
-
-
-def _outermost(shapes: Sequence[Shape]) -> list[Shape]:
-    """The brush paints a new shape over one of another group. Of twins, the later counts."""
-    tree = shapely.STRtree([shape.geometry for shape in shapes])
-
-    def is_covered(index: int, other: int) -> bool:
-        own, theirs = shapes[index].geometry, shapes[other].geometry
-        return mostly_inside(own, theirs) and (other > index or not mostly_inside(theirs, own))
-
-    return [
-        shape
-        for index, shape in enumerate(shapes)
-        if not any(
-            is_covered(index, other) for other in tree.query(shape.geometry) if other != index
-        )
-    ]
+def _flags(biopsy: Biopsy, tally: Tally) -> tuple[str, ...]:
+    reasons = dict.fromkeys(r for trust in biopsy.trust.values() for r in trust.objections)
+    flags = [f"Check this slide: {reason}" for reason in reasons]
+    if (
+        biopsy.region is None
+        and tally.values.get("glomeruli", MARGINAL_GLOMERULI) < MARGINAL_GLOMERULI
+    ):
+        flags.append(f"Inadequate: fewer than {MARGINAL_GLOMERULI} glomeruli are outlined")
+    elif tally.values.get("adequacy") == "inadequate" and tally.values.get("arteries") == 0:
+        flags.append("Inadequate: no artery is outlined")
+    return tuple(flags)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class TrainingRecord:
     """False if the figures below are from corrections alone, and not from reviewed regions."""
     validation_dice: dict[str, float] = field(default_factory=dict)
     parent_validation_dice: dict[str, float] = field(default_factory=dict)
+    trusted: tuple[str, ...] = ()
+    """The classes that it outlined well enough on several of a lab's own reviewed slides."""
+    appearances: tuple[tuple[float, ...], ...] = ()
+    """The `Appearance` of each slide that it learned from or was checked on."""
     steps: int = 0
     minutes: float = 0
     device: str = ""
@@ -41,7 +45,24 @@ class LayerCard:
     encoder: str
     min_area_um2: float = 0
     split_touching: bool = False
+    """Its objects are round things that seldom touch, such as glomeruli."""
+    gap_um: float = 0
+    """Over 0, they are packed things, such as tubules. The network sees each shrunk by this."""
+    grain_um: float = 0
+    """With neither, they are areas, such as fibrosis. Their outlines have no finer detail."""
+    within: tuple[str, ...] = ()
+    """The classes of another layer that this one lies in."""
+    by_default: bool = True
+    """False if it is found only when it is asked for."""
     training: TrainingRecord = field(default_factory=TrainingRecord)
+
+    @property
+    def is_countable(self) -> bool:
+        return self.split_touching or self.gap_um > 0
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return any("model-labelled" in source for source in self.training.label_sources)
 
 
 @dataclass(frozen=True)
@@ -72,4 +93,8 @@ class ModelCard:
 
 
 def _fields(document: dict[str, Any], **replaced: Any) -> dict[str, Any]:
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in document.items()} | replaced
+    return {key: _frozen(value) for key, value in document.items()} | replaced
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -35,7 +35,6 @@ class CpuRuntime:
             self._idle.put(compiled.create_infer_request())
         # OpenVINO 2026.5 can deadlock when two threads make the process's first call at once.
         self.predict(np.zeros((128, 128, 3), np.uint8))
-        self.description = f"CPU, int8, {threads} thread{'s' * (threads > 1)}"
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         request = self._idle.get()

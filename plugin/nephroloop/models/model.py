@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from nephroloop.annotations.vocabulary import name_key
+from nephroloop.annotations.vocabulary import layer_name, name_key
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
-from nephroloop.options import STARTER
+from nephroloop.options import EVERY_LAYER, STARTER
 from nephroloop.saving import save
 
 STARTER_PATH = Path(__file__).with_name("starter.nlmodel")
@@ -35,16 +35,21 @@ class Model:
     layers: tuple[LayerModel, ...]
 
     def layer(self, name: str) -> LayerModel | None:
-        return next((m for m in self.layers if name_key(m.card.name) == name_key(name)), None)
+        key = name_key(layer_name(name))
+        return next((layer for layer in self.layers if name_key(layer.card.name) == key), None)
 
     def select(self, names: Sequence[str] | None) -> list[LayerModel]:
-        """The named layers, or all of them."""
-        for name in names or ():
+        """The named layers or, given none, those that are found by default."""
+        if not names:
+            return [layer for layer in self.layers if layer.card.by_default] or list(self.layers)
+        if EVERY_LAYER in map(name_key, names):
+            return list(self.layers)
+        for name in names:
             if self.layer(name) is None:
                 own = ", ".join(layer.card.name for layer in self.layers)
                 problem = f"names {name!r}, which the model {self.card.name} lacks. It has: {own}."
                 raise OptionError("--layers", problem)
-        return [m for m in self.layers if not names or m in map(self.layer, names)]
+        return [layer for layer in self.layers if layer in map(self.layer, names)]
 
     def save(self, path: Path) -> None:
         save(path, self.to_bytes())
@@ -74,8 +79,10 @@ def new_model(name: str, trained: Sequence[LayerModel], parent: Model | None) ->
     return Model(card, tuple(layers.values()))
 
 
-def load_model(path: str | Path = STARTER) -> Model:
+def load_model(path: str | Path | Model = STARTER) -> Model:
     """Read a model file, or the built-in one for "starter"."""
+    if isinstance(path, Model):
+        return path
     path = STARTER_PATH if path == STARTER else Path(path)
     if not path.is_file():
         raise ModelError(path, "does not exist. Give a file that 'nephroloop train' wrote.")

@@ -9,6 +9,8 @@ from nephroloop.errors import OptionError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import LayerModel
 
+_FIRST_STAGE = ("model.conv1", "model.bn1", "model.layer1")
+
 
 class Network(nn.Module):
     """RGB from 0 to 1 (batch, 3, height, width) to logits (batch, 1 + classes, height, width)."""
@@ -32,6 +34,11 @@ class Network(nn.Module):
         network.load_state_dict(safetensors.torch.load(layer.weights))
         return network.eval()
 
+    def hold_first_stage(self) -> None:
+        """Leave a ResNet's edge and texture filters alone. It learns more from few labels then."""
+        for name, parameter in self.body.get_submodule("encoder").named_parameters():
+            parameter.requires_grad_(not name.startswith(_FIRST_STAGE))
+
     def to_safetensors(self) -> bytes:
         """Kernels are stored in half precision. Statistics, which can overflow it, are not."""
         state = {k: v.half() if v.ndim > 1 else v for k, v in self.state_dict().items()}
@@ -54,15 +61,16 @@ class Predictor(nn.Module):
 
 
 def _build(card: LayerCard, pretrained: bool) -> nn.Module:
-    # "tu-" takes the encoder and its weights from timm.
+    # "tu-" takes the encoder and its weights from timm, which lacks SegFormer's own encoder.
+    name, _, weights = card.encoder.partition(".")
     common = {
-        "encoder_name": f"tu-{card.encoder}",
-        "encoder_weights": True if pretrained else None,
+        "encoder_name": name if name.startswith("mit_") else f"tu-{card.encoder}",
+        "encoder_weights": weights if pretrained else None,
         "classes": len(card.classes) + 1,
     }
     try:
-        if card.architecture == "unet-lite":
-            return _lite_unet(common)
+        if card.architecture in ("unet-lite", "unet-fine"):
+            return _lite_unet(common, is_fine=card.architecture == "unet-fine")
         return _with_batch_norm(smp.create_model(card.architecture, **common))
     except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).splitlines()[0]
@@ -73,14 +81,18 @@ def _build(card: LayerCard, pretrained: bool) -> nn.Module:
         ) from error
 
 
-def _lite_unet(common: dict) -> nn.Module:
-    """A U-Net whose decoder stops at a quarter of the resolution, where most of its cost begins."""
-    channels = 64, 32
+def _lite_unet(common: dict, is_fine: bool) -> nn.Module:
+    """A U-Net whose decoder stops at a quarter of the resolution, where most of its cost begins.
+
+    The fine one gives four answers for each of those cells, which is enough to part tubules.
+    """
+    channels, parts = (64, 32), 2 if is_fine else 1
     unet = smp.Unet(encoder_depth=4, decoder_channels=(*channels, 1, 1), **common)
     unet.decoder.blocks = unet.decoder.blocks[: len(channels)]
     unet.segmentation_head = nn.Sequential(
-        nn.Conv2d(channels[-1], common["classes"], 3, padding=1),
-        nn.Upsample(scale_factor=4, mode="bilinear"),
+        nn.Conv2d(channels[-1], common["classes"] * parts**2, 3, padding=1),
+        nn.PixelShuffle(parts) if is_fine else nn.Identity(),
+        nn.Upsample(scale_factor=4 // parts, mode="bilinear"),
     )
     return unet
 

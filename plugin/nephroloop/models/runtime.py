@@ -13,8 +13,6 @@ STRIDE_PX = 32
 
 
 class Runtime(Protocol):
-    description: str
-
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         """RGB uint8 (height, width, 3) to probabilities, uint8 (classes, height, width).
 
@@ -31,6 +29,11 @@ def choose_device(device: str) -> str:
     if device == "cuda":
         raise OptionError("--device", "is cuda, but torch finds no CUDA GPU here. Use auto or cpu.")
     return "cpu"
+
+
+def describe_device(device: str) -> str:
+    kinds = {"cpu": "CPU, int8", "cpu-float": "CPU, full precision", "cuda": "GPU, half precision"}
+    return kinds[choose_device(device)]
 
 
 def open_runtime(layer: LayerModel, device: str, threads: int) -> Runtime:

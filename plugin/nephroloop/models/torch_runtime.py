@@ -17,11 +17,8 @@ class TorchRuntime:
         self._turn = threading.Lock()
         self._predictor = Predictor(Network.load(layer)).eval().to(device)
         self._predictor.to(memory_format=torch.channels_last)
-        if device == "cuda":
-            self.description = f"GPU ({torch.cuda.get_device_name()}), half precision"
-        else:
+        if device == "cpu":
             torch.set_num_threads(threads)
-            self.description = "CPU, full precision"
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         on_gpu = self._device == "cuda"

@@ -5,6 +5,7 @@ from typing import Any
 
 _COLUMNS = {
     "dice": "Dice",
+    "iou": "IoU",
     "mcc": "MCC",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -28,7 +29,7 @@ def evaluation_table(evaluation: dict[str, Any]) -> str:
             for truth, areas in zip(confusion["truth"], confusion["matrix"], strict=True)
             if any(areas)
         ]
-        tables += [_align(rows), _align(matrix)]
+        tables += [_align(rows), f"Mean IoU: {_cell(layer['pooled']['mean_iou'])}", _align(matrix)]
     return "\n\n".join(tables)
 
 

@@ -1,6 +1,7 @@
 """What every page shares. A page needs no other file, and users' text stays text in it."""
 
 import base64
+from functools import cache
 from typing import Any
 
 import cv2
@@ -10,16 +11,31 @@ import shapely
 from shapely import Polygon
 
 from nephroloop import __version__
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("nephroloop.report", "templates"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
+from nephroloop.annotations.vocabulary import colour_of
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(version=__version__, **values)
+    return _templates().get_template(template).render(version=__version__, **values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("nephroloop.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"colour": colour_of, "figure": _figure, "svg_path": _svg_path}
+    return templates
+
+
+def _figure(value: Any) -> str:
+    """A table's cell."""
+    if isinstance(value, list | tuple):
+        return " to ".join(map(_figure, value))
+    if isinstance(value, float):
+        return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
+    return "–" if value is None else str(value)
 
 
 def jpeg_url(pixels: np.ndarray) -> str:
@@ -27,6 +43,6 @@ def jpeg_url(pixels: np.ndarray) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 
 
-def svg_path(polygon: Polygon) -> str:
+def _svg_path(polygon: Polygon) -> str:
     rings = (shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(polygon))
     return "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in ring) + "Z" for ring in rings)

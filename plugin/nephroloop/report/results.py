@@ -4,20 +4,27 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
-from nephroloop.annotations.files import read_layers
+from nephroloop.annotations.annotation import Annotation
+from nephroloop.annotations.dsa import from_dsa, to_dsa_file
+from nephroloop.annotations.elements import MALFORMED
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.rerun import carry_forward
+from nephroloop.annotations.rerun import with_proposals
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.truth import has_truth
 from nephroloop.errors import LabelError
-from nephroloop.measures.scores import Scores, score
+from nephroloop.measures.biopsy import Biopsy
+from nephroloop.measures.scores import Scores, score_biopsy
+from nephroloop.measures.wording import table_row
+from nephroloop.options import ScoreOptions
 from nephroloop.report.page import render_page
 from nephroloop.saving import save, save_json
 from nephroloop.slides.slide import Slide
+from nephroloop.tables import to_csv
 
 logger = logging.getLogger(__name__)
 
@@ -28,53 +35,75 @@ class Results:
     report: Path
 
 
-def write_results(slide: Slide, layers: Sequence[Layer], out: str | Path) -> Results:
-    """Write `annotations.json`, `scores.json` and `report.html` to `out`/<the slide's name>.
+class ResultFolder:
+    """`out`/<the slide's name>. Nothing that a person put in its `annotations.json` is lost."""
 
-    Corrections in an `annotations.json` that is already there are carried forward.
+    def __init__(self, slide: Slide, out: str | Path) -> None:
+        self._slide, self.path = slide, Path(out, slide.name)
+        if self.path.is_file():  # `out` is the slide's own folder.
+            self.path = self.path.with_name(f"{slide.name}.results")
+        self._annotations = self.path / "annotations.json"
+
+    @cached_property
+    def standing(self) -> list[Layer]:
+        """The layers that are there, if they began as proposals for this slide."""
+        layers = standing_layers(str(self._annotations), self._stored or [])
+        sizes = {layer.origin.slide_size for layer in layers if layer.origin}
+        return layers if sizes == {(self._slide.width, self._slide.height)} else []
+
+    def add(self, proposals: Sequence[Layer], **options: Any) -> Results:
+        """Write proposals, with the corrections that are there carried forward."""
+        is_whole = self.standing and not any(map(_is_edited, self._stored or ()))
+        return self._write(with_proposals(self.standing, proposals), not is_whole, options)
+
+    def replace(self, layers: Sequence[Layer], **options: Any) -> Results:
+        """Write layers as they are."""
+        return self._write(layers, not self.standing or any(map(has_truth, self.standing)), options)
+
+    @cached_property
+    def _stored(self) -> list[Annotation] | None:
+        try:
+            document = json.loads(self._annotations.read_bytes())
+            return from_dsa(str(self._annotations), document, as_labels=False)
+        except (FileNotFoundError, LabelError, *MALFORMED):
+            return None
+
+    def _write(self, layers: Sequence[Layer], keep_old: bool, options: dict[str, Any]) -> Results:
+        settings = ScoreOptions(**options).or_earlier(self._earlier_scores())
+        biopsy = Biopsy(self._slide, layers, settings.levels)
+        scores = score_biopsy(biopsy, settings.specimen)
+        page, content = render_page(biopsy, scores), json.dumps(to_dsa_file(layers)).encode()
+        if keep_old and self._annotations.exists() and self._annotations.read_bytes() != content:
+            names = (self.path / f"annotations.before-{number}.json" for number in count(1))
+            kept = next(name for name in names if not name.exists())
+            save(kept, self._annotations.read_bytes())
+            logger.warning("A copy of the earlier %s is kept as %s.", self._annotations, kept.name)
+        save(self._annotations, content)
+        save(self.path / "report.html", page.encode(errors="replace"))
+        save(self.path / "scores.csv", to_csv([table_row(scores.to_json())]))
+        save_json(self.path / "scores.json", scores.to_json())
+        return Results(scores, self.path / "report.html")
+
+    def _earlier_scores(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.path / "scores.json").read_bytes()))
+        except (FileNotFoundError, *MALFORMED):
+            return {}
+
+
+def write_results(
+    slide: Slide, layers: Sequence[Layer], out: str | Path, **options: Any
+) -> Results:
+    """Write the annotations, scores and report to `out`/<the slide's name>.
+
+    New proposals are joined with the corrections that are already there. The options are those of
+    `score`.
     """
-    folder = Path(out, slide.name)
-    if folder.is_file():  # `out` is the slide's own folder.
-        folder = folder.with_name(f"{slide.name}.results")
-    layers = _with_corrections(folder / "annotations.json", slide, layers)
-    scores = score(slide, layers)
-    page = render_page(slide, layers, scores)
-    save(folder / "annotations.json", json.dumps(_documents(layers)).encode())
-    save(folder / "report.html", page.encode(errors="replace"))
-    save_json(folder / "scores.json", scores.to_json())
-    return Results(scores, folder / "report.html")
+    folder = ResultFolder(slide, out)
+    is_new = all(m.origin and m.history and not m.history.seen and not has_truth(m) for m in layers)
+    return (folder.add if is_new else folder.replace)(layers, **options)
 
 
-def _documents(layers: Sequence[Layer]) -> list[dict]:
-    """The file replaces all that was there, so a review of the whole slide is made anew."""
-    documents = to_dsa(layers)
-    if reviewed := {layer.name for layer in layers if layer.history and layer.history.reviewed}:
-        written = standing_layers("", from_dsa("", documents))
-        documents += [review_to_dsa(layer) for layer in written if layer.name in reviewed]
-    return documents
-
-
-def _with_corrections(path: Path, slide: Slide, layers: Sequence[Layer]) -> list[Layer]:
-    """A file that a person changed is also set aside whole, in case it holds more than we read."""
-    if not path.exists():
-        return list(layers)
-    try:
-        standing = read_layers(path)
-    except LabelError as error:
-        logger.warning("%s", error)
-        standing = []
-    size = slide.width, slide.height
-    ours = [layer for layer in standing if layer.origin and layer.origin.slide_size == size]
-    if not ours or ours != standing or any(map(has_truth, ours)) or _has_notes(ours):
-        names = (path.with_name(f"annotations.before-{number}.json") for number in count(1))
-        kept = next(name for name in names if not name.exists())
-        save(kept, path.read_bytes())
-        logger.warning("%s had been edited. A copy of it is kept as %s.", path, kept.name)
-    proposed = {layer.name for layer in layers}
-    if not all(layer.origin for layer in layers):
-        return list(layers)
-    return carry_forward(ours, layers) + [layer for layer in ours if layer.name not in proposed]
-
-
-def _has_notes(layers: Sequence[Layer]) -> bool:
-    return any(shape.note or not shape.by_model for layer in layers for shape in layer.shapes)
+def _is_edited(annotation: Annotation) -> bool:
+    edits = annotation.edits
+    return bool(edits.added or edits.removed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -20,6 +21,13 @@ class Blob:
     """At the working scale, with a rim of the background around the blob."""
     probabilities: np.ndarray
     """uint8 (classes, height, width), and zero on other blobs."""
+
+    def laid_in(self, box: Box) -> np.ndarray:
+        """Its probabilities in another box, with zeros around them."""
+        laid = np.zeros((len(self.probabilities), box.height, box.width), np.uint8)
+        if not (shared := self.box.clipped(box)).is_empty:
+            laid[:, *shared.within(box)] = self.probabilities[:, *shared.within(self.box)]
+        return laid
 
     def touches_edge_of(self, core: Box) -> bool:
         return self.box.clipped(core.grown(-1)) != self.box
@@ -41,15 +49,24 @@ def find_blobs(probabilities: np.ndarray, box: Box, threshold: float = SUSPECTED
         yield Blob(own, probabilities[:, rows, columns] * ((near == label) | (near == 0)))
 
 
-def join_blobs(parts: Sequence[Blob]) -> Iterator[Blob]:
+def join_blobs(parts: Sequence[Blob], threshold: float = SUSPECTED) -> Iterator[Blob]:
     """Whole blobs, from those that lay on the edges of windows."""
-    outlines = [shapely.box(*part.box.grown(1)) for part in parts]
-    tree = shapely.STRtree(outlines)
-    for cluster in shapely.get_parts(shapely.union_all(outlines)) if parts else ():
-        box = Box(*map(int, cluster.bounds))
-        probabilities = np.zeros((len(parts[0].probabilities), box.height, box.width), np.uint8)
-        for index in tree.query(cluster, "covers"):
-            rows, columns = parts[index].box.within(box)
-            area = probabilities[:, rows, columns]
-            np.maximum(area, parts[index].probabilities, out=area)
-        yield from find_blobs(probabilities, box)
+    outlines = np.array([shapely.box(*part.box.grown(1)) for part in parts], object)
+    clusters = [[part] for part in parts]
+    cluster_of = dict(zip(parts, clusters, strict=True))
+    for first, second in shapely.STRtree(outlines).query(outlines).T.tolist():
+        own, other = cluster_of[parts[first]], cluster_of[parts[second]]
+        if first < second and own is not other and _meet(parts[first], parts[second], threshold):
+            cluster_of |= dict.fromkeys(other, own)
+            own += other
+            other.clear()
+    for cluster in filter(None, clusters):
+        edges = np.array([part.box for part in cluster])
+        box = Box(*edges[:, :2].min(0).tolist(), *edges[:, 2:].max(0).tolist()).grown(1)
+        yield from find_blobs(reduce(np.maximum, (p.laid_in(box) for p in cluster)), box, threshold)
+
+
+def _meet(first: Blob, second: Blob, threshold: float) -> bool:
+    shared = first.box.grown(1).clipped(second.box.grown(1))
+    own, other = (foreground(blob.laid_in(shared)) > threshold for blob in (first, second))
+    return bool(cv2.dilate(own.view(np.uint8), np.ones((3, 3), np.uint8))[other].any())

@@ -24,11 +24,7 @@ _TOLERANCE_WORKING_PX = 0.45
 def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
     """The objects in a blob or, if it has none, the blob as a likely miss."""
     cores = find_blobs(blob.probabilities, blob.box, 0.5)
-    objects = [
-        shape
-        for core in cores
-        for shape in shapes_in(core, card, slide, only_sure=card.split_touching)
-    ]
+    objects = [shape for core in cores for shape in shapes_in(core, card, slide, only_sure=True)]
     misses = [] if objects else shapes_in(blob, card, slide, SUSPECTED)
     return objects, [replace(miss, undecided=False) for miss in misses]
 
@@ -43,11 +39,9 @@ def shapes_in(
     if mask.sum() * step**2 < floor_px2 / 2:
         return []
     smallest_radius_px = math.sqrt(card.min_area_um2 / math.pi) / card.um_per_px
-    parts = split_touching(mask, smallest_radius_px) if card.split_touching else [mask]
-
     shapes = []
     free = shapely.box(0, 0, slide.width, slide.height)
-    for part in parts:
+    for part in split_touching(mask, smallest_radius_px):
         group, confidence, undecided = _vote(blob.probabilities[:, part], card.classes)
         least = _LEAST_SURE if group == card.classes[0] else _LEAST_SURE_IF_RARE
         if only_sure and field[part].mean() < least:

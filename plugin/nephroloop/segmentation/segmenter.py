@@ -1,27 +1,33 @@
-"""Segment a slide, window by window, in memory that does not grow with it."""
+"""Segment a slide: each layer in turn, and each only where it applies."""
 
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from nephroloop.annotations.layer import History, Layer, Origin, Shape
-from nephroloop.errors import SlideError
+import shapely
+from shapely import Geometry
+
+from nephroloop.annotations.counting import glomeruli_of, painted
+from nephroloop.annotations.geometry import rounded, solid
+from nephroloop.annotations.layer import History, Layer, Origin, union_of
+from nephroloop.annotations.rerun import carry_forward
+from nephroloop.annotations.vocabulary import GLOMERULI, layer_of
+from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard
-from nephroloop.models.model import Model, load_model
-from nephroloop.models.runtime import STRIDE_PX, Runtime, open_runtime
+from nephroloop.models.model import load_model
+from nephroloop.models.runtime import choose_device, describe_device, open_runtime
 from nephroloop.options import STARTER, SegmentOptions
 from nephroloop.progress import Progress, part_of, silent
-from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
-from nephroloop.segmentation.objects import read_blob
+from nephroloop.segmentation.finding import Finder
 from nephroloop.segmentation.region import Region, find_region
-from nephroloop.segmentation.windows import Window, plan_windows
+from nephroloop.slides.appearance import differences
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
-_Found = tuple[list[Shape], list[Shape]]
-_COARSEST = 2  # Times the scale that a network works at.
+_COARSE_MARGIN_UM = 60
+_SCOPE_DETAIL_UM = 30
 
 
 class Segmenter:
@@ -31,37 +37,92 @@ class Segmenter:
     """
 
     def __init__(self, **options: Any) -> None:
-        self.options = SegmentOptions(**options)
-        given = self.options.model
-        self.model = given if isinstance(given, Model) else load_model(given or STARTER)
-        self._runtimes = [
-            (layer.card, open_runtime(layer, self.options.device, self.options.thread_count))
-            for layer in self.model.select(self.options.layers)
-        ]
-        self.device = self._runtimes[0][1].description
+        self.options = settings = SegmentOptions(**options)
+        self.model = load_model(settings.model or STARTER)
+        self.cards = [layer.card for layer in self.model.select(settings.layers)]
+        needed = {name for card in self.cards for name in (card.name, _host_of(card))}
+        layers = [layer for layer in self.model.layers if layer.card.name in needed]
+        layers.sort(key=lambda layer: bool(layer.card.within))
+        self._order = [layer.card for layer in layers]
+        # Networks are loaded beside the opening of the slide, and the first layer's work.
+        device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
+        self._runtimes = {
+            layer.card.name: loader.submit(open_runtime, layer, device, settings.thread_count)
+            for layer in layers
+        }
+        loader.shutdown(wait=False)
+        self._coarse = load_model(settings.coarse_model) if settings.coarse_model else None
+        self.device = describe_device(device)
         logger.info("Model %s on the %s.", self.model.card.title, self.device)
 
     def segment(
-        self, slide: Slide, region: Sequence[float] | None = None, progress: Progress = silent
+        self,
+        slide: Slide,
+        region: Sequence[float] | None = None,
+        progress: Progress = silent,
+        standing: Sequence[Layer] = (),
     ) -> list[Layer]:
-        """A proposal for each layer. With a `region`, only the objects whose centre is in it."""
+        """A proposal for each layer. With a `region`, only the objects whose centre is in it.
+
+        A layer that lies in another follows the corrections to that one in `standing`.
+        """
         area = find_region(region, slide)
-        layers = []
-        for index, (card, runtime) in enumerate(self._runtimes):
-            count = len(self._runtimes)
-            own_progress = part_of(progress, index / count, (index + 1) / count)
-            shapes, misses = find_shapes(slide, card, runtime, self.options, area, own_progress)
-            origin = Origin(
-                model_id=self.model.card.id,
-                model_name=self.model.card.name,
-                classes=card.classes,
-                region=area,
-                um_per_px=slide.um_per_px,
-                slide_size=(slide.width, slide.height),
-                countable=card.split_touching,
-            )
-            layers.append(Layer(card.name, shapes, origin, History(round=1), misses))
-        return layers
+        progress(0, "Finding the tissue")
+        _ = slide.tissue
+        current, proposals = {layer.name: layer for layer in standing}, {}
+        for index, card in enumerate(self._order):
+            if card in self.cards or card.name not in current:
+                own = part_of(progress, index / len(self._order), (index + 1) / len(self._order))
+                host = current.get(_host_of(card))
+                proposals[card.name] = proposal = self._propose(slide, card, area, host, own)
+                if any(_host_of(other) == card.name for other in self.cards):
+                    (current[card.name],) = carry_forward(standing, [proposal])
+        return [proposals[card.name] for card in self.cards]
+
+    def _propose(
+        self,
+        slide: Slide,
+        card: LayerCard,
+        region: Region | None,
+        host: Layer | None,
+        progress: Progress,
+    ) -> Layer:
+        runtime = self._runtimes[card.name].result()
+        finder, scope = Finder(slide, card, runtime, self.options, progress), None
+        if _host_of(card) == GLOMERULI:
+            if host is None:
+                raise InputError(card.name, "needs the layer Glomeruli, which the model lacks.")
+            outlines = [shape.geometry for shape in glomeruli_of(host)]
+            inside = [g for g in outlines if region is None or region.intersects(g.centroid)]
+            shapes, misses = finder.find_inside(inside)
+        else:
+            if host is not None:
+                areas = painted(host)
+                scope = solid(shapely.union_all([areas[name] for name in card.within]))
+            limit = region if scope is None else scope if region is None else solid(scope & region)
+            shapes, misses = finder.find(limit, self._likely(slide, card, limit))
+        origin = Origin(
+            model_id=self.model.card.id,
+            model_name=self.model.card.name,
+            classes=card.classes,
+            region=region,
+            um_per_px=slide.um_per_px,
+            slide_size=slide.size,
+            countable=card.is_countable,
+            scope=_roughly(scope, slide),
+            trusted=card.training.trusted,
+            unfamiliar=differences(slide.appearance, card.training.appearances),
+            model_labelled=card.is_model_labelled,
+        )
+        return Layer(card.name, shapes, origin, History(round=1), misses)
+
+    def _likely(self, slide: Slide, card: LayerCard, limit: Geometry | None) -> Geometry | None:
+        """Coarse then fine, as in Ginley et al. 2021: where a coarser network suspects anything."""
+        if self._coarse is None or (coarse := self._coarse.layer(card.name)) is None:
+            return None
+        runtime = open_runtime(coarse, self.options.device, self.options.thread_count)
+        objects, misses = Finder(slide, coarse.card, runtime, self.options).find(limit)
+        return union_of(objects + misses).buffer(_COARSE_MARGIN_UM / slide.um_per_px)
 
 
 def segment(slide: Slide, region: Sequence[float] | None = None, **options: Any) -> list[Layer]:
@@ -69,52 +130,11 @@ def segment(slide: Slide, region: Sequence[float] | None = None, **options: Any)
     return Segmenter(**options).segment(slide, region)
 
 
-def find_shapes(
-    slide: Slide,
-    card: LayerCard,
-    runtime: Runtime,
-    options: SegmentOptions,
-    region: Region | None = None,
-    progress: Progress = silent,
-) -> tuple[tuple[Shape, ...], tuple[Shape, ...]]:
-    """One layer's objects and its likely misses, each from the top of the slide down."""
-
-    def run(window: Window) -> tuple[list[_Found], list[Blob]]:
-        rows, columns = window.core.within(window.view)
-        probabilities = runtime.predict(slide.read(window.view, card.um_per_px))[:, rows, columns]
-        owned = window.cells.repeat(STRIDE_PX, 0).repeat(STRIDE_PX, 1)
-        whole, cut = [], []
-        for blob in find_blobs(probabilities * owned, window.core):
-            if blob.touches_edge_of(window.core):
-                cut.append(blob)
-            else:
-                whole.append(read_blob(blob, card, slide))
-        return whole, cut
-
-    if slide.um_per_px > _COARSEST * card.um_per_px:
-        raise SlideError(
-            slide.name,
-            f"has pixels of {slide.um_per_px:.3g} µm, and {card.name} needs "
-            f"{_COARSEST * card.um_per_px:g} µm or finer. If it is a thumbnail, or one file of "
-            "several, give the whole slide. If its scale is wrong, give --um-per-px.",
-        )
-    progress(0, "Finding the tissue")
-    windows = plan_windows(slide, card.um_per_px, options.window_um, region)
-    found: list[_Found] = []
-    parts: list[Blob] = []
-    pool = ThreadPoolExecutor(options.thread_count)
-    try:
-        for done, (whole, cut) in enumerate(pool.map(run, windows), 1):
-            found += whole
-            parts += cut
-            progress(done / len(windows), f"Finding {card.name.lower()}")
-    finally:
-        pool.shutdown(cancel_futures=True)
-    found += [read_blob(blob, card, slide) for blob in join_blobs(parts)]
-    objects, misses = ([shape for pair in found for shape in pair[i]] for i in (0, 1))
-    return _in_order(objects, region), _in_order(misses, region)
+def _host_of(card: LayerCard) -> str:
+    return (layer_of(card.within[0]) if card.within else None) or ""
 
 
-def _in_order(shapes: list[Shape], region: Region | None) -> tuple[Shape, ...]:
-    kept = (s for s in shapes if region is None or region.intersects(s.geometry.centroid))
-    return tuple(sorted(kept, key=lambda shape: shape.geometry.bounds[1::-1]))
+def _roughly(scope: Geometry | None, slide: Slide) -> Geometry | None:
+    if scope is None:
+        return None
+    return shapely.MultiPolygon(rounded(scope.simplify(_SCOPE_DETAIL_UM / slide.um_per_px)))

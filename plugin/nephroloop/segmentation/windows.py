@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import shapely
+from shapely import Geometry
 
 from nephroloop.annotations.geometry import rasterise
 from nephroloop.models.runtime import STRIDE_PX
-from nephroloop.segmentation.region import Region
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _MARGIN_CELLS = 2
-# An object whose centre is in a region is outlined whole, up to this far outside it.
-_OVERHANG_UM = 300
+_LONGEST_CELLS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +23,55 @@ class Window:
     """The pixels, at the working scale, that this window answers for."""
     cells: np.ndarray
     """bool (rows, columns): the core's squares of STRIDE_PX that hold tissue."""
+    view: Box
+    """The core with the tissue that the network sees around it."""
 
     @property
-    def view(self) -> Box:
-        """The core with the context that the network sees around it."""
-        return self.core.grown(_MARGIN_CELLS * STRIDE_PX)
+    def shown(self) -> np.ndarray:
+        """bool (height, width) of the view: all but the core's cells that are not its own."""
+        mask = np.ones((self.view.height, self.view.width), bool)
+        mask[self.core.within(self.view)] = self.cells.repeat(STRIDE_PX, 0).repeat(STRIDE_PX, 1)
+        return mask
+
+    def own(self, probabilities: np.ndarray) -> np.ndarray:
+        """The core's part of the view's probabilities (classes, height, width)."""
+        rows, columns = self.core.within(self.view)
+        return probabilities[:, rows, columns] * self.shown[rows, columns]
 
 
 def plan_windows(
-    slide: Slide, um_per_px: float, window_um: float, region: Region | None
+    slide: Slide, um_per_px: float, window_um: float, region: Geometry | None
 ) -> list[Window]:
-    """Windows that hold each cell of tissue exactly once, the largest first."""
-    longest = max(1, round(window_um / um_per_px / STRIDE_PX))
-    cells = _tissue_cells(slide, um_per_px, region)
+    """Windows that hold each cell of tissue near `region` exactly once, the largest first."""
+    longest = min(max(1, round(window_um / um_per_px / STRIDE_PX)), _LONGEST_CELLS)
+    tissue = cells = _tissue_cells(slide, um_per_px)
+    grid = Box(0, 0, *tissue.shape[::-1])
+    if region is not None:
+        cell_px = STRIDE_PX * um_per_px / slide.um_per_px
+        near = region.simplify(cell_px / 8).buffer(0.85 * cell_px, quad_segs=2)
+        cells = tissue & rasterise(shapely.get_parts(near), grid, cell_px)
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
     windows = []
     for piece, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
         own = pieces[y : y + height, x : x + width] == piece
         for box in _cover(own, Box(0, 0, width, height), longest):
-            windows.append(Window(box.moved(x, y).scaled(STRIDE_PX), own[box.slices]))
+            core = box.moved(x, y)
+            view = _shrunk(tissue, core.grown(_MARGIN_CELLS).clipped(grid))
+            windows.append(Window(core.scaled(STRIDE_PX), own[box.slices], view.scaled(STRIDE_PX)))
     return sorted(windows, key=lambda window: -window.cells.size)
 
 
-def _tissue_cells(slide: Slide, um_per_px: float, region: Region | None) -> np.ndarray:
+def window_around(slide: Slide, outline: Geometry, um_per_px: float, margin_um: float) -> Window:
+    """A crop of one object and its margin, widened evenly to whole cells."""
+    left, top, right, bottom = (edge * slide.um_per_px / um_per_px for edge in outline.bounds)
+    sides = np.array([right - left, bottom - top]) + 2 * margin_um / um_per_px
+    columns, rows = np.ceil(sides / STRIDE_PX).astype(int).tolist()
+    box = Box(0, 0, columns, rows).scaled(STRIDE_PX)
+    box = box.moved(round((left + right - box.width) / 2), round((top + bottom - box.height) / 2))
+    return Window(box, np.ones((rows, columns), bool), box)
+
+
+def _tissue_cells(slide: Slide, um_per_px: float) -> np.ndarray:
     tissue, cell_um = slide.tissue, STRIDE_PX * um_per_px
     grid = slide.extent(um_per_px).reduced(STRIDE_PX, STRIDE_PX)
     # A cell holds tissue if its centre is within half a cell of some, and a little to spare.
@@ -55,11 +81,7 @@ def _tissue_cells(slide: Slide, um_per_px: float, region: Region | None) -> np.n
         ((np.arange(count) + 0.5) * cell_um / tissue.um_per_px).astype(int).clip(max=size - 1)
         for count, size in zip((grid.height, grid.width), near.shape, strict=True)
     )
-    cells = near[np.ix_(rows, columns)] > 0
-    if region is not None:
-        around = region.buffer((_OVERHANG_UM + cell_um) / slide.um_per_px)
-        cells &= rasterise([around], grid, cell_um / slide.um_per_px)
-    return cells
+    return near[np.ix_(rows, columns)] > 0
 
 
 def _cover(cells: np.ndarray, box: Box, longest: int) -> list[Box]:
@@ -83,12 +105,12 @@ def _cut(cells: np.ndarray, box: Box, across: bool, share: float) -> list[Box]:
         sides = box._replace(right=x), box._replace(left=x)
     else:
         sides = box._replace(bottom=y), box._replace(top=y)
-    parts = []
-    for side in sides:
-        if cells[side.slices].any():
-            left, top, width, height = cv2.boundingRect(cells[side.slices].astype(np.uint8))
-            parts.append(Box(left, top, left + width, top + height).moved(side.left, side.top))
-    return parts
+    return [_shrunk(cells, side) for side in sides if cells[side.slices].any()]
+
+
+def _shrunk(cells: np.ndarray, box: Box) -> Box:
+    left, top, width, height = cv2.boundingRect(cells[box.slices].astype(np.uint8))
+    return Box(left, top, left + width, top + height).moved(box.left, box.top)
 
 
 def _cost(boxes: list[Box]) -> int:

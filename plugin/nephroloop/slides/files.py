@@ -8,7 +8,7 @@ from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.options import SlideOptions
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.large_image_pyramid import LargeImagePyramid
-from nephroloop.slides.scale import find_scale
+from nephroloop.slides.scale import find_scale, scan_corner
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import Opener, Tiff, inspect_tiff
 
@@ -37,7 +37,8 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
     source = _open_source(file, tiff.is_ome)
     pyramid = JpegPyramid.fitted(name, opener, tiff, source.sizeX, source.sizeY)
     scale = find_scale(name, source.getNativeMagnification(), um_per_px)
-    return Slide(name, pyramid or LargeImagePyramid(name, source), scale)
+    corner = scan_corner(source.getInternalMetadata() or {})
+    return Slide(name, pyramid or LargeImagePyramid(name, source), scale, corner)
 
 
 def _first_dicom(folder: Path) -> Path:

@@ -47,3 +47,10 @@ def find_scale(name: str, metadata: Mapping[str, Any], given_um_per_px: float | 
         f"does not say how large its pixels are{claim}. "
         "Give --um-per-px (0.25 is usual for a 40x scan).",
     )
+
+
+def scan_corner(internal_metadata: Mapping[str, Any]) -> tuple[int, int]:
+    """The corner of the bounds that large-image crops a slide to."""
+    properties = internal_metadata.get("openslide", {})
+    x, y = (max(0, int(properties.get(f"openslide.bounds-{axis}", 0))) for axis in "xy")
+    return x, y

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
@@ -54,6 +55,8 @@ class Slide:
     name: str
     pyramid: Pyramid
     scale: Scale
+    corner: tuple[int, int] = (0, 0)
+    """Where the scan starts on the glass. Our coordinates, like QuPath's, count from there."""
 
     @property
     def um_per_px(self) -> float:
@@ -67,10 +70,18 @@ class Slide:
     def height(self) -> int:
         return self.pyramid.height
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pyramid.width, self.pyramid.height
+
     @cached_property
     def tissue(self) -> Tissue:
         um_per_px = overview_um_per_px(max(self.width, self.height) * self.um_per_px)
         return find_tissue(self.read(self.extent(um_per_px), um_per_px), um_per_px)
+
+    @cached_property
+    def appearance(self) -> Appearance | None:
+        return measure_appearance(self.tissue, self.read)
 
     @cached_property
     def fingerprint(self) -> str:

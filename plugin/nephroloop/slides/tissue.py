@@ -24,10 +24,6 @@ class Tissue:
     def area_mm2(self) -> float:
         return int(np.count_nonzero(self.mask)) * self.um_per_px**2 / 1e6
 
-    @property
-    def piece_count(self) -> int:
-        return int(cv2.connectedComponents(self.mask.view(np.uint8))[0]) - 1
-
 
 def overview_um_per_px(side_um: float) -> float:
     """The overview's scale: coarser on a huge slide, so that its memory is bounded."""

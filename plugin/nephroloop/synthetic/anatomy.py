@@ -1,13 +1,14 @@
 """Lay out a needle biopsy. Every length here is in micrometres."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 from shapely import Geometry, LineString, Polygon, affinity
 
 from nephroloop.annotations.geometry import polygons_in
+from nephroloop.synthetic.look import Look
 
 _CORE_WIDTH = 850
 _CORE_PITCH = 1350
@@ -20,6 +21,9 @@ class Glomerulus:
     capsule: Polygon
     tuft: Polygon | None
     """None when it is globally sclerotic."""
+    crescent: Geometry = Polygon()
+    sclerosis: Geometry = Polygon()
+    """A segment of the tuft."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Anatomy:
     tubules: tuple[Tubule, ...]
 
 
-def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: float) -> Anatomy:
+def lay_out(
+    random: np.random.Generator, cores: int, length_um: float, scar: float, look: Look
+) -> Anatomy:
     """`scar` is about the cortex's scarred share. The last of several cores ends in medulla."""
     width, height = length_um + 2 * _BORDER, cores * _CORE_PITCH + _BORDER
     strips = [
@@ -62,7 +68,7 @@ def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: flo
     for x, y in _points_in(random, cortex, 30 * wanted):
         if len(glomeruli) < wanted:
             sclerotic = random.random() < (0.75 if shapely.contains_xy(scars, x, y) else 0.04)
-            glomerulus = _glomerulus(random, x, y, sclerotic)
+            glomerulus = _glomerulus(random, x, y, sclerotic, look)
             if free.contains(glomerulus.capsule):
                 glomeruli.append(glomerulus)
                 free -= glomerulus.capsule.buffer(40)
@@ -74,14 +80,40 @@ def lay_out(random: np.random.Generator, cores: int, length_um: float, scar: flo
 
     solid = shapely.union_all([*(g.capsule for g in glomeruli), *arteries])
     room = tissue - solid.buffer(3)
-    tubules = (
-        *_pack(random, (room & cortex) - scars, 58, 1.35, 2.5, "proximal tubule", "distal tubule"),
-        *_pack(random, room & scars, 52, 1.1, 9, "atrophic tubule"),
-        *_pack(random, room & medulla, 40, 4, 5, "distal tubule"),
-    )
+    scarred = replace(look, tubule_um=52, stretch=1.1, gap_um=9)
+    straight = replace(look, tubule_um=40, stretch=4, gap_um=5)
+    tubules = [
+        *_pack(random, (room & cortex) - scars, look, "proximal tubule", "distal tubule"),
+        *_pack(random, room & scars, scarred, "atrophic tubule"),
+        *_pack(random, room & medulla, straight, "distal tubule"),
+    ]
+    if look.lesion_share:
+        glomeruli = [_injured(random, glomerulus, look) for glomerulus in glomeruli]
+        tubules = [_inflamed(random, tubule, look) for tubule in tubules]
     return Anatomy(
-        width, height, tissue, medulla, scars - solid, (*glomeruli,), (*arteries,), tubules
+        width, height, tissue, medulla, scars - solid, (*glomeruli,), (*arteries,), (*tubules,)
     )
+
+
+def _injured(random: np.random.Generator, glomerulus: Glomerulus, look: Look) -> Glomerulus:
+    capsule, tuft = glomerulus.capsule, glomerulus.tuft
+    if tuft is None or random.random() > 2 * look.lesion_share:
+        return glomerulus
+    angle, radius = random.uniform(0, 2 * math.pi), math.sqrt(capsule.area / math.pi)
+    aside = affinity.translate(capsule, *(radius * np.array([math.cos(angle), math.sin(angle)])))
+    if random.random() < 0.5:
+        return replace(glomerulus, sclerosis=(tuft & aside).buffer(-12).buffer(12) & tuft)
+    spared = affinity.translate(
+        capsule, 0.5 * radius * math.cos(angle), 0.5 * radius * math.sin(angle)
+    )
+    crescent = (capsule - spared).buffer(-4).buffer(4) & capsule
+    return Glomerulus(capsule, max(polygons_in(tuft - crescent), key=shapely.area), crescent)
+
+
+def _inflamed(random: np.random.Generator, tubule: Tubule, look: Look) -> Tubule:
+    if tubule.kind != "proximal tubule" or random.random() > look.lesion_share:
+        return tubule
+    return replace(tubule, kind="tubulitis" if random.random() < 0.5 else "degenerated tubule")
 
 
 def _core(random: np.random.Generator, length: float, y: float) -> Polygon:
@@ -104,47 +136,68 @@ def _blob(random: np.random.Generator, x: float, y: float, radius: float, wobble
     return Polygon(np.column_stack([x + radii * np.cos(angles), y + radii * np.sin(angles)]))
 
 
-def _glomerulus(random: np.random.Generator, x: float, y: float, sclerotic: bool) -> Glomerulus:
+def _glomerulus(
+    random: np.random.Generator, x: float, y: float, sclerotic: bool, look: Look
+) -> Glomerulus:
     radius = random.uniform(48, 72) if sclerotic else random.uniform(70, 112)
     capsule = _blob(random, x, y, radius, 0.07)
     if sclerotic:
         return Glomerulus(capsule, None)
-    shift = random.normal(0, 3, 2)
-    lobed = affinity.translate(capsule.buffer(-random.uniform(5, 13)), *shift)
-    tuft = lobed & _blob(random, x, y, radius * 0.95, 0.08) & capsule.buffer(-2)
+    shift = random.normal(0, 3, 2) * look.space
+    lobed = affinity.translate(capsule.buffer(-random.uniform(5, 13) * look.space), *shift)
+    tuft = (
+        lobed & _blob(random, x, y, radius * (1.1 - 0.15 * look.space), 0.08) & capsule.buffer(-2)
+    )
     return Glomerulus(capsule, max(polygons_in(tuft), key=shapely.area))
 
 
-def _pack(
-    random: np.random.Generator,
-    room: Geometry,
-    pitch: float,
-    stretch: float,
-    gap: float,
-    *kinds: str,
-) -> list[Tubule]:
+def _pack(random: np.random.Generator, room: Geometry, look: Look, *kinds: str) -> list[Tubule]:
     """Fill a space with tubules: rounded Voronoi cells. A second kind is one in five."""
     if room.is_empty:
         return []
+    pitch, stretch, gap = look.tubule_um, look.stretch, look.gap_um
     left, top, right, bottom = room.buffer(2 * pitch).bounds
     x, y = np.meshgrid(
         np.arange(left / stretch, right / stretch, pitch), np.arange(top, bottom, pitch)
     )
     x[::2] += pitch / 2
     seeds = np.column_stack([x.ravel(), y.ravel()]) + random.normal(0, pitch / 4, (x.size, 2))
+    if look.untidiness:
+        extra = seeds[random.random(len(seeds)) < 0.3]
+        seeds = np.vstack([seeds, extra + random.normal(0, pitch / 2, extra.shape)])
     cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds)))
     cells = shapely.transform(cells, lambda points: points * [stretch, 1])
     shapely.prepare(room)
     cells = cells[shapely.intersects(room, cells)]
+    if look.untidiness:
+        cells = _wound(random, cells, look)
     at_edge = ~shapely.contains(room, cells)
     cells[at_edge] = shapely.intersection(cells[at_edge], room)
-    rounding = pitch / 4.5 if gap < 5 else 7
+    rounding = pitch / (4.5 + 1.5 * look.untidiness) if gap < 5 else 7
     outlines = shapely.buffer(shapely.buffer(cells, -gap - rounding), rounding, quad_segs=4)
     return [
         Tubule(outline, kinds[-1] if random.random() < 0.2 else kinds[0])
         for outline in shapely.get_parts(outlines)
         if outline.area > 150
     ]
+
+
+def _wound(random: np.random.Generator, cells: np.ndarray, look: Look) -> np.ndarray:
+    """Join some neighbours, as where a tubule is cut along a bend, and bend them all."""
+    first, second = shapely.STRtree(cells).query(cells, "touches")
+    is_free, joined = np.ones(len(cells), bool), []
+    for pair in random.permutation(len(first))[: round(0.3 * look.untidiness * len(cells))]:
+        members = [first[pair], second[pair]]
+        members += [n for n in random.permutation(second[first == members[1]])[:1] if pair % 2]
+        if is_free[members].all():
+            is_free[members] = False
+            joined.append(shapely.union_all(cells[members]))
+    waves, phases = random.normal(0, 1 / 45, (2, 6)), random.uniform(0, 2 * math.pi, 6)
+    sizes = random.normal(0, 4 * look.untidiness, (6, 2))
+    fine = shapely.segmentize([*cells[is_free], *joined], 8)
+    return shapely.buffer(
+        shapely.transform(fine, lambda p: p + np.sin(p @ waves + phases) @ sizes), 0
+    )
 
 
 def scatter(random: np.random.Generator, area: Geometry, um2_each: float) -> np.ndarray:

@@ -11,11 +11,12 @@ from shapely import Geometry
 from nephroloop.annotations.dsa import to_dsa
 from nephroloop.annotations.geometry import polygons_in, rounded, scaled
 from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
-from nephroloop.annotations.vocabulary import GLOMERULUS, SCLEROTIC
+from nephroloop.annotations.vocabulary import GLOMERULUS, SCLEROTIC, SEGMENTALLY_SCLEROTIC
 from nephroloop.saving import prepare_folder, save
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.synthetic.anatomy import Anatomy, lay_out
+from nephroloop.synthetic.look import Look
 from nephroloop.synthetic.painting import paint
 from nephroloop.synthetic.scanner import write_slide
 
@@ -50,10 +51,11 @@ def draw_biopsy(
     length_um: float = 5000,
     scar_share: float = 0.2,
     um_per_px: float = 0.5,
+    look: Look | None = None,
 ) -> Biopsy:
     """The same seed gives the same tissue at any `um_per_px`."""
-    random = np.random.default_rng(seed)
-    anatomy = lay_out(random, cores, length_um, scar_share)
+    random, look = np.random.default_rng(seed), look or Look()
+    anatomy = lay_out(random, cores, length_um, scar_share, look)
     shapes = tuple(
         Shape(polygon, group)
         for group, area in _labels(anatomy)
@@ -61,7 +63,7 @@ def draw_biopsy(
         for polygon in rounded(scaled(part, 1 / um_per_px))
     )
     return Biopsy(
-        paint(anatomy, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)])
+        paint(anatomy, look, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)])
     )
 
 
@@ -77,6 +79,13 @@ def _labels(anatomy: Anatomy) -> list[tuple[str, Geometry]]:
         capsule, tuft = glomerulus.capsule, glomerulus.tuft
         if tuft is None:
             labels += [(SCLEROTIC, capsule), ("sclerosis", capsule)]
-        else:
-            labels += [(GLOMERULUS, capsule), ("tuft", tuft), ("bowman space", capsule - tuft)]
+            continue
+        scar, crescent = glomerulus.sclerosis, glomerulus.crescent
+        labels += [
+            (SEGMENTALLY_SCLEROTIC if scar else GLOMERULUS, capsule),
+            ("tuft", tuft - scar),
+            ("bowman space", capsule - tuft - crescent),
+            ("sclerosis", scar),
+            ("crescent", crescent),
+        ]
     return labels

@@ -1,4 +1,4 @@
-"""Stain a laid-out biopsy with PAS. Every length here is in micrometres."""
+"""Stain a laid-out biopsy. Every length here is in micrometres."""
 
 import cv2
 import numpy as np
@@ -8,30 +8,20 @@ from shapely import Geometry, Polygon
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.vocabulary import Colour
 from nephroloop.synthetic.anatomy import Anatomy, Glomerulus, Tubule, scatter
+from nephroloop.synthetic.look import Look
 
 GLASS = (243, 241, 244)
-_LUMEN = (240, 232, 241)
-_INTERSTITIUM = (219, 170, 208)
-_FIBROSIS = (212, 150, 196)
-_MEMBRANE = (172, 58, 142)
-_MESANGIUM = (178, 78, 154)
-_BRUSH_BORDER = (197, 108, 174)
-_HYALINE = (204, 104, 170)
-_NUCLEUS = (84, 54, 132)
-_CYTOPLASM = {
-    "proximal tubule": (212, 156, 203),
-    "distal tubule": (218, 186, 220),
-    "atrophic tubule": (208, 168, 210),
-}
 _SUBPIXEL_BITS = 4
 
 
 class _Painter:
-    def __init__(self, anatomy: Anatomy, um_per_px: float, random: np.random.Generator) -> None:
+    def __init__(
+        self, anatomy: Anatomy, look: Look, um_per_px: float, random: np.random.Generator
+    ) -> None:
         shape = round(anatomy.height_um / um_per_px), round(anatomy.width_um / um_per_px), 3
         self.pixels = np.empty(shape, np.uint8)
         cv2.rectangle(self.pixels, (0, 0), (shape[1], shape[0]), GLASS, cv2.FILLED)
-        self.um_per_px, self.random = um_per_px, random
+        self.look, self.um_per_px, self.random = look, um_per_px, random
 
     def fill(self, area: Geometry, colour: Colour, variation: float = 0) -> None:
         shade = self._vary(colour, variation)
@@ -67,16 +57,23 @@ class _Painter:
         return (255 - (255 - np.array(colour)) * self.random.normal(1, variation)).tolist()
 
 
-def paint(anatomy: Anatomy, um_per_px: float, random: np.random.Generator) -> np.ndarray:
+def paint(
+    anatomy: Anatomy, look: Look, um_per_px: float, random: np.random.Generator
+) -> np.ndarray:
     """RGB uint8 (height, width, 3)."""
-    painter = _Painter(anatomy, um_per_px, random)
+    painter, stain = _Painter(anatomy, look, um_per_px, random), look.stain
     inner = anatomy.tissue.buffer(-6)
-    painter.fill(anatomy.tissue, _INTERSTITIUM)
-    painter.fill(anatomy.scar, _FIBROSIS)
-    painter.dots(scatter(random, inner, 500), 3.2, _LUMEN, 1.5)
-    painter.dots(scatter(random, anatomy.scar & inner, 110), 2.2, _BRUSH_BORDER, 3)
-    painter.dots(scatter(random, inner, 550), 2.2, _NUCLEUS, 1.6)
-    painter.dots(scatter(random, anatomy.scar & inner, 260), 2.6, _NUCLEUS, 1.1)
+    painter.fill(anatomy.tissue, stain.interstitium)
+    painter.fill(anatomy.scar, stain.fibrosis)
+    painter.dots(scatter(random, inner, 500), 3.2, stain.lumen, 1.5)
+    painter.dots(scatter(random, anatomy.scar & inner, 110), 2.2, stain.brush_border, 3)
+    painter.dots(scatter(random, inner, 550), 2.2, stain.nucleus, 1.6)
+    painter.dots(scatter(random, anatomy.scar & inner, 260), 2.6, stain.nucleus, 1.1)
+    if look.untidiness:
+        painter.dots(scatter(random, inner, 150), 2.5, stain.fibrosis, 3.5)
+        painter.dots(scatter(random, inner, random.uniform(250, 1500)), 4.5, stain.lumen, 1.6)
+        painter.dots(scatter(random, inner, random.uniform(300, 3000)), 2.6, stain.blood, 1.4)
+        painter.dots(scatter(random, inner, random.uniform(150, 900)), 2.4, stain.nucleus, 1.5)
     for tubule in anatomy.tubules:
         _paint_tubule(painter, tubule)
     for artery in anatomy.arteries:
@@ -88,50 +85,83 @@ def paint(anatomy: Anatomy, um_per_px: float, random: np.random.Generator) -> np
 
 
 def _paint_tubule(painter: _Painter, tubule: Tubule) -> None:
-    outline, random = tubule.outline, painter.random
-    atrophic, proximal = tubule.kind == "atrophic tubule", tubule.kind == "proximal tubule"
-    membrane = 3 if atrophic else 1.2
-    wall = membrane + (random.uniform(10, 15) if proximal else random.uniform(5, 8))
-    painter.fill(outline, _MEMBRANE, 0.08)
-    painter.fill(outline.buffer(-membrane), _CYTOPLASM[tubule.kind], 0.08)
+    outline, kind, random, look = tubule.outline, tubule.kind, painter.random, painter.look
+    stain, atrophic = look.stain, kind == "atrophic tubule"
+    proximal = kind in ("proximal tubule", "tubulitis")
+    cytoplasm = stain.atrophic if atrophic else stain.distal if "distal" in kind else stain.proximal
+    membrane = 3 if atrophic else look.membrane_um
+    height = random.uniform(10, 15) if proximal else random.uniform(5, 8)
+    wall = membrane + height * look.epithelium
+    painter.fill(outline, stain.membrane, 0.08)
+    painter.fill(inside := outline.buffer(-membrane), cytoplasm, 0.08)
     if proximal:
-        painter.fill(outline.buffer(3 - wall), _BRUSH_BORDER, 0.08)
+        painter.fill(outline.buffer(3 - wall), stain.brush_border, 0.08)
     lumen = outline.buffer(-wall)
-    painter.fill(lumen, _HYALINE if atrophic and random.random() < 0.35 else _LUMEN)
-    painter.dots(painter.along(lumen, 11), 2, _LUMEN if proximal else _CYTOPLASM[tubule.kind])
+    painter.fill(lumen, stain.hyaline if atrophic and random.random() < 0.35 else stain.lumen)
+    painter.dots(painter.along(lumen, 11), 2, stain.lumen if proximal else cytoplasm)
+    if look.untidiness:
+        painter.dots(painter.along(lumen, 9), random.uniform(1.5, 4), cytoplasm)
+        painter.dots(scatter(random, lumen, random.choice([20, 60, 900])), 1.6, cytoplasm, 1.8)
+        clefts = scatter(random, outline.buffer(-8), random.choice([60, 200, 2000]))
+        painter.dots(clefts, 1.6, stain.lumen, random.uniform(1, 3))
+    if kind == "degenerated tubule":
+        painter.dots(scatter(random, inside.buffer(-3), 45), 2.3, stain.lumen)
+        painter.dots(scatter(random, lumen, 160), 3.5, cytoplasm)
+    if kind == "tubulitis":
+        painter.dots(painter.along(outline.buffer(-7), 7), 2.1, _darker(stain.nucleus), 1)
     nuclei = painter.along(outline.buffer(-membrane - 4), 24 if proximal else 12)
-    painter.dots(nuclei, 3, _NUCLEUS, 1.1)
+    if look.untidiness:
+        nuclei += random.normal(0, 1.2, nuclei.shape)
+    painter.dots(nuclei, 3, stain.nucleus, 1.1)
+
+
+def _darker(colour: Colour) -> Colour:
+    return colour[0] // 2, colour[1] // 2, colour[2] * 2 // 3
 
 
 def _paint_artery(painter: _Painter, artery: Polygon) -> None:
-    radius = artery.length / 6.3
-    painter.fill(artery, _FIBROSIS)
+    radius, stain = artery.length / 6.3, painter.look.stain
+    painter.fill(artery, stain.fibrosis)
     for depth in np.arange(5, radius * 0.55, 6):
-        painter.fill(artery.buffer(-depth), _MESANGIUM)
-        painter.fill(artery.buffer(-depth - 1.3), _INTERSTITIUM, 0.08)
-        painter.dots(painter.along(artery.buffer(-depth - 3), 45), 2.1, _NUCLEUS, 1.6)
-    painter.fill(artery.buffer(-radius * 0.6), _MEMBRANE)
-    painter.fill(artery.buffer(-radius * 0.6 - 2.5), _LUMEN)
+        painter.fill(artery.buffer(-depth), stain.mesangium)
+        painter.fill(artery.buffer(-depth - 1.3), stain.interstitium, 0.08)
+        painter.dots(painter.along(artery.buffer(-depth - 3), 45), 2.1, stain.nucleus, 1.6)
+    painter.fill(artery.buffer(-radius * 0.6), stain.membrane)
+    painter.fill(artery.buffer(-radius * 0.6 - 2.5), stain.lumen)
 
 
 def _paint_glomerulus(painter: _Painter, glomerulus: Glomerulus) -> None:
     capsule, tuft, random = glomerulus.capsule, glomerulus.tuft, painter.random
-    painter.fill(capsule, _MEMBRANE)
+    look, stain = painter.look, painter.look.stain
+    painter.fill(capsule, stain.membrane)
     if tuft is None:
-        painter.fill(capsule.buffer(-1.5), _FIBROSIS, 0.06)
-        painter.fill(capsule.buffer(-9), _HYALINE, 0.06)
-        painter.dots(scatter(random, capsule.buffer(-16), 130), 3.5, _MESANGIUM, 1.8)
-        painter.dots(scatter(random, capsule.buffer(-12), 900), 1.6, _INTERSTITIUM, 2.5)
-        painter.dots(scatter(random, capsule.buffer(-6), 1100), 2, _NUCLEUS, 1.4)
+        painter.fill(capsule.buffer(-1.5), stain.fibrosis, 0.06)
+        painter.fill(capsule.buffer(-9), stain.hyaline, 0.06)
+        painter.dots(scatter(random, capsule.buffer(-16), 130), 3.5, stain.mesangium, 1.8)
+        painter.dots(scatter(random, capsule.buffer(-12), 900), 1.6, stain.interstitium, 2.5)
+        painter.dots(scatter(random, capsule.buffer(-6), 1100), 2, stain.nucleus, 1.4)
         return
-    painter.fill(capsule.buffer(-2.2), _LUMEN)
-    painter.dots(painter.along(capsule.buffer(-3.5), 45), 1.8, _NUCLEUS, 1.4)
-    painter.fill(tuft, _MESANGIUM, 0.06)
+    painter.fill(capsule.buffer(-2.2), stain.lumen)
+    painter.dots(painter.along(capsule.buffer(-3.5), 45), 1.8, stain.nucleus, 1.4)
+    painter.fill(tuft, stain.mesangium, 0.06)
     for centre in scatter(random, tuft.buffer(-4), 95):
         loop = shapely.Point(centre).buffer(random.uniform(3, 6), quad_segs=4)
-        painter.fill(loop, _MEMBRANE, 0.06)
-        painter.fill(loop.buffer(-1.1), _LUMEN if random.random() < 0.6 else _INTERSTITIUM, 0.1)
-    painter.dots(scatter(random, tuft.buffer(-3), 190), 2.7, _NUCLEUS)
+        painter.fill(loop, stain.membrane, 0.06)
+        painter.fill(
+            loop.buffer(-look.capillary_wall_um),
+            stain.lumen if random.random() < 0.6 else stain.interstitium,
+            0.1,
+        )
+    painter.dots(scatter(random, tuft.buffer(-3), 190), 2.7, stain.nucleus)
+    if look.untidiness:
+        painter.dots(scatter(random, tuft, random.uniform(500, 4000)), 4, stain.lumen, 3)
+        painter.dots(scatter(random, tuft, random.uniform(300, 5000)), 2.6, stain.blood)
+    if scar := glomerulus.sclerosis:
+        painter.fill(scar, stain.hyaline, 0.06)
+        painter.dots(scatter(random, scar.buffer(-4), 130), 3.5, stain.mesangium, 1.8)
+    if crescent := glomerulus.crescent & capsule.buffer(-2.2):
+        painter.fill(crescent, stain.distal, 0.06)
+        painter.dots(scatter(random, crescent.buffer(-2), 70), 2.8, stain.nucleus, 1.5)
 
 
 def _add_grain(painter: _Painter) -> None:
@@ -139,7 +169,11 @@ def _add_grain(painter: _Painter) -> None:
     side = 512
     noise: np.ndarray = painter.random.normal(0, 1, (side, side)).astype(np.float32)
     noise = cv2.GaussianBlur(noise, (0, 0), max(0.5, 1.1 / painter.um_per_px))
-    noise = np.repeat((1 + 0.09 * noise / noise.std())[..., None], 3, axis=2)
+    noise = noise / noise.std()
+    if painter.look.untidiness:
+        cloud = cv2.resize(painter.random.normal(0, 1, (48, 48)), (side, side))
+        noise = (noise * painter.random.uniform(0.6, 2) + 0.7 * cloud).astype(np.float32)
+    noise = np.repeat((1 + 0.09 * noise)[..., None], 3, axis=2)
     pixels = painter.pixels
     cv2.GaussianBlur(pixels, (0, 0), 0.6, pixels)
     for top in range(0, len(pixels), side):

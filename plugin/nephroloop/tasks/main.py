@@ -7,15 +7,17 @@ from collections.abc import Sequence
 
 from nephroloop.cli.console import run_command
 from nephroloop.errors import NephroloopError, OptionError
-from nephroloop.tasks.job import stop_on_cancel
+from nephroloop.tasks.job import Job, JobProgress, stop_on_cancel
 from nephroloop.tasks.models import MODEL
 from nephroloop.tasks.queue import QUEUE
+from nephroloop.tasks.report import REPORT
 from nephroloop.tasks.retrain import RETRAIN
 from nephroloop.tasks.segment import SEGMENT
+from nephroloop.tasks.transfer import EXPORT, IMPORT
 
 logger = logging.getLogger(__name__)
 
-TASKS = {task.name: task for task in (SEGMENT, RETRAIN, QUEUE, MODEL)}
+TASKS = {task.name: task for task in (SEGMENT, REPORT, RETRAIN, QUEUE, MODEL, IMPORT, EXPORT)}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,9 +35,12 @@ def _run(argv: list[str]) -> int:
         print(task.to_xml())
         return 0
     stop_on_cancel()
+    progress = JobProgress()
     try:
-        task.run(task.parse(argv[1:]))
+        with progress.beating():
+            task.run(Job.connect(task.parse(argv[1:]), progress))
     except NephroloopError as error:
-        logger.error("%s", task.in_form_words(str(error)))
+        logger.error("%s", message := task.in_form_words(str(error)))
+        progress(1, message)
         return error.exit_code
     return 0

@@ -1,11 +1,11 @@
 """The task Model, and what the other tasks need to find and store models."""
 
-import argparse
 import io
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, OptionError
 from nephroloop.options import STARTER, FolderOptions, ModelChoice
+from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
@@ -32,13 +32,11 @@ def store_model(shelf: "ModelShelf", model: "Model", description: str) -> "Docum
     return shelf.find(card.id) or shelf.add(facts, model.to_bytes(), description)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(job: Job) -> None:
     from nephroloop.archive.model_shelf import KEY, ModelShelf
-    from nephroloop.tasks.job import connect
 
-    choice = ModelChoice(**ModelChoice.pick(vars(arguments)))
-    archive, _, folder = connect(arguments)
-    shelf = ModelShelf(archive, folder["_id"])
+    choice, folder = job.options(ModelChoice), job.folder
+    shelf = ModelShelf(job.archive, folder["_id"])
     if choice.model and choice.action not in (ModelChoice.SHOW, ModelChoice.USE_FILE):
         raise OptionError("--model", f"is not used to {choice.action}. Clear it.")
     if choice.model:

@@ -1,18 +1,23 @@
 """The task Retrain."""
 
-import argparse
 import logging
 import time
 from typing import TYPE_CHECKING
 
-from nephroloop.options import NO_LAYER, DeviceOptions, FolderOptions, RetrainOptions, TrainOptions
+from nephroloop.options import (
+    DeviceOptions,
+    FolderOptions,
+    RetrainOptions,
+    ReviewOptions,
+    TrainOptions,
+)
 from nephroloop.progress import part_of
-from nephroloop.tasks.job import JobProgress, connect, finishing
+from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.models import fetch_model, store_model
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
-    from nephroloop.archive.client import Archive
+    from nephroloop.archive.client import Archive, Document
     from nephroloop.archive.model_shelf import ModelShelf
     from nephroloop.training.lesson import Lesson
     from nephroloop.training.trainer import Outcome
@@ -20,20 +25,18 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    started, progress = time.monotonic(), JobProgress()
-    from nephroloop.archive.annotations import mark_reviewed
+def run(job: Job) -> None:
+    started, progress, archive, folder = time.monotonic(), job.progress, job.archive, job.folder
+    from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.model_shelf import CheckpointShelf, ModelShelf
 
-    options = RetrainOptions(**RetrainOptions.pick(vars(arguments)))
-    settings = TrainOptions(minutes=options.duration, **DeviceOptions.pick(vars(arguments)))
-    archive, item, folder = connect(arguments)
+    minutes = job.options(RetrainOptions).duration
+    settings = TrainOptions(minutes=minutes, **vars(job.options(DeviceOptions)))
     shelf = ModelShelf(archive, folder["_id"])
     replaces, parent = shelf.current_id(), fetch_model(shelf)
-    if options.reviewed != NO_LAYER:
-        mark_reviewed(archive, item, options.reviewed)
+    SlideAnnotations(archive, job.item).mark_reviewed(job.options(ReviewOptions).layer_names)
     progress(0, "Reading the corrections")
-    lessons = _gather(archive, folder["_id"])
+    lessons = _gather(archive, folder)
     if not lessons:
         print(
             f"Nothing in {folder['name']} is corrected or reviewed, so there is nothing to learn "
@@ -53,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
     progress(1, headline)
 
 
-def _gather(archive: "Archive", folder_id: str) -> dict[str, list["Lesson"]]:
+def _gather(archive: "Archive", folder: "Document") -> dict[str, list["Lesson"]]:
     """Each layer's lessons. A slide with no truth is never opened."""
     from nephroloop.annotations.truth import has_truth, truth_of
     from nephroloop.archive.folder import annotated_items
@@ -61,7 +64,7 @@ def _gather(archive: "Archive", folder_id: str) -> dict[str, list["Lesson"]]:
     from nephroloop.training.lesson import Lesson
 
     lessons: dict[str, list[Lesson]] = {}
-    for found in annotated_items(archive, folder_id):
+    for found in annotated_items(archive, folder):
         layers = [layer for layer in found.layers if has_truth(layer)]
         if not layers or (slide := found.open()) is None:
             continue
@@ -101,7 +104,7 @@ RETRAIN = Task(
     name="Retrain",
     description="Teach the model what was corrected and reviewed in this slide's folder. It "
     "replaces the folder's model only if it is no worse on tissue that it did not learn from.",
-    options=(RetrainOptions, FolderOptions, DeviceOptions),
+    options=(RetrainOptions, ReviewOptions, FolderOptions, DeviceOptions),
     visible=("how_long", "reviewed"),
     run=run,
 )

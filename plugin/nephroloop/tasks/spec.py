@@ -1,6 +1,7 @@
 """A task's form, as the XML that the archive reads, and the parser for what the form sends."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from nephroloop import __version__
 from nephroloop.cli.arguments import CONVERTERS, Parser
 from nephroloop.errors import OptionError
 from nephroloop.options import Options, Parameter, flag
+from nephroloop.tasks.job import Job
 
 # The archive fills these two in, if they have exactly these names and are sent empty.
 _CREDENTIALS = {"girderApiUrl": "Archive address", "girderToken": "Archive token"}
@@ -25,7 +27,7 @@ class Task:
     options: tuple[type[Options], ...]
     visible: tuple[str, ...]
     """The options that the form shows at first. The rest are under Advanced."""
-    run: Callable[[argparse.Namespace], None]
+    run: Callable[[Job], None]
 
     @property
     def parameters(self) -> list[tuple[str, Any, Parameter]]:
@@ -80,13 +82,15 @@ class Task:
                 "girderApiUrl and girderToken",
                 "were left out. Send both as empty strings, and the archive fills them in.",
             )
+        for group in self.options:
+            group(**group.pick(vars(arguments)))
         return arguments
 
     def in_form_words(self, message: str) -> str:
         """Name an option as the form does, not by its flag."""
         for name, _, parameter in self.parameters:
             place = "" if name in self.visible else " (under Advanced)"
-            message = message.replace(flag(name), f'"{parameter.label}"{place}')
+            message = re.sub(rf"{flag(name)}(?![\w-])", f'"{parameter.label}"{place}', message)
         return message
 
 
@@ -102,6 +106,8 @@ def _add_field(group: Element, name: str, default: Any, parameter: Parameter) ->
     elif parameter.kind == "region":
         shapes = {"shapes": "rectangle,polygon,multipolygon"}
         _element(group, "region", shapes, **texts, default="-1,-1,-1,-1")
+    elif parameter.kind == "switch":
+        _element(group, "boolean", **texts, default=str(default).lower())
     elif parameter.choices:
         field = _element(group, "string-enumeration", **texts, default=default)
         for choice in parameter.choices:

@@ -6,6 +6,7 @@ so a band along them is not judged. Nor is a place where the parent was unsure a
 since either answer might have been let stand.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from nephroloop.training.validation import Measurement
 
 DICE_TOLERANCE = 0.02
 AREA_TOLERANCE_UM2 = 10_000  # One small glomerulus: on little tissue, 0.02 is less than that.
+TRUSTED_DICE, TRUSTED_PATIENTS = 0.8, 3
 _FEWEST_REVIEWED_OBJECTS = 2
 _UNSEEN = "on reviewed tissue that it never learned from"
 _BAND_UM = 8
@@ -39,6 +41,23 @@ class Verdict:
 
 def is_enough_to_validate(held_out: Sequence[Lesson]) -> bool:
     return sum(len(lesson.reviewed_objects) for lesson in held_out) >= _FEWEST_REVIEWED_OBJECTS
+
+
+def trusted_classes(held_out: Sequence[Lesson], measured: Measurement) -> tuple[str, ...]:
+    """Those whose figures need no review. `held_out` are whole slides, and `measured` on them."""
+    patients = Counter(
+        group
+        for group, _ in {
+            (shape.group, lesson.patient or lesson.slide.fingerprint)
+            for lesson in held_out
+            for shape in lesson.reviewed_shapes
+        }
+    )
+    return tuple(
+        name
+        for name, dice in measured.dice.items()
+        if dice >= TRUSTED_DICE and patients[name] >= TRUSTED_PATIENTS
+    )
 
 
 def evidence(held_out: Sequence[Lesson]) -> tuple[list[Lesson], bool]:

@@ -1,4 +1,4 @@
-"""Set an object of a rare class into other tissue.
+"""Set an object of a rare class, or a piece of an area, into other tissue.
 
 The labelled sclerotic glomeruli all lie in inflamed scar, in H&E. A network that sees them only
 there learns the setting, and misses those that lie among healthy tubules in PAS.
@@ -11,6 +11,7 @@ Patch = tuple[np.ndarray, np.ndarray]
 """RGB uint8 (side, side, 3), and the ruled-out bits (side, side)."""
 
 _NOT_BACKGROUND = 1
+_SMOOTH = cv2.INTER_CUBIC
 
 
 def object_at_centre(patch: Patch) -> np.ndarray | None:
@@ -36,6 +37,25 @@ def graft(host: Patch, donor: Patch, mask: np.ndarray, random: np.random.Generat
     restained = wanted + (own - mean) * (wanted / mean) ** random.uniform(0.2, 1)
     weight = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), random.uniform(0.7, 2))[..., None]
     pixels[:] = (weight * 255 * np.exp(-restained.clip(min=0)) + (1 - weight) * pixels).round()
+    ruled_out[mask] = donor_ruled_out[mask]
+
+
+def splice(host: Patch, donor: Patch, random: np.random.Generator) -> None:
+    """Copy a random piece of the donor into the host, in the host's colours.
+
+    Areas are labelled far from their borders, and this is where a network sees any.
+    """
+    (pixels, ruled_out), (donor_pixels, donor_ruled_out) = host, donor
+    cells = int(random.integers(2, 5))
+    cloud = cv2.resize(random.normal(size=(cells, cells)), ruled_out.shape, None, 0, 0, _SMOOTH)
+    mask = (cloud > np.quantile(cloud, random.uniform(0.4, 0.85))) & (donor_ruled_out != 0)
+    around, own = _density(pixels), _density(donor_pixels)
+    is_stained = around[..., 1] > 0.1
+    if mask.sum() < 100 or is_stained.mean() < 0.2:
+        return
+    gain = (around[is_stained].mean(0) / own[mask].mean(0)).clip(0.4, 2.5)
+    weight = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), random.uniform(1, 3))[..., None]
+    pixels[:] = (weight * 255 * np.exp(-own * gain) + (1 - weight) * pixels).round()
     ruled_out[mask] = donor_ruled_out[mask]
 
 

@@ -1,13 +1,12 @@
 """Train one layer's network until a deadline, and put it through the gate."""
 
-import copy
 import hashlib
 import logging
-import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,14 +19,15 @@ from nephroloop.models.runtime import choose_device
 from nephroloop.options import TrainOptions
 from nephroloop.progress import Progress, part_of
 from nephroloop.training.augmentation import augment
-from nephroloop.training.checkpoint import Shelf, resume, to_checkpoint
+from nephroloop.training.checkpoint import Shelf
 from nephroloop.training.device import to_device
-from nephroloop.training.gate import Verdict, evidence, judge
+from nephroloop.training.gate import Verdict, evidence, judge, trusted_classes
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
-from nephroloop.training.recipes import FINE_TUNING, NEW_NETWORK, Recipe
+from nephroloop.training.recipes import FINE_TUNING, NEW_NETWORK, PRESETS, Recipe
 from nephroloop.training.rehearsal import rehearsal_sampler
+from nephroloop.training.selection import Selection
 from nephroloop.training.sheets import Sheet, make_sheet
 from nephroloop.training.split import Split, split_lessons
 from nephroloop.training.start import starting_card, starting_network
@@ -36,11 +36,10 @@ from nephroloop.training.validation import Measurement, Validation
 logger = logging.getLogger(__name__)
 
 _COMPILE_SECONDS = 6
+_CALIBRATION_PX = 24 * 128**2
 _FEWEST_CHECKS = 4
 _SECONDS_PER_CHECK = 120
 _RESUMABLE_SECONDS = 150
-# Held-out tissue is little, so an earlier network is kept only if it is clearly the better one.
-_CLEARLY_BETTER = 0.8
 _FULL_PACE_ERROR = 0.2
 _SLOWEST_PACE = 0.3
 
@@ -73,13 +72,14 @@ def learn(
     shelf: Shelf,
     progress: Progress,
 ) -> Learned:
+    """`parent` is None for a new network."""
     deadline = time.monotonic() + seconds - _COMPILE_SECONDS
     device = "cuda" if choose_device(settings.device) == "cuda" else "cpu"
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
     inherited = parent.layer(name) if parent else None
-    is_inherited = inherited is not None
-    recipe = FINE_TUNING if is_inherited else NEW_NETWORK
+    recipe = FINE_TUNING if inherited else NEW_NETWORK
+    recipe = PRESETS[settings.preset].recipe if settings.preset else recipe
     card = starting_card(settings, name, parent, lessons)
     split = split_lessons(lessons, card.training)
     _announce(card, split, device)
@@ -88,60 +88,45 @@ def learn(
     judged, validated = evidence(split.validation)
     sheets = _sheets(split.training, card, settings)
     sampler = _sampler(split, sheets, card, recipe, settings.seed)
-    rehearsal = rehearsal_sampler(card, settings.seed) if recipe.is_gentle else None
+    rehearsal = rehearsal_sampler(card, recipe, settings.seed) if recipe.rehearsed else None
     validation = Validation(_sheets(judged, card, settings), card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
-    before = validation.measure(network if is_inherited else None)
+    before = validation.measure(network if inherited else None)
     if inherited and inherited.card.classes == card.classes:
         recipe = _paced(recipe, Validation(sheets, card, 32).measure(network))
 
-    best_network = copy.deepcopy(network)
-    run = _name_run(card, parent, split, settings)
-    position = resume(shelf.load(name), run, network, best_network)
-    best = validation.measure(best_network) if position.steps else None
-    if position.steps:
-        logger.info("Carrying on from step %d of the interrupted run.", position.steps)
-    else:
-        position.curve.append([0, math.nan, float(before.wrong_um2[-1]) / 1e6])
-
-    def passes(measurement: Measurement) -> bool:
-        return judge(before, measurement, validated, not is_inherited).passed
-
+    verdict_on = partial(judge, before, validated=validated, is_new_layer=not inherited)
+    run, is_resumable = _name_run(card, parent, split, settings), seconds >= _RESUMABLE_SECONDS
+    checkpoint = shelf.load(name) if is_resumable else None
+    best = Selection(network, validation, before, lambda m: verdict_on(m).passed, run, checkpoint)
     budget = max(deadline - time.monotonic(), seconds / 4)
     checks = max(_FEWEST_CHECKS, round(budget / _SECONDS_PER_CHECK))
-    steps = optimise(
-        network, sampler, rehearsal, recipe, position, budget, checks, part_of(progress, 0.05, 0.95)
-    )
-    for loss, averaged in steps:
-        now = validation.measure(averaged)
-        position.curve.append([position.steps, loss, float(now.wrong_um2[-1]) / 1e6])
-        logger.info(
-            "Step %d: loss %.3f, held-out Dice %s.", position.steps, loss, now.dice or "none"
-        )
-        keep_earlier = (
-            best is not None
-            and passes(best)
-            and (not passes(now) or best.wrong_um2.sum() < _CLEARLY_BETTER * now.wrong_um2.sum())
-        )
-        if not keep_earlier:
-            best, best_network, position.best_steps = now, copy.deepcopy(averaged), position.steps
-        if seconds >= _RESUMABLE_SECONDS:
-            shelf.save(name, to_checkpoint(position, averaged, best_network))
-    assert best is not None
+    training = part_of(progress, 0.05, 0.95)
+    for loss, averaged in optimise(
+        network, sampler, rehearsal, recipe, best.position, budget, checks, training
+    ):
+        best.consider(averaged, loss)
+        if is_resumable:
+            shelf.save(name, best.checkpoint(averaged))
 
     progress(0.95, "Compiling for the CPU")
-    verdict = judge(before, best, validated, not is_inherited)
+    trusted = trusted_classes(split.held_whole if validated else [], best.measurement)
+    # Trust is earned on slides like these, and not on all that an ancestor saw.
+    own_slides = tuple(filter(None, (lesson.slide.appearance for lesson in lessons)))
     record = replace(
         split.record,
         validated=validated,
-        validation_dice=best.dice,
-        parent_validation_dice=before.dice if is_inherited else {},
-        steps=position.best_steps,
+        validation_dice=best.measurement.dice,
+        parent_validation_dice=before.dice if inherited else {},
+        trusted=trusted,
+        appearances=own_slides if trusted else split.record.appearances,
+        steps=best.position.best_steps,
         minutes=round(seconds / 60, 2),
         device=device,
     )
-    layer = compile_layer(replace(card, training=record), best_network, _calibration(sampler))
-    return Learned(layer, verdict, split, position.curve, seconds >= _RESUMABLE_SECONDS)
+    patches = _calibration(sampler, recipe.patch_px)
+    layer = compile_layer(replace(card, training=record), best.network, patches)
+    return Learned(layer, verdict_on(best.measurement), split, best.position.curve, is_resumable)
 
 
 def _announce(card: LayerCard, split: Split, device: str) -> None:
@@ -171,8 +156,7 @@ def _sampler(
             "validation. Correct another slide.",
         )
     patients = [lesson.patient or lesson.slide.fingerprint for lesson in split.training]
-    graft_share = recipe.graft_share if card.split_touching else 0
-    return PatchSampler(sheets, patients, seed, recipe.background_share, graft_share)
+    return PatchSampler(sheets, patients, card, recipe, seed)
 
 
 def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
@@ -188,9 +172,10 @@ def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: Tra
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _calibration(sampler: PatchSampler) -> list[np.ndarray]:
+def _calibration(sampler: PatchSampler, side: int) -> list[np.ndarray]:
     """Patches as they are and restained, so that int8 has the range for other labs' slides."""
-    batch = sampler.draw(48)
-    rgb = augment(*to_device(batch.pixels[24:], batch.ruled_out[24:], "cpu"))
+    half = max(2, _CALIBRATION_PX // side**2)
+    batch = sampler.draw(2 * half)
+    rgb = augment(*to_device(batch.pixels[half:], batch.ruled_out[half:], "cpu"))
     restained = (rgb * 255).byte().permute(0, 2, 3, 1).contiguous().numpy()
-    return [*batch.pixels[:24], *restained]
+    return [*batch.pixels[:half], *restained]

@@ -36,14 +36,9 @@ def optimise(
     """
     device = network.mean.device.type
     network.to(memory_format=torch.channels_last)
-    head = list(network.body.get_submodule("segmentation_head").parameters())
-    rest = [p for p in network.parameters() if not any(p is own for own in head)]
-    groups = [
-        {"params": [p for p in rest if p.ndim > 1], "weight_decay": 0.05, "pace": 1},
-        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0, "pace": 1},
-        {"params": head, "weight_decay": 0, "pace": recipe.head_pace},
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    if recipe.is_gentle:
+        network.hold_first_stage()
+    optimiser = _optimiser(network, recipe)
     average = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     network.train()
     for module in network.modules():
@@ -55,17 +50,18 @@ def optimise(
     step, losses = 0, []
     while checked < checks:
         warm_up = min(1, (step + 1) / recipe.warm_up_steps)
+        decay = (1.01 - position.share) ** recipe.decay_power
         for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * group["pace"] * warm_up * (1.01 - position.share)
-        batch = sampler.draw(recipe.batch_size - bool(rehearsal))
-        drawn = batch.joined(rehearsal.draw(1)) if rehearsal else batch
+            group["lr"] = recipe.learning_rate * group["pace"] * warm_up * decay
+        batch = sampler.draw(recipe.batch_size)
+        drawn = batch.joined(rehearsal.draw(recipe.rehearsed)) if rehearsal else batch
         rgb, ruled_out = to_device(drawn.pixels, drawn.ruled_out, device)
         rgb = augment(rgb, ruled_out, recipe.restained_share).contiguous(
             memory_format=torch.channels_last
         )
         with autocast(device):
             logits = network(rgb)
-        loss, patch_losses = partial_loss(logits, ruled_out)
+        loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
@@ -76,12 +72,26 @@ def optimise(
         step += 1
         losses.append(loss.item())
         position.steps += 1
-        position.share = min(1, (time.monotonic() - start) / seconds)
+        elapsed = (time.monotonic() - start) / seconds
+        position.share = min(1, max(elapsed, position.steps / recipe.most_steps))
         progress(position.share, "Training")
         if math.floor(position.share * checks) > checked:
             checked = math.floor(position.share * checks)
             yield statistics.fmean(losses), cast(Network, average.module)
             losses.clear()
+
+
+def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    head = list(network.body.get_submodule("segmentation_head").parameters())
+    rest = [p for p in network.parameters() if not any(p is own for own in head)]
+    groups = [
+        {"params": [p for p in rest if p.ndim > 1], "weight_decay": recipe.weight_decay, "pace": 1},
+        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0, "pace": 1},
+        {"params": head, "weight_decay": 0, "pace": recipe.head_pace},
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
 
 def _running_mean(mean: torch.Tensor, new: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:

@@ -21,7 +21,9 @@ def class_truth(possible: Tensor) -> tuple[Tensor, Tensor]:
     return certain, certain | absent
 
 
-def partial_loss(logits: Tensor, ruled_out: Tensor) -> tuple[Tensor, Tensor]:
+def partial_loss(
+    logits: Tensor, ruled_out: Tensor, dice_weight: float = 1
+) -> tuple[Tensor, Tensor]:
     """Cross-entropy plus Dice, and each patch's own cross-entropy."""
     probability = logits.float().contiguous().softmax(1)
     possible = possible_classes(ruled_out, logits.shape[1])
@@ -34,4 +36,4 @@ def partial_loss(logits: Tensor, ruled_out: Tensor) -> tuple[Tensor, Tensor]:
     overlap = (predicted * certain).sum((0, 2, 3))
     smoothing = 1000  # About one object's pixels, so that a batch with few does not swing the loss.
     dice = (2 * overlap + smoothing) / (predicted.sum((0, 2, 3)) + truth + smoothing)
-    return entropy + (1 - dice).mean(), surprise.detach().mean((1, 2))
+    return entropy + dice_weight * (1 - dice).mean(), surprise.detach().mean((1, 2))

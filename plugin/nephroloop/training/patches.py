@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nephroloop.training.grafting import Patch, graft, object_at_centre
+from nephroloop.models.card import LayerCard
+from nephroloop.training.grafting import Patch, graft, object_at_centre, splice
+from nephroloop.training.recipes import Recipe
 from nephroloop.training.sheets import Sheet
 
-PATCH_PX = 128
 _CORRECTION_WEIGHT = 4
 _RARE_SHARE = 0.3
 _DECOY_SHARE = 0.3
-_SCALE_RANGE = 1.45
+_SCALE_RANGE = 1.8
+_PACKED_BACKGROUND_SHARE = 0.15
 # Anchors in one square of this side share a record of how hard the network finds them.
 _NEIGHBOURHOOD_PX = 96
 
@@ -39,17 +41,17 @@ class PatchSampler:
         self,
         sheets: Sequence[Sheet],
         patients: Sequence[str],
+        card: LayerCard,
+        recipe: Recipe,
         seed: int,
-        background_share: float = 0.45,
-        graft_share: float = 0,
     ) -> None:
-        self._sheets = sheets
+        self._sheets, self._side = sheets, recipe.patch_px
         self._random = np.random.default_rng(seed)
         owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(sheets)])
         anchors = np.concatenate([sheet.anchors for sheet in sheets])
         emphasis = np.where(np.concatenate([s.corrected for s in sheets]), _CORRECTION_WEIGHT, 1)
         patient_of = np.unique(patients, return_inverse=True)[1][owners]
-        weights = _balance(anchors[:, 2], patient_of, emphasis, background_share)
+        weights = _balance(anchors[:, 2], patient_of, emphasis, _background_share(card, recipe))
         keys = np.column_stack([owners, anchors[:, :2] // _NEIGHBOURHOOD_PX, anchors[:, 2]])
         _, places, self._counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
         order = np.argsort(places, kind="stable")
@@ -62,7 +64,9 @@ class PatchSampler:
         is_rare = (kinds > 0) & (areas[kinds] < _RARE_SHARE * areas[1:].sum())
         self._rare, self._background = np.flatnonzero(is_rare), np.flatnonzero(kinds == 0)
         self._objects = np.flatnonzero(kinds)
-        self._graft_share = graft_share if len(self._rare) and len(self._background) else 0
+        can_graft = card.split_touching and len(self._rare) and len(self._background)
+        self._graft_share = recipe.graft_share if can_graft else 0
+        self._splice_share = recipe.graft_share if card.grain_um else 0
 
     def draw(self, count: int) -> Batch:
         odds = self._weights * (0.5 + self._hardness)
@@ -80,7 +84,10 @@ class PatchSampler:
         patch = self._cut(place, random.uniform(0.15, 0.85, 2))
         if random.random() < self._graft_share:
             self._graft_into(patch)
-        if random.random() < 0.25:
+        if random.random() < self._splice_share:
+            donor = random.choice(len(self._weights), p=self._weights / self._weights.sum())
+            splice(patch, self._cut(donor, np.full(2, 0.5)), random)
+        while random.random() < 0.22:
             _cut_edge(*patch, random)
         return patch
 
@@ -105,8 +112,15 @@ class PatchSampler:
         turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
         scale = _SCALE_RANGE ** random.triangular(-1, 0, 1) * 1.15 ** random.uniform(-1, 1, 2)
         linear = turn * scale * [random.choice([-1, 1]), 1]
-        offset = anchor - linear @ (position * PATCH_PX)
-        return sheet.cut(np.column_stack([linear, offset]), PATCH_PX)
+        offset = anchor - linear @ (position * self._side)
+        return sheet.cut(np.column_stack([linear, offset]), self._side)
+
+
+def _background_share(card: LayerCard, recipe: Recipe) -> float:
+    """Only glomeruli are lone things, in a wide background where false ones can be found."""
+    if card.gap_um:
+        return _PACKED_BACKGROUND_SHARE
+    return recipe.background_share / (1 if card.split_touching else len(card.classes))
 
 
 def _balance(
@@ -126,13 +140,13 @@ def _balance(
 
 def _cut_edge(pixels: np.ndarray, ruled_out: np.ndarray, random: np.random.Generator) -> None:
     """Replace one side with glass, as at the edge of a needle core, a picture or a scan."""
-    rough = random.random() < 0.6
+    rough, side = random.random() < 0.6, len(pixels)
     angle = random.uniform(0, 2 * math.pi) if rough else random.integers(4) * math.pi / 2
-    y, x = np.ogrid[-PATCH_PX // 2 : PATCH_PX // 2, -PATCH_PX // 2 : PATCH_PX // 2]
+    y, x = np.ogrid[-side // 2 : side // 2, -side // 2 : side // 2]
     distance = x * math.cos(angle) + y * math.sin(angle)
     if rough:
-        distance += cv2.resize(random.normal(0, 3, (12, 12)), (PATCH_PX, PATCH_PX))
-    outside = distance > random.uniform(0.1, 0.45) * PATCH_PX
+        distance += cv2.resize(random.normal(0, 3, (12, 12)), (side, side))
+    outside = distance > random.uniform(0.1, 0.45) * side
     border = 0 if random.random() < 0.15 else 255
     pixels[outside] = random.integers(215, 256) if rough else border
     ruled_out[outside] = 0x7FFE  # Every class, and not background.

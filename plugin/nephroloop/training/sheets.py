@@ -2,12 +2,13 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import shapely
 
+from nephroloop.annotations.geometry import polygons_in, tissue_outline
 from nephroloop.annotations.truth import Truth, all_bits
 from nephroloop.models.card import LayerCard
 from nephroloop.slides.box import Box
@@ -53,12 +54,16 @@ def make_sheet(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Sheet:
     ruled_out = _sparse((extent.height, extent.width), np.uint16)
     anything = all_bits(len(card.classes))
     anchors = [np.empty((0, 3), int)]
+    if card.gap_um:
+        truths = [truth.shrunk(card.gap_um / slide.um_per_px) for truth in truths]
+    if card.grain_um:  # People draw an area coarsely, past the tissue's edge.
+        truths = [_on_tissue(truth, tissue_outline(slide)) for truth in truths]
     for block in extent.blocks(_BLOCK_PX):
         near = shapely.box(*(edge * step for edge in block.grown(_CONTEXT_PX)))
         if not any(truth.known.intersects(near) for truth in truths):
             continue
         tissue = _tissue_cells(slide, block, card.um_per_px)
-        labelled = any(near.intersects(s.geometry) for truth in truths for s in truth.objects)
+        labelled = any(truth.has_objects_in(near) for truth in truths)
         if not (tissue.any() or labelled):
             continue
         layers = [truth.possible_classes(card.classes, block, step) for truth in truths]
@@ -71,6 +76,13 @@ def make_sheet(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Sheet:
     corrections = shapely.union_all([area for truth in truths for area in truth.corrections])
     corrected = shapely.contains_xy(corrections.buffer(CELL_PX * step), places[:, :2] * step)
     return Sheet(ink, ruled_out, places, corrected)
+
+
+def _on_tissue(truth: Truth, tissue: shapely.Geometry) -> Truth:
+    parts = (
+        replace(s, geometry=p) for s in truth.objects for p in polygons_in(s.geometry & tissue)
+    )
+    return replace(truth, objects=tuple(parts))
 
 
 def _sparse(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -93,6 +105,7 @@ def _anchors(possible: np.ndarray, tissue: np.ndarray, block: Box, class_count: 
         return np.logical_or.reduceat(np.logical_or.reduceat(mask, rows, 0), columns, 1)
 
     kinds = np.where(tissue & cells_with(possible != all_bits(class_count)), 0, -1)
+    kinds[cells_with(possible & 1 == 0)] = 1
     for index in range(1, class_count + 1):
         kinds[cells_with(possible == 1 << index)] = index
     rows, columns = np.nonzero(kinds >= 0)

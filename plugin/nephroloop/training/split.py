@@ -29,6 +29,11 @@ class Split:
     record: TrainingRecord
     """The ancestors' record, with this split added."""
 
+    @property
+    def held_whole(self) -> list[Lesson]:
+        whole = self.record.validation_fingerprints
+        return [lesson for lesson in self.validation if lesson.slide.fingerprint in whole]
+
 
 def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split:
     patients = _by_patient(lessons)
@@ -106,7 +111,7 @@ def _strip_edge(lesson: Lesson) -> float | None:
 def _record(
     past: TrainingRecord, training: list[Lesson], held: list[Lesson], cuts: dict[str, float]
 ) -> TrainingRecord:
-    added = {
+    added: dict[str, list] = {
         "training_slides": [lesson.slide.name for lesson in training],
         "training_fingerprints": [lesson.slide.fingerprint for lesson in training],
         "training_patients": [lesson.patient for lesson in training],
@@ -115,6 +120,7 @@ def _record(
         "validation_patients": [lesson.patient for lesson in held],
         "label_sources": [lesson.label_source for lesson in training],
         "credits": [lesson.credit for lesson in training],
+        "appearances": [lesson.slide.appearance for lesson in (*training, *held)],
     }
     joined: dict = {
         name: tuple(dict.fromkeys(filter(None, (*getattr(past, name), *values))))

@@ -2,22 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 
+from nephroloop.annotations import vocabulary as words
 from nephroloop.annotations.truth import MAX_CLASSES
-from nephroloop.annotations.vocabulary import GLOMERULI, classes_of
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, TrainingRecord
 from nephroloop.models.model import Model
 from nephroloop.models.network import Network
 from nephroloop.options import TrainOptions
 from nephroloop.training.lesson import Lesson
+from nephroloop.training.recipes import PRESETS
 
-_ARCHITECTURE, _ENCODER, _UM_PER_PX = "unet-lite", "resnet18.a1_in1k", 3.0
-# Ginley et al. 2021 drop glomeruli under 1,500 µm².
-_GLOMERULUS_FLOOR_UM2 = 1500
-_OTHER_FLOOR_UM2 = 100
+_USUAL = LayerCard("", (), 3, "unet-lite", "resnet18.a1_in1k", min_area_um2=100)
+_FINE = {"um_per_px": 1.5, "architecture": "unet-fine", "by_default": False}
+_LAYERS: dict[str, dict[str, Any]] = {
+    # Ginley et al. 2021 drop glomeruli under 1,500 µm².
+    words.GLOMERULI: {"min_area_um2": 1500, "split_touching": True},
+    words.CORTEX: {"um_per_px": 8, "min_area_um2": 40_000, "grain_um": 32},
+    words.IFTA: {"um_per_px": 4, "min_area_um2": 4000, "grain_um": 16, "within": ("cortex",)},
+    words.TUBULES: _FINE | {"min_area_um2": 150, "gap_um": 2.25, "within": ("cortex",)},
+    words.COMPONENTS: _FINE | {"min_area_um2": 40, "within": words.classes_of(words.GLOMERULI)},
+}
 
 
 def starting_card(
@@ -27,7 +35,7 @@ def starting_card(
     inherited = parent.layer(layer) if parent else None
     card = inherited.card if inherited else _new_card(settings, layer, parent)
     labelled = {s.group for lesson in lessons for truth in lesson.truths for s in truth.objects}
-    usual = [name for name in classes_of(layer) if name in labelled]
+    usual = [name for name in words.classes_of(layer) if name in labelled]
     classes = tuple(dict.fromkeys((*card.classes, *usual, *sorted(labelled))))
     if not 0 < len(classes) <= MAX_CLASSES:
         raise InputError(
@@ -39,16 +47,20 @@ def starting_card(
 
 def _new_card(settings: TrainOptions, layer: str, parent: Model | None) -> LayerCard:
     """A parent's new layer takes after its first, whose features and whose past it borrows."""
-    donor = parent.layers[0].card if parent else None
-    return LayerCard(
-        name=layer,
-        classes=(),
-        um_per_px=settings.working_um_per_px or _UM_PER_PX,
-        architecture=donor.architecture if donor else settings.architecture or _ARCHITECTURE,
-        encoder=donor.encoder if donor else settings.encoder or _ENCODER,
-        training=donor.training if donor else TrainingRecord(),
-        min_area_um2=_GLOMERULUS_FLOOR_UM2 if layer == GLOMERULI else _OTHER_FLOOR_UM2,
-        split_touching=layer == GLOMERULI,
+    card = replace(_USUAL, name=layer, **_LAYERS.get(layer, {}))
+    if parent:
+        donor = parent.layers[0].card
+        is_alike = donor.architecture == _USUAL.architecture
+        architecture = card.architecture if is_alike else donor.architecture
+        past = replace(donor.training, appearances=(), trusted=())
+        return replace(card, architecture=architecture, encoder=donor.encoder, training=past)
+    asked = PRESETS[settings.preset] if settings.preset else card
+    return replace(
+        card,
+        um_per_px=settings.working_um_per_px or asked.um_per_px,
+        architecture=settings.architecture or asked.architecture,
+        encoder=settings.encoder or asked.encoder,
+        training=TrainingRecord(),
     )
 
 

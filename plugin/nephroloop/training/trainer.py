@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nephroloop.annotations.dataset import TEST, TRAIN, VALIDATION, Example, find_examples, of_split
-from nephroloop.annotations.vocabulary import classes_of, layer_name
+from nephroloop.annotations.vocabulary import GLOMERULI, classes_of, layer_name
 from nephroloop.errors import InputError
 from nephroloop.models.model import Model, load_model, new_model
 from nephroloop.options import STARTER, DatasetOptions, TrainOptions
@@ -18,6 +18,7 @@ from nephroloop.training.checkpoint import FileShelf, Shelf
 from nephroloop.training.gate import is_enough_to_validate
 from nephroloop.training.learner import Learned, learn
 from nephroloop.training.lesson import Lesson
+from nephroloop.training.recipes import PRESETS
 
 logger = logging.getLogger(__name__)
 
@@ -104,8 +105,11 @@ def train(
     if out.is_dir():
         raise InputError(out, "is a folder. Give --out a file name, such as lab.nlmodel.")
     prepare_folder(out.parent)
-    parent = None if settings.is_new_network else load_model(settings.parent or STARTER)
-    layer = layer_name(settings.layer)
+    given = None if settings.is_new_network and not settings.parent else settings.parent or STARTER
+    others = load_model(given) if given else None
+    parent = None if settings.is_new_network else others
+    usual = PRESETS[settings.preset].layer if settings.preset else GLOMERULI
+    layer = layer_name(settings.layer or usual)
     inherited = parent.layer(layer) if parent else None
     classes = inherited.card.classes if inherited else ()
     examples = _training_examples(source, split, um_per_px)
@@ -114,6 +118,8 @@ def train(
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")
     shelf = FileShelf(out)
     outcome = improve(parent, {layer: lessons}, out.stem, settings, deadline, shelf, progress)
+    if others and not parent:
+        outcome = replace(outcome, trained=new_model(out.stem, outcome.trained.layers, others))
     outcome.model.save(out)
     outcome.clear_checkpoints(shelf)
     return outcome
@@ -142,6 +148,11 @@ def _read_lessons(examples: Sequence[Example], layer: str, classes: Sequence[str
             label_source=example.label_source or "label files given to train",
             credit=example.credit,
         )
-        if truth := example.truth(lesson.slide, layer, classes):
+        if truth := example.truth(lesson.slide, layer, example.layers(lesson.slide, classes)):
             lessons[image] = replace(lesson, truths=(*lesson.truths, truth))
+        else:
+            logger.warning(
+                "%s holds nothing reviewed or corrected for %s, and is left out.",
+                example.labels, layer,
+            )  # fmt: skip
     return list(lessons.values())

@@ -92,6 +92,9 @@ class Validation:
     def _as_proposed(self, probabilities: torch.Tensor) -> np.ndarray:
         """The class, or 0, of each pixel of a square, by the same rules as Segment's."""
         card, box = self._card, Box(0, 0, _SIDE_PX, _SIDE_PX)
+        if not card.split_touching:
+            strongest = probabilities.argmax(0) + 1
+            return (strongest * (probabilities.sum(0) > 0.5)).cpu().numpy()
         kinds = np.zeros((_SIDE_PX, _SIDE_PX), int)
         square = Slide("", ArrayPyramid(kinds), Scale(card.um_per_px, "given"))
         for blob in find_blobs((probabilities * 255).round().byte().cpu().numpy(), box):

@@ -1,0 +1,62 @@
+"""What a layer's shapes amount to, once overlaps and `ignore` regions are settled."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from nephroloop.annotations.geometry import solid
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.annotations.vocabulary import IGNORE, classes_of, is_glomerulus
+
+
+def ignored_area(layer: Layer) -> Geometry:
+    return solid(union_of(layer.of(IGNORE)))
+
+
+def heeded(layer: Layer) -> list[Shape]:
+    """The objects whose centre is not ignored."""
+    centres = shapely.centroid([shape.geometry for shape in layer.objects])
+    is_ignored = shapely.intersects(ignored_area(layer), centres)
+    return [shape for shape, ignored in zip(layer.objects, is_ignored, strict=True) if not ignored]
+
+
+def glomeruli_of(layer: Layer) -> list[Shape]:
+    return outermost([shape for shape in heeded(layer) if is_glomerulus(shape.group)])
+
+
+def outermost(shapes: Sequence[Shape]) -> list[Shape]:
+    """The brush paints a new shape over one of another group. Of twins, the later counts."""
+    outlines = np.array([shape.geometry for shape in shapes], object)
+    drawn = np.flatnonzero([not shape.by_model for shape in shapes])  # A model's never nest.
+    asked, second = shapely.STRtree(outlines).query(outlines[drawn], "intersects")
+    first = drawn[asked]
+    first, second = first[first != second], second[first != second]
+    shared = shapely.area(shapely.intersection(outlines[first], outlines[second]))
+    covered = set()
+    for one, other, area in zip(first.tolist(), second.tolist(), shared.tolist(), strict=True):
+        inner = [index for index in sorted((one, other)) if area > outlines[index].area / 2]
+        covered |= set(inner[:1])
+    return [shape for index, shape in enumerate(shapes) if index not in covered]
+
+
+def painted(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[str, Geometry]:
+    """Each class's area, empty for one that is absent. No two overlap.
+
+    A person's shape lies over a model's, and a later class over an earlier: medulla over cortex.
+    """
+    order = {name: index for index, name in enumerate(classes_of(layer.name))}
+    stacks = defaultdict(list)
+    for shape in layer.objects if shapes is None else shapes:
+        if not layer.is_stray(shape):
+            stacks[not shape.by_model, order.get(shape.group, len(order)), shape.group].append(
+                shape
+            )
+    areas: dict[str, Geometry] = defaultdict(MultiPolygon)
+    taken = ignored_area(layer)
+    for (_, _, group), own in sorted(stacks.items(), reverse=True):
+        area = solid(union_of(own) - taken)
+        areas[group], taken = solid(areas[group] | area), solid(taken | area)
+    return areas

@@ -1,0 +1,46 @@
+"""Join a lab's existing outlines to what a slide already has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nephroloop.annotations.layer import History, Layer
+from nephroloop.annotations.precedence import give_way
+from nephroloop.annotations.vocabulary import name_key
+
+_OTHERS = "Imported"
+
+
+def with_imported(standing: Sequence[Layer], imported: Layer, is_complete: bool) -> Layer | None:
+    """The next round of that layer, or None if the file adds nothing.
+
+    Imported outlines stand as a person's do. If they are complete, the model's are dropped. One
+    that was imported before and has since been deleted or reshaped does not come back.
+    """
+    key = name_key(imported.name)
+    before = next((layer for layer in standing if name_key(layer.name) == key), None)
+    base = before or replace(imported, shapes=(), history=None)
+    history = base.history or History()
+    known = {shape.key for shape in (*base.shapes, *history.rejected)}
+    new = {s.key: replace(s, element=None) for s in imported.shapes if s.key not in known}
+    proposed = [shape for shape in base.shapes if shape.by_model]
+    if is_complete and not history.reviewed:
+        own = {shape.key for shape in imported.shapes}
+        kept = [shape for shape in proposed if shape.key in own]
+    elif base.origin:
+        kept = give_way(proposed, base.origin, [s for s in new.values() if s.is_object])
+    else:
+        kept = proposed
+    if before and not new and len(kept) == len(proposed):
+        return None
+    hers = [shape for shape in base.shapes if not shape.by_model]
+    history = replace(history, round=history.round + 1)
+    return replace(base, shapes=(*kept, *hers, *new.values()), history=history)
+
+
+def joined(layers: Sequence[Layer]) -> list[Layer]:
+    """One layer of each name, from several files. Classes that are in no layer get one."""
+    by_name: dict[str, Layer] = {}
+    for layer in (replace(layer, name=layer.name or _OTHERS) for layer in layers):
+        first = by_name.get(name_key(layer.name), replace(layer, shapes=()))
+        by_name[name_key(layer.name)] = replace(first, shapes=first.shapes + layer.shapes)
+    return list(by_name.values())

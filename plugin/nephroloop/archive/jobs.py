@@ -1,0 +1,108 @@
+"""Our tasks and their jobs, as a client sees them."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from nephroloop.archive.client import Archive, Document
+from nephroloop.errors import ArchiveError, InputError
+
+_WAITING, _SUCCESS, _ENDED = (0, 1), 3, (3, 4, 5)
+_ADMIN_ONLY = (401, 403)
+
+
+@dataclass(frozen=True)
+class Job:
+    document: Document
+
+    @property
+    def id(self) -> str:
+        return self.document["_id"]
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.document["status"] in _WAITING
+
+    @property
+    def has_ended(self) -> bool:
+        return self.document["status"] in _ENDED
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.document["status"] == _SUCCESS
+
+    @property
+    def log(self) -> str:
+        return "".join(self.document.get("log") or ())
+
+    @property
+    def last_words(self) -> str:
+        """Its last progress message, which is its error if it failed by itself."""
+        said = (self.document.get("progress") or {}).get("message")
+        return said or (self.log.strip().splitlines() or ["it left no log"])[-1]
+
+
+@dataclass(frozen=True)
+class RemoteTask:
+    archive: Archive
+    id: str
+    version: str
+
+    def submit(self, file_id: str, **form: Any) -> Job:
+        form |= {"slide": file_id, "girderApiUrl": "", "girderToken": ""}
+        return Job(self.archive.post(f"slicer_cli_web/cli/{self.id}/run", data=form))
+
+
+def find_task(archive: Archive, name: str, image: str | None = None) -> RemoteTask:
+    """Of the image that is named or, if the archive has several of ours, the last one added."""
+    listed = [cli for cli in archive.get("slicer_cli_web/cli") if cli["name"] == name]
+    for cli in sorted(listed, key=lambda cli: cli["_id"], reverse=True):
+        xml = archive.get(f"slicer_cli_web/cli/{cli['_id']}")["xml"]
+        version = re.search(r"<version>(.*?)</version>", xml)
+        if version and "<category>nephroloop<" in xml and image in (None, cli["image"]):
+            return RemoteTask(archive, cli["_id"], version[1])
+    raise InputError(
+        f"The archive at {archive.urlBase}",
+        f"has no {name} task of {image or 'nephroloop'}. "
+        "Its admin adds that with 'nephroloop install'.",
+    )
+
+
+def look_up(archive: Archive, job_id: str) -> Job:
+    return Job(archive.get(f"job/{job_id}"))
+
+
+def cancel(archive: Archive, job_id: str) -> None:
+    try:
+        archive.put(f"job/{job_id}/cancel")
+    except ArchiveError as error:
+        if error.status != 400:  # It has just ended.
+            raise
+
+
+def has_workers(archive: Archive) -> bool:
+    """False also for anyone but an admin, who may not ask."""
+    try:
+        status = archive.get("worker/status")
+    except ArchiveError as error:
+        if error.status not in _ADMIN_ONLY:
+            raise
+        return False
+    return isinstance(status, dict) and bool(status.get("ping"))
+
+
+def register_image(archive: Archive, image: str, pull: bool) -> None:
+    """The server runs the image to ask for its tasks, so it must be able to reach Docker."""
+    if not (archive.get("user/me") or {}).get("admin"):
+        raise InputError("Only the archive's admin", "can add an image. Use an admin's API key.")
+    form = {"name": f'"{image}"', "pull": str(pull).lower()}
+    job = Job(archive.put("slicer_cli_web/docker_image", form))
+    while not (job := look_up(archive, job.id)).has_ended:
+        time.sleep(0.5)
+    if not job.has_succeeded:
+        raise ArchiveError(
+            f"The image {image}",
+            f"could not be added ({job.last_words[:300]}). Build it on the archive's host, or push "
+            "it to a registry that the archive can reach.",
+        )

@@ -1,0 +1,30 @@
+"""Convert a label file, by extension: .json (DSA), .geojson (QuPath), .xml (ImageScope), .png."""
+
+import argparse
+from pathlib import Path
+
+import nephroloop
+from nephroloop.cli.arguments import add_options
+from nephroloop.cli.console import show
+from nephroloop.errors import InputError
+from nephroloop.options import ClassOrder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="IN", help="ASAP and labelme files too.")
+    parser.add_argument("target", type=Path, metavar="OUT")
+    parser.add_argument(
+        "--slide", type=Path, help="Its slide, to size a mask or to scale a reduced one."
+    )
+    add_options(parser, ClassOrder)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    source, target, classes = arguments.source, arguments.target, arguments.classes or ()
+    if source.resolve() == target.resolve() or target.is_dir():
+        raise InputError(target, "is a folder, or the file to convert. Give OUT another name.")
+    slide = arguments.slide and nephroloop.open_slide(arguments.slide, um_per_px=1)
+    layers = nephroloop.read_layers(source, classes, slide)
+    files = nephroloop.write_layers(target, layers, classes, slide)
+    show(f"{sum(len(layer.shapes) for layer in layers)} shapes: {', '.join(map(str, files))}")
+    return 0

@@ -1,0 +1,1 @@
+"""Whole cohorts, as jobs on the archive's own workers."""

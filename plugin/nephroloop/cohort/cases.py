@@ -1,0 +1,79 @@
+"""The slides of a folder or collection, and what has become of each."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from nephroloop.annotations.pairing import is_label_file
+from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.connection import items_in, walk
+from nephroloop.archive.metadata import RUN_KEY, patient_of, run_record, scores_of, value_of
+from nephroloop.archive.model_shelf import current_model_id
+from nephroloop.measures.wording import table_row
+from nephroloop.slides.files import SLIDE_SUFFIXES
+
+DONE, EMPTY, FAILED, WAITING = "done", "no tissue", "failed", "not run"
+
+
+@dataclass(eq=False)
+class Case:
+    id: str
+    file_id: str
+    folder_id: str
+    wanted: Document
+    """The record of the run that would finish it."""
+    facts: dict[str, Any]
+    result: str = WAITING
+    reason: str = ""
+    attempts: int = 0
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    def read(self, item: Document) -> bool:
+        """Take its scores from its item, if they are of the run that is wanted."""
+        scores = scores_of(item)
+        if item.get("meta", {}).get(RUN_KEY) != self.wanted or not scores:
+            return False
+        # A large cohort repeats a few statuses a million times.
+        row = table_row(scores).items()
+        self.scores = {sys.intern(k): sys.intern(v) if isinstance(v, str) else v for k, v in row}
+        self.result = DONE if scores["tissue_mm2"] else EMPTY
+        self.reason = "" if scores["tissue_mm2"] else "No tissue was found."
+        return True
+
+    def fail(self, reason: str) -> None:
+        self.result, self.reason = FAILED, reason
+
+    def row(self) -> dict[str, Any]:
+        return (
+            self.facts | {"result": self.result, "reason": self.reason} | self.scores | self.facts
+        )
+
+
+def list_cases(
+    archive: Archive, place: Document, version: str, layers: Sequence[str] | None
+) -> list[Case]:
+    """Each folder that has work to do is checked for write access."""
+    cases = []
+    for path, folder in walk(archive, place):
+        wanted = run_record(current_model_id(folder), version, layers)
+        own = [_case(item, path, wanted) for item in items_in(archive, folder) if _is_slide(item)]
+        if any(case.result == WAITING for case in own):
+            archive.writable_folder(folder["_id"])
+        cases += sorted(own, key=lambda case: case.facts["slide"])
+    return cases
+
+
+def _is_slide(item: Document) -> bool:
+    looks_like_one = "largeImage" in item or item["name"].lower().endswith(SLIDE_SUFFIXES)
+    return looks_like_one and not is_label_file(item["name"])
+
+
+def _case(item: Document, path: str, wanted: Document) -> Case:
+    facts = {"slide": item["name"], "folder": path, "item_id": item["_id"]}
+    facts |= {"patient": patient_of(item), "biopsy": value_of(item, "biopsy", "biopsy id")}
+    file_id = item.get("largeImage", {}).get("fileId", "")
+    case = Case(item["_id"], file_id, item["folderId"], wanted, facts)
+    if not case.read(item) and not file_id:
+        case.fail("The archive cannot show it: it is empty, damaged or cut off. Upload it again.")
+    return case

@@ -1,0 +1,141 @@
+"""Keep a few jobs in flight until every slide has a result or a reason."""
+
+import json
+import logging
+import math
+import re
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nephroloop.archive import jobs
+from nephroloop.archive.client import Archive
+from nephroloop.cohort.cases import WAITING, Case
+from nephroloop.errors import ArchiveError
+from nephroloop.options import REFUSED, BatchOptions
+from nephroloop.progress import Progress
+from nephroloop.saving import save_json
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.25
+# A job loads its model once, which on a GPU takes longer than a slide does.
+_MOST_SLIDES_IN_A_JOB = 8
+
+
+@dataclass
+class _Flight:
+    cases: list[Case]
+    updated: str = ""
+    heard: float = field(default_factory=time.monotonic)
+
+
+def journal_of(path: Path) -> dict[str, list[str]]:
+    """The jobs that a batch left in flight, each with its items."""
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        archive: Archive,
+        task: jobs.RemoteTask,
+        form: dict[str, str],
+        options: BatchOptions,
+        journal: Path,
+    ) -> None:
+        self._archive, self._task, self._form = archive, task, form
+        self._options, self._journal = options, journal
+        self._flights: dict[str, _Flight] = {}
+        self._queue: deque[Case] = deque()
+        self._heard, self._has_run = time.monotonic(), False
+
+    def run(self, cases: Sequence[Case], progress: Progress) -> None:
+        waiting = {case.id: case for case in cases if case.result == WAITING}
+        total, started = len(waiting), time.monotonic()
+        for job_id, items in journal_of(self._journal).items():
+            if own := [waiting.pop(item) for item in items if item in waiting]:
+                self._flights[job_id] = _Flight(own)
+        self._queue += waiting.values()
+        while self._queue or self._flights:
+            while self._queue and len(self._flights) < self._options.jobs:
+                self._submit()
+            time.sleep(_POLL_SECONDS)
+            for job_id in list(self._flights):
+                self._follow(job_id)
+            if time.monotonic() - self._heard > self._options.patience:
+                self._after_silence()
+            done = total - len(self._queue) - sum(len(f.cases) for f in self._flights.values())
+            progress(done / total, _time_left(done, total, time.monotonic() - started))
+        self._journal.unlink(missing_ok=True)
+
+    def _submit(self) -> None:
+        """A slide that is tried again goes alone, so that it can take no other down with it."""
+        size = min(_MOST_SLIDES_IN_A_JOB, math.ceil(len(self._queue) / self._options.jobs))
+        cases = [first := self._queue.popleft()]
+        while self._queue and len(cases) < size and not first.attempts:
+            if self._queue[0].folder_id != first.folder_id or self._queue[0].attempts:
+                break
+            cases.append(self._queue.popleft())
+        items = ",".join(case.id for case in cases)
+        job = self._task.submit(first.file_id, **self._form, more_items=items)
+        self._flights[job.id] = _Flight(cases)
+        save_json(self._journal, {i: [c.id for c in f.cases] for i, f in self._flights.items()})
+
+    def _follow(self, job_id: str) -> None:
+        flight, now = self._flights[job_id], time.monotonic()
+        try:
+            job = jobs.look_up(self._archive, job_id)
+        except ArchiveError as error:
+            if error.status not in (400, 403):
+                raise
+            return self._land(job_id, "Its job was deleted.")
+        if job.document["updated"] != flight.updated and not job.is_waiting:
+            flight.updated, flight.heard = job.document["updated"], now
+            self._heard, self._has_run = now, True
+        if job.has_ended:
+            self._land(job_id, f"Its job failed: {job.last_words}", job.log)
+        elif not job.is_waiting and now - flight.heard > self._options.patience:
+            jobs.cancel(self._archive, job_id)
+            self._land(job_id, "Its worker fell silent.", job.log)
+
+    def _land(self, job_id: str, trouble: str, log: str = "") -> None:
+        refusals = dict(re.findall(rf"^{REFUSED} (\w+): (.*)$", log, re.MULTILINE))
+        for case in self._flights.pop(job_id).cases:
+            case.attempts += 1
+            try:
+                if case.read(self._archive.getItem(case.id)):
+                    continue
+            except ArchiveError as error:
+                if error.status not in (400, 403):
+                    raise
+                refusals[case.id] = "It was deleted or moved during the batch."
+            if case.id in refusals or case.attempts > self._options.retries:
+                case.fail(refusals.get(case.id, trouble))
+                logger.error("%s failed. %s", case.facts["slide"], case.reason)
+            else:
+                self._queue.append(case)
+
+    def _after_silence(self) -> None:
+        """A dead worker keeps the jobs that it had reserved, so they are queued afresh, once."""
+        is_busy = not self._has_run and jobs.has_workers(self._archive)
+        for job_id in () if is_busy else list(self._flights):
+            jobs.cancel(self._archive, job_id)
+            self._queue.extendleft(self._flights.pop(job_id).cases)
+        if not (is_busy or self._has_run):
+            self._journal.unlink(missing_ok=True)
+            raise ArchiveError(
+                "No worker",
+                f"took a job in {self._options.patience:g} s, so the batch's jobs were cancelled. "
+                "Start the archive's workers or, if they are only busy, raise --patience.",
+            )
+        self._heard, self._has_run = time.monotonic(), False
+
+
+def _time_left(done: int, total: int, seconds: float) -> str:
+    if not done:
+        return f"0 of {total} slides"
+    hours, minutes = divmod(math.ceil(seconds / done * (total - done) / 60), 60)
+    return f"{done} of {total} slides, about {f'{hours} h ' * bool(hours)}{minutes} min left"

@@ -1,0 +1,73 @@
+"""Pictures cut from a slide's own pixels. Its label and macro images are never read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, colour_of
+from nephroloop.report.html import jpeg_url
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
+
+_MARGIN_UM = 400
+_TUBULE_MAP_PX, _FINEST_TUBULE_MAP_UM = 2400, 3
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    view: tuple[float, ...]
+    """Left, top, width and height, in full-resolution pixels."""
+
+
+def _picture(pixels: np.ndarray, box: Box, step: float) -> Picture:
+    view = box.left, box.top, box.width, box.height
+    return Picture(jpeg_url(pixels), tuple(round(n * step, 1) for n in view))
+
+
+def close_up(slide: Slide, outline: Geometry, smallest_um: float, side_px: int) -> Picture:
+    left, top, right, bottom = outline.bounds
+    step = max(smallest_um / slide.um_per_px, 1.2 * (right - left), 1.2 * (bottom - top)) / side_px
+    x, y = (round((a + b) / 2 / step - side_px / 2) for a, b in ((left, right), (top, bottom)))
+    box = Box(0, 0, side_px, side_px).moved(x, y)
+    return _picture(slide.read(box, step * slide.um_per_px), box, step)
+
+
+def overview(slide: Slide) -> Picture:
+    box, tissue = _around_tissue(slide), slide.tissue
+    return _picture(tissue.overview[box.slices], box, tissue.um_per_px / slide.um_per_px)
+
+
+def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
+    """Abnormal tubules and arteries are filled in. Normal ones only tint a faded slide."""
+    area, coarse = _around_tissue(slide), slide.tissue.um_per_px
+    zoom = int(
+        np.clip(_TUBULE_MAP_PX / max(area.width, area.height), 1, coarse // _FINEST_TUBULE_MAP_UM)
+    )
+    box, step = area.scaled(zoom), coarse / zoom / slide.um_per_px
+    faded = cv2.cvtColor(slide.read(box, coarse / zoom), cv2.COLOR_RGB2GRAY) // 2 + 127
+    pixels = cv2.cvtColor(faded, cv2.COLOR_GRAY2RGB)
+    for is_marked in (False, True):
+        under = pixels.copy()
+        for shape in tubules:
+            if (shape.group in (*ABNORMAL_TUBULES, "artery")) == is_marked:
+                ring = (shapely.get_coordinates(shape.geometry) / step - box[:2]) * 16
+                cv2.fillPoly(pixels, [ring.astype(np.int32)], colour_of(shape.group), shift=4)
+                cv2.polylines(pixels, [ring.astype(np.int32)], True, (255, 255, 255), shift=4)
+        opacity = 0.95 if is_marked else 0.3
+        pixels = cv2.addWeighted(pixels, opacity, under, 1 - opacity, 0)
+    return _picture(pixels, box, step)
+
+
+def _around_tissue(slide: Slide) -> Box:
+    mask = slide.tissue.mask
+    whole = Box(0, 0, mask.shape[1], mask.shape[0])
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = Box(left, top, left + width, top + height)
+    margin = round(_MARGIN_UM / slide.tissue.um_per_px)
+    return whole if box.is_empty else box.grown(margin).clipped(whole)

@@ -1,0 +1,101 @@
+"""Areas, such as fibrosis or a tuft: each pixel has its own class, and nothing is voted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry, Polygon
+
+from nephroloop.annotations.geometry import polygons_in, rounded, scaled, solid, trace
+from nephroloop.annotations.layer import Shape
+from nephroloop.models.card import LayerCard
+from nephroloop.segmentation.outlines import tidy
+from nephroloop.segmentation.windows import Window
+from nephroloop.slides.slide import Slide
+
+_TOLERANCE_CELLS = 0.45
+_SAMPLE_CELLS = 2
+_EDGE_GRAINS = 1.25
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One class in one window, in pixels of the working scale."""
+
+    outline: Geometry
+    samples: np.ndarray
+    """(count, 3): x, y and the class's probability, on a grid inside the outline."""
+
+
+def read_areas(probabilities: np.ndarray, window: Window, card: LayerCard) -> list[Piece]:
+    """A piece for each class, from the probabilities (classes, height, width) of the view."""
+    cell = _cell_px(card)
+    fields = np.stack([_smoothed(plane, cell) for plane in probabilities * window.shown])
+    fields = np.concatenate([fields, 1 - fields.sum(0, keepdims=True)])
+    corner = np.array(window.view[:2]) / cell
+    pieces = []
+    for index, field in enumerate(fields[:-1]):
+        lead = field - np.delete(fields, index, 0).max(0)
+        outline = scaled(shapely.MultiPolygon(trace(0.5 + lead / 2, *corner)), cell)
+        rows, columns = (n * _SAMPLE_CELLS for n in np.nonzero(_sparse(lead) > 0))
+        places = (np.column_stack([columns, rows]) + corner + 0.5) * cell
+        own = solid(solid(outline) & shapely.box(*window.core))
+        pieces.append(Piece(own, np.column_stack([places, field[rows, columns]])))
+    return pieces
+
+
+def join_areas(
+    windows: Sequence[Sequence[Piece]], card: LayerCard, slide: Slide, scope: Geometry
+) -> list[Shape]:
+    """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap."""
+    step = card.um_per_px / slide.um_per_px
+    floor_px2 = card.min_area_um2 / slide.um_per_px**2
+    tolerance = _TOLERANCE_CELLS * _cell_px(card) * step
+    # Smoothing wears an area away at the tissue's edge, so one that comes near it is run out to it.
+    reach = _EDGE_GRAINS * card.grain_um / slide.um_per_px
+    inland = scope.buffer(-reach, quad_segs=2) if reach else scope
+    shapes = []
+    for group, pieces in zip(card.classes, zip(*windows, strict=True), strict=False):
+        whole = polygons_in(scaled(shapely.union_all([piece.outline for piece in pieces]), step))
+        kept = [tidy(part, tolerance, floor_px2) for part in whole if part.area >= floor_px2]
+        outline = shapely.union_all([Polygon(), *kept])
+        if reach:
+            edge = outline.buffer(reach, quad_segs=2) - inland.buffer(-tolerance, quad_segs=1)
+            outline = (outline | edge).simplify(tolerance / 4)
+        outline = solid(outline & scope)
+        samples = np.concatenate([piece.samples for piece in pieces]) * [step, step, 1]
+        for polygon in rounded(outline):
+            if polygon.area >= floor_px2:
+                area_um2 = round(polygon.area * slide.um_per_px**2, 1)
+                shapes.append(Shape(polygon, group, area_um2, _mean_in(polygon, samples)))
+        scope = solid(scope - outline)
+    return shapes
+
+
+def _cell_px(card: LayerCard) -> int:
+    """A power of two, so that every window's cells lie on one grid."""
+    return 2 ** int(np.clip(np.log2(max(1, card.grain_um / card.um_per_px)).round(), 0, 5))
+
+
+def _smoothed(plane: np.ndarray, cell: int) -> np.ndarray:
+    field: np.ndarray = plane.astype(np.float32) / 255
+    if cell == 1:
+        return field
+    field = cv2.resize(field, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(field, (0, 0), 0.8)
+
+
+def _sparse(field: np.ndarray) -> np.ndarray:
+    return field[::_SAMPLE_CELLS, ::_SAMPLE_CELLS]
+
+
+def _mean_in(polygon: Polygon, samples: np.ndarray) -> float:
+    left, top, right, bottom = polygon.bounds
+    x, y = samples[:, 0], samples[:, 1]
+    near = samples[(x >= left) & (x <= right) & (y >= top) & (y <= bottom)]
+    near = near[:: max(1, len(near) // 2000)]
+    shapely.prepare(polygon)
+    inside = near[shapely.contains_xy(polygon, near[:, :2]), 2]
+    return round(float(inside.mean()), 3) if len(inside) else 0.5

@@ -1,0 +1,60 @@
+"""Keep the best of a run's networks, and its learning curve, across interruptions."""
+
+import copy
+import logging
+import math
+from collections.abc import Callable
+
+from nephroloop.models.network import Network
+from nephroloop.training.checkpoint import resume, to_checkpoint
+from nephroloop.training.gate import DICE_TOLERANCE
+from nephroloop.training.validation import Measurement, Validation
+
+logger = logging.getLogger(__name__)
+
+# Held-out tissue is little, so an earlier network is kept only if it is clearly the better one.
+_CLEARLY_BETTER = 0.8
+
+
+class Selection:
+    def __init__(
+        self,
+        network: Network,
+        validation: Validation,
+        before: Measurement,
+        passes: Callable[[Measurement], bool],
+        run: str,
+        checkpoint: bytes | None,
+    ) -> None:
+        """If `checkpoint` is of this `run`, `network` is set to where that stopped."""
+        self._validation, self._passes = validation, passes
+        self.network = copy.deepcopy(network)
+        self.position = resume(checkpoint, run, network, self.network)
+        self.measurement = before
+        if self.position.steps:
+            logger.info("Carrying on from step %d of the interrupted run.", self.position.steps)
+            self.measurement = validation.measure(self.network)
+        else:
+            self._plot(math.nan, before)
+
+    def consider(self, network: Network, loss: float) -> None:
+        now, position = self._validation.measure(network), self.position
+        self._plot(loss, now)
+        dice = ", ".join(f"{name} {value:.2f}" for name, value in now.dice.items()) or "none"
+        logger.info("Step %d: loss %.3f. Held-out Dice: %s.", position.steps, loss, dice)
+        if not (position.best_steps and self._is_better_than(now)):
+            self.measurement, self.network = now, copy.deepcopy(network)
+            position.best_steps = position.steps
+
+    def checkpoint(self, latest: Network) -> bytes:
+        return to_checkpoint(self.position, latest, self.network)
+
+    def _is_better_than(self, now: Measurement) -> bool:
+        wrong, wrong_now = self.measurement.wrong_um2.sum(), now.wrong_um2.sum()
+        noise = 2 * DICE_TOLERANCE * now.truth_um2.sum()
+        is_clear = wrong < min(_CLEARLY_BETTER * wrong_now, wrong_now - noise)
+        return self._passes(self.measurement) and (is_clear or not self._passes(now))
+
+    def _plot(self, loss: float, measurement: Measurement) -> None:
+        wrong_mm2 = float(measurement.wrong_um2[-1]) / 1e6
+        self.position.curve.append([self.position.steps, loss, wrong_mm2])
