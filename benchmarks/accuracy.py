@@ -1,38 +1,30 @@
 """The starter model on the real test splits, with default options, in int8 and unrounded."""
 
-import csv
 import tempfile
-from pathlib import Path
+from dataclasses import replace
 
-from benchmarks.data import real_data
+from benchmarks.data import examples, write_manifest
 from nephroloop import evaluate
+from nephroloop.annotations.dataset import Example
 
 ANY, NORMAL, SCLEROTIC = "any", "glomerulus", "sclerotic glomerulus"
 SETS = {"sections": [NORMAL], "fields": [ANY, NORMAL, SCLEROTIC], "biopsy-tiles": [ANY]}
 
 
-def write_manifest(name: str, path: Path) -> Path:
-    data = real_data()
-    with (data / "manifest.csv").open() as listed, path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["image", "labels", "um_per_px", "classes"])
-        for row in csv.DictReader(listed):
-            if row["image"].startswith(f"{name}/test/"):
-                # The tiles' one label is a glomerulus of any kind, so nothing is left unlabelled.
-                classes = f"{NORMAL};{SCLEROTIC}" if name == "biopsy-tiles" else row["classes"]
-                writer.writerow(
-                    [data / row["image"], data / row["labels"], row["um_per_px"], classes]
-                )
-    return path
+def test_split(name: str) -> list[Example]:
+    """The tiles' one label is a glomerulus of any kind, so nothing is left unlabelled."""
+    classes = {"complete_for": (NORMAL, SCLEROTIC)} if name == "biopsy-tiles" else {}
+    return [replace(example, **classes) for example in examples("test", name)]
 
 
 def main() -> None:
     print(f"{'':46}Dice    MCC    Object F1 (matched, false, missed)  Dice lost to int8")
     for name, groups in SETS.items():
         with tempfile.TemporaryDirectory() as folder:
-            manifest = write_manifest(name, Path(folder, "manifest.csv"))
+            manifest = write_manifest(test_split(name), folder)
             runs = [
-                evaluate(manifest, device=d)["layers"]["Glomeruli"] for d in ("cpu", "cpu-float")
+                evaluate(manifest, device=d, layers=["Glomeruli"])["layers"]["Glomeruli"]
+                for d in ("cpu", "cpu-float")
             ]
         rows = {f"{name}, pooled": [run["pooled"] for run in runs]}
         if name == "sections":

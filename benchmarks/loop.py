@@ -5,7 +5,6 @@ square, and scores H&E fields of other slides. Each Retrain is the task's own qu
 """
 
 import argparse
-import csv
 import json
 import logging
 import statistics
@@ -19,9 +18,9 @@ import numpy as np
 from shapely import affinity
 
 from benchmarks.corrector import Case, at_random, by_queue, correct
-from benchmarks.data import OUT, real_data
+from benchmarks.data import OUT, examples, real_data, write_manifest
 from nephroloop import Segmenter, evaluate, load_model, train
-from nephroloop.annotations.dataset import Example, find_examples
+from nephroloop.annotations.dataset import Example
 from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, classes_of
 from nephroloop.models.model import Model
 from nephroloop.options import RetrainOptions, TrainOptions
@@ -37,28 +36,9 @@ FOLDS = (
 PAS_ONLY = OUT / "pas-only.nlmodel"
 
 
-def examples(split: str, folder: str, prefix: str = "") -> list[Example]:
-    return [
-        example
-        for example in find_examples(real_data() / "manifest.csv")
-        if (example.split, example.image.parts[-3]) == (split, folder)
-        and example.image.name.startswith(prefix)
-    ]
-
-
-def manifest(chosen: Sequence[Example], folder: str) -> Path:
-    with (path := Path(folder, "manifest.csv")).open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["image", "labels", "patient", "um_per_px", "classes", "split"])
-        for e in chosen:
-            classes, split = ";".join(e.complete_for), "validation" * (e.split == "validation")
-            writer.writerow([e.image, e.labels, e.patient, e.um_per_px, classes, split])
-    return path
-
-
 def dice(model: Model, chosen: Sequence[Example], group: str = "any") -> float:
     with tempfile.TemporaryDirectory() as folder:
-        result = evaluate(manifest(chosen, folder), model=model)
+        result = evaluate(write_manifest(chosen, folder), model=model)
     return result["layers"][GLOMERULI]["pooled"]["classes"][group]["dice"]
 
 
@@ -70,7 +50,11 @@ def pas_only_model() -> Model:
         ]
         with tempfile.TemporaryDirectory() as folder:
             train(
-                manifest(sections, folder), PAS_ONLY, architecture="unet-lite", minutes=6, threads=1
+                write_manifest(sections, folder),
+                PAS_ONLY,
+                architecture="unet-lite",
+                minutes=6,
+                threads=1,
             )
     return load_model(PAS_ONLY)
 
@@ -151,7 +135,7 @@ def new_source(seed: int) -> dict:
     ]
     unseen = fields[seed % 3 :: 3]
     with tempfile.TemporaryDirectory() as folder:
-        source = manifest([field for field in fields if field not in unseen], folder)
+        source = write_manifest([field for field in fields if field not in unseen], folder)
         outcome = train(source, Path(folder, "model"), parent="starter", minutes=1, seed=seed)
     before, after = (dice(model, unseen) for model in (load_model(), outcome.model))
     return {"passed": outcome.passed, "before": before, "after": after}

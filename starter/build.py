@@ -18,7 +18,7 @@ from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
 from nephroloop.options import STARTER
 from starter.manifests import ROWS
 
-MINUTES = {GLOMERULI: 30, CORTEX: 9, IFTA: 13, COMPONENTS: 6, TUBULES: 18}
+MINUTES = {GLOMERULI: 30, CORTEX: 13, IFTA: 15, COMPONENTS: 6, TUBULES: 18}
 
 
 def train_layer(name: str, data: Path, folder: Path) -> LayerModel:

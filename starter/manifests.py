@@ -114,25 +114,25 @@ def model_labelled(layer: str, file: str, background: str, data: Path, folder: P
 
 
 def synthetic(
-    layer: str, count: int, folder: Path, renamed: dict[str, str] | None = None, **drawing: Any
+    layer: str, count: int, folder: Path, renamed: dict[str, str], **drawing: Any
 ) -> list[Row]:
-    """With `renamed` classes ("" for background), the tissue is of any stain and build."""
+    """Of any stain and build, but for a few in tidy PAS. A class renamed to "" is background."""
     rows = []
     for seed in range(2000, 2000 + count):
-        look = any_look(np.random.default_rng(seed)) if renamed else None
+        look = any_look(np.random.default_rng(seed)) if seed % 10 else None
         biopsy = draw_biopsy(seed, look=look, **drawing)
-        shapes = biopsy.layer(layer).shapes
-        shapes = tuple(replace(s, group=(renamed or {}).get(s.group, s.group)) for s in shapes)
-        shapes = tuple(shape for shape in shapes if shape.group)
-        path = replace(biopsy, layers=[Layer(layer, shapes)]).save(folder / f"synthetic-{seed}.tif")
-        image = {"image": path.name, "patient": "synthetic", "um_per_px": ""}
+        shapes = (replace(s, group=renamed.get(s.group, s.group)) for s in biopsy.layer(layer).shapes)
+        labels = Layer(layer, tuple(shape for shape in shapes if shape.group))
+        path = replace(biopsy, layers=[labels]).save(folder / f"synthetic-{seed}.tif")
+        patient = f"synthetic {seed % 6}" if layer in (CORTEX, IFTA) else "synthetic"
+        image = {"image": path.name, "patient": patient, "um_per_px": ""}
         rows.append(_row(folder, image, path.with_suffix(".json"), "synthetic tissue"))
     return rows
 
 
 def ifta(data: Path, folder: Path) -> list[Row]:
     real = model_labelled(IFTA, "regions.json", "preserved", data, folder)
-    return real + synthetic(IFTA, 3, folder, scar_share=0.3, um_per_px=1.5)
+    return real + synthetic(IFTA, 24, folder, {}, cores=1, length_um=1600, um_per_px=1.5)
 
 
 def cortex(data: Path, folder: Path) -> list[Row]:
@@ -141,7 +141,7 @@ def cortex(data: Path, folder: Path) -> list[Row]:
     return [
         *model_labelled(CORTEX, "regions.json", "neither", data, folder),
         _row(data, section, data / section["labels"], source),
-        *synthetic(CORTEX, 3, folder, scar_share=0.3, um_per_px=2),
+        *synthetic(CORTEX, 24, folder, {}, cores=2, length_um=1600, scar_share=0.3, um_per_px=2),
     ]
 
 

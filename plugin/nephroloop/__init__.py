@@ -10,29 +10,39 @@ if TYPE_CHECKING:
     from nephroloop.annotations.files import write_layers as write_layers
     from nephroloop.cohort.batch import batch as batch
     from nephroloop.cohort.batch import cancel_batch as cancel_batch
+    from nephroloop.diagnosis.files import classify as classify
+    from nephroloop.diagnosis.files import train_classifier as train_classifier
     from nephroloop.errors import InputError as InputError
     from nephroloop.measures.evaluation import evaluate as evaluate
+    from nephroloop.measures.morphometry import measure as measure
     from nephroloop.measures.scores import score as score
     from nephroloop.models.model import load_model as load_model
     from nephroloop.report.results import write_results as write_results
     from nephroloop.segmentation.segmenter import Segmenter as Segmenter
     from nephroloop.segmentation.segmenter import segment as segment
     from nephroloop.slides.files import open_slide as open_slide
+    from nephroloop.study.files import agree as agree
+    from nephroloop.study.files import outcome as outcome
     from nephroloop.training.trainer import train as train
 
 # Imported on first use, so that --help is instant and segmenting on a CPU never loads torch.
 _MODULES = {
     "InputError": "errors",
     "Segmenter": "segmentation.segmenter",
+    "agree": "study.files",
     "batch": "cohort.batch",
     "cancel_batch": "cohort.batch",
+    "classify": "diagnosis.files",
     "evaluate": "measures.evaluation",
     "load_model": "models.model",
+    "measure": "measures.morphometry",
     "open_slide": "slides.files",
+    "outcome": "study.files",
     "read_layers": "annotations.files",
     "score": "measures.scores",
     "segment": "segmentation.segmenter",
     "train": "training.trainer",
+    "train_classifier": "diagnosis.files",
     "write_layers": "annotations.files",
     "write_results": "report.results",
 }

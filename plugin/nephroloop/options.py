@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["text", "names", "number", "integer", "file", "directory", "region", "switch"]
 
-STARTER = "starter"
+STARTER, FEATURES = "starter", "features"
 NO_LAYER, EVERY_LAYER = "none", "all"
 LAYERS = ("Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules")
 REFUSED = "Refused"
@@ -115,14 +115,7 @@ class RegionOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeviceOptions(Options):
-    device: str = _option(
-        "auto",
-        "Device",
-        "auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is "
-        "the slower, unrounded one.",
-        choices=DEVICES,
-    )
+class ThreadOptions(Options):
     threads: int | None = _option(
         None, "Threads", "CPU threads. Unset, one for each core.", "integer", limits=(1, 1024)
     )
@@ -131,6 +124,17 @@ class DeviceOptions(Options):
     def thread_count(self) -> int:
         allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
         return self.threads or len(allowed) or os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(ThreadOptions):
+    device: str = _option(
+        "auto",
+        "Device",
+        "auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is "
+        "the slower, unrounded one.",
+        choices=DEVICES,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -406,4 +410,95 @@ class BatchOptions(SlideOptions, ArchiveOptions):
     )
     image: str | None = _option(
         None, "Image", "The plugin's image and tag. Unset, the last one that was added."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions(ThreadOptions):
+    nuclei: bool = _option(
+        False,
+        "Count nuclei",
+        "Count the cells of each glomerulus and tubule. It is slower.",
+        "switch",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(SlideOptions, DeviceOptions):
+    method: str = _option(
+        FEATURES,
+        "Method",
+        "features is quick and names its reasons. The others are networks, whose ImageNet weights "
+        "are downloaded from huggingface.co; network is the fast one.",
+        choices=(FEATURES, "network", "vgg16", "vgg19", "inception"),
+    )
+    label: str = _option(
+        "diagnosis", "Label", "The column or metadata key that holds the diagnosis."
+    )
+    minutes: float = _option(
+        2.8, "Minutes", "How long a network trains for, in all.", "number", limits=(0.01, math.inf)
+    )
+    seed: int = _same(TrainOptions, "seed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiagnosisTable(Options):
+    table: str | None = _option(
+        None, "Table", "Diagnoses by slide or by patient. Unset, the items' metadata.", "file"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierChoice(Options):
+    classifier: str | None = _option(
+        None,
+        "Classifier",
+        "A classifier's file. In the archive, unset is the folder's newest.",
+        "file",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatedLayer(Options):
+    layer: str = _option(
+        "IFTA", "Layer", "The outlines to compare.", choices=("IFTA", "Glomeruli", "Cortex")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatingsTable(Options):
+    table: str | None = _option(
+        None,
+        "Table",
+        "A row for each case and a column for each rater, in place of outlines.",
+        "file",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgreeOptions(RatedLayer, SlideOptions):
+    model: "str | Path | Model | None" = _same(SegmentOptions, "model")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClinicalTable(Options):
+    clinical: str | None = _option(None, "Clinical table", "A row for each biopsy.", "file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeOptions(Options):
+    follow_up: str | None = _option(
+        None, "Follow-up table", "Rows of patient, date and eGFR, for the two-year slope.", "file"
+    )
+    scores: Sequence[str] | None = _option(
+        None, "Scores", "Columns of either table. Unset, IFTA and sclerosis.", "names"
+    )
+    covariates: Sequence[str] | None = _option(
+        None,
+        "Covariates",
+        "Clinical columns. Unset, any of age, sex, hypertension and UPCR.",
+        "names",
+    )
+    groups: Sequence[str] | None = _option(
+        None, "Groups", "Clinical columns of two values, to compare the scores by.", "names"
     )

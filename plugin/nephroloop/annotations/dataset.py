@@ -1,7 +1,5 @@
 """Slides paired with their labels: by name in a folder, or by a manifest."""
 
-import csv
-import io
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +10,12 @@ from nephroloop.annotations.layer import Layer
 from nephroloop.annotations.pairing import is_label_file, pair_by_name
 from nephroloop.annotations.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.vocabulary import class_name, classes_of, layer_of, name_key
-from nephroloop.errors import InputError, LabelError
+from nephroloop.errors import InputError, LabelError, TableError
 from nephroloop.options import SlideOptions
 from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
 from nephroloop.slides.slide import Slide
+from nephroloop.tables.cells import numbers
+from nephroloop.tables.reading import Table, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Example:
     """One slide and one label file."""
 
     image: Path
-    labels: Path
+    labels: Path | None
     patient: str
     split: str = ""
     um_per_px: float | None = None
@@ -40,6 +40,7 @@ class Example:
         return open_slide(self.image, self.um_per_px)
 
     def layers(self, slide: Slide, mask_classes: Sequence[str]) -> list[Layer]:
+        assert self.labels
         return read_layers(self.labels, self.complete_for or (), slide, mask_classes)
 
     def truth(self, slide: Slide, layer: str, labelled: Sequence[Layer]) -> Truth | None:
@@ -94,43 +95,38 @@ def _pair_folder(folder: Path) -> list[Example]:
 
 
 def _read_manifest(path: Path) -> list[Example]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise LabelError(path, "is not a manifest in UTF-8. Save it as 'CSV UTF-8'.") from error
-    for start, line in enumerate(lines):
-        for delimiter in ",;\t":
-            header = [name_key(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
-            if {"image", "labels"} <= set(header):
-                body = io.StringIO("\n".join(lines[start + 1 :]))
-                rows = enumerate(csv.reader(body, delimiter=delimiter), start + 2)
-                return [_read_row(path, n, header, row) for n, row in rows if "".join(row).strip()]
-    raise LabelError(path, "is not a manifest: it needs the columns 'image' and 'labels'.")
+    table = read_table(path)
+    examples, column = examples_in(table, path.parent), table.column("labels")
+    for row in (row for row, example in examples.items() if example.labels is None):
+        raise TableError(table.cell(row, column), "is empty. A row needs an image and its labels.")
+    return list(examples.values())
 
 
-def _read_row(path: Path, line: int, header: list[str], row: list[str]) -> Example:
-    place = f"{path}, line {line},"
-    if "".join(row[len(header) :]).strip():
-        raise LabelError(place, "has more cells than the header. Quote cells that hold commas.")
-    cells = {name: cell.strip() for name, cell in zip(header, row, strict=False) if cell.strip()}
-    if not cells.keys() >= {"image", "labels"}:
-        raise LabelError(place, "needs both an image and its labels.")
-    try:
-        scale = float(cells["um per px"].replace(",", ".")) if "um per px" in cells else None
-        SlideOptions(um_per_px=scale)
-    except (ValueError, InputError) as error:
-        problem = f"has the um_per_px {cells['um per px']!r}. Give a number, such as 0.25."
-        raise LabelError(place, problem) from error
-    image, labels = (path.parent / cells[key].replace("\\", "/") for key in ("image", "labels"))
-    classes = tuple(class_name(c) for c in cells.get("classes", "").split(";") if c.strip())
-    split = name_key(cells.get("split", ""))
-    return Example(
-        image=image,
-        labels=labels,
-        patient=cells.get("patient", ""),
-        split=_SPLIT_ALIASES.get(split, split),
-        um_per_px=scale,
-        complete_for=classes or None,
-        label_source=cells.get("label source", ""),
-        credit=cells.get("credit", ""),
-    )
+def examples_in(table: Table, folder: Path, um_per_px: float | None = None) -> dict[int, Example]:
+    """A manifest's rows, by their number. Its paths start from `folder`."""
+    names = "labels", "patient", "split", "classes", "label source", "credit"
+    columns = {name: table.texts(table.find(name)) for name in names}
+    image, scale = table.column("image", "slide"), table.find("um per px")
+    scales = {} if scale is None else numbers(table, scale)
+    examples = {}
+    for row, path in table.texts(image).items():
+        cells = {name: column[row] for name, column in columns.items()}
+        if not path:
+            raise TableError(table.cell(row, image), "is empty. Give the slide's path.")
+        try:
+            SlideOptions(um_per_px=scales.get(row))
+        except InputError as error:
+            place = table.cell(row, table.column("um per px"))
+            raise TableError(place, "is no pixel size. Give one such as 0.25.") from error
+        classes = tuple(class_name(name) for name in cells["classes"].split(";") if name.strip())
+        examples[row] = Example(
+            image=folder / path.replace("\\", "/"),
+            labels=folder / cells["labels"].replace("\\", "/") if cells["labels"] else None,
+            patient=cells["patient"],
+            split=_SPLIT_ALIASES.get(split := name_key(cells["split"]), split),
+            um_per_px=scales.get(row, um_per_px),
+            complete_for=classes or None,
+            label_source=cells["label source"],
+            credit=cells["credit"],
+        )
+    return examples

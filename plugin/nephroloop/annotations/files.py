@@ -131,7 +131,9 @@ def encode_layers(
     for layer in layers or [Layer("", ())]:
         word = "".join(filter(str.isalnum, layer.name)) or str(len(masks) + 1)
         own_name = f"{stem}.{word}.mask.png" if masks else name
-        masks[own_name] = to_mask(layer, tuple(map(class_name, classes)), slide.size if slide else None)
+        masks[own_name] = to_mask(
+            layer, tuple(map(class_name, classes)), slide.size if slide else None
+        )
     return masks
 
 

@@ -47,6 +47,11 @@ class Shape:
         return self.confidence is not None
 
     @property
+    def shows_its_measures(self) -> bool:
+        shown = (self.element or {}).get("user") or {}
+        return (self.measures or {}).items() <= shown.items()
+
+    @property
     def is_object(self) -> bool:
         return self.group not in MARKS and isinstance(self.geometry, Polygon)
 

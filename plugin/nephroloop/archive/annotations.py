@@ -1,10 +1,12 @@
 """A slide's annotations in the archive. Nothing that is there is ever changed or deleted."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
-from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.annotations.rerun import is_news, with_proposals
 from nephroloop.annotations.review import named_layers
 from nephroloop.annotations.standing import standing_layers
@@ -38,6 +40,26 @@ class SlideAnnotations:
             self._layers = standing_layers(name, from_dsa(name, documents, as_labels=False))
             self._versions = _versions(documents)
         return self._layers
+
+    def by_author(self) -> tuple[dict[str, list[Layer]], list[Layer]]:
+        """The annotations that each person made herself, and the model's first proposals."""
+        documents, name = self.documents(), self._item["name"]
+        people, rounds = defaultdict(list), []
+        for document, own in zip(documents, from_dsa(name, documents), strict=True):
+            if own.posted:
+                rounds.append(replace(own, shapes=own.posted.shapes))
+            elif own.vouches_for is None:
+                people[document["creatorId"]].append(Layer(own.name, own.shapes))
+        first = [
+            a
+            for a in rounds
+            if a.posted and a.posted.origin and a.posted.history and a.posted.history.round == 1
+        ]
+        drawn = {
+            self._archive.login_of(user): sort_into_layers(own) for user, own in people.items()
+        }
+        layers = standing_layers(name, first)
+        return drawn, [replace(m, shapes=tuple(s for s in m.shapes if s.by_model)) for m in layers]
 
     def required(self) -> list[Layer]:
         if not (layers := self.standing()):

@@ -70,6 +70,15 @@ class Archive(girder_client.GirderClient):
     def _viewer_path(self) -> str:
         return self.get("histomicsui/settings")["histomicsui.webroot_path"]
 
+    def login_of(self, user_id: str) -> str:
+        """A job's token may not read a private profile."""
+        try:
+            return self.getUser(user_id)["login"]
+        except ArchiveError as error:
+            if error.status not in (400, 401, 403):
+                raise
+            return f"user {user_id[-6:]}"
+
     def writable_folder(self, folder_id: str) -> Document:
         folder = self.getFolder(folder_id)
         if folder["_accessLevel"] < _WRITE_ACCESS:

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 SCORES_KEY = "nephroloop"
 REGION_SCORES_KEY = "nephroloop_region"
 COLUMNS_KEY = "nephroloop_columns"
+DIAGNOSIS_KEY = "nephroloop_diagnosis"
 RUN_KEY = "nephroloop_run"
 """The model and layers of the last Segment of the whole slide."""
 _PATIENT_KEYS = ("patient", "patientid", "subject", "subjectid", "donor", "donorid")
@@ -67,6 +68,12 @@ def score_options(item: Document, folder: Document, form: ScoreOptions) -> Score
 
 def patient_of(item: Document) -> str:
     return value_of(item, *_PATIENT_KEYS)
+
+
+def identity_of(item: Document) -> dict[str, str]:
+    """The columns by which a slide joins a clinical table."""
+    biopsy = value_of(item, "biopsy", "biopsy id")
+    return {"slide": item["name"], "patient": patient_of(item), "biopsy": biopsy}
 
 
 def value_of(document: Document, *keys: str) -> str:

@@ -15,7 +15,7 @@ from nephroloop.options import BatchOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.report.cohort import render_cohort
 from nephroloop.saving import prepare_folder, save
-from nephroloop.tables import save_table
+from nephroloop.tables.writing import save_table
 
 logger = logging.getLogger(__name__)
 

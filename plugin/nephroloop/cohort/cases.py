@@ -8,7 +8,7 @@ from typing import Any
 from nephroloop.annotations.pairing import is_label_file
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.connection import items_in, walk
-from nephroloop.archive.metadata import RUN_KEY, patient_of, run_record, scores_of, value_of
+from nephroloop.archive.metadata import RUN_KEY, identity_of, run_record, scores_of
 from nephroloop.archive.model_shelf import current_model_id
 from nephroloop.measures.wording import table_row
 from nephroloop.slides.files import SLIDE_SUFFIXES
@@ -70,8 +70,7 @@ def _is_slide(item: Document) -> bool:
 
 
 def _case(item: Document, path: str, wanted: Document) -> Case:
-    facts = {"slide": item["name"], "folder": path, "item_id": item["_id"]}
-    facts |= {"patient": patient_of(item), "biopsy": value_of(item, "biopsy", "biopsy id")}
+    facts = identity_of(item) | {"folder": path, "item_id": item["_id"]}
     file_id = item.get("largeImage", {}).get("fileId", "")
     case = Case(item["_id"], file_id, item["folderId"], wanted, facts)
     if not case.read(item) and not file_id:

@@ -12,7 +12,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-SAME_CORE = 0.42
+SAME_CORE = 0.33
 _BLOCK_PX, _SLACK_PX = 44, 8
 _MOST_BLOCKS = 12
 _FINE_PX, _COARSE_PX = 1.0, 7.0

@@ -12,12 +12,12 @@ from pathlib import Path
 from nephroloop.annotations.vocabulary import layer_name, name_key
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
+from nephroloop.models.container import open_container
 from nephroloop.options import EVERY_LAYER, STARTER
 from nephroloop.saving import save
 
 STARTER_PATH = Path(__file__).with_name("starter.nlmodel")
 _MEMBERS = ("weights.safetensors", "cpu.xml", "cpu.bin")
-_MAX_BYTES = 2 * 1024**3
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,29 +90,10 @@ def load_model(path: str | Path | Model = STARTER) -> Model:
 
 
 def read_model(name: object, file: Path | io.BytesIO) -> Model:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return _read(name, archive)
-    except (zipfile.BadZipFile, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(
-            name,
-            "is not a nephroloop model, or is damaged. Give a file that 'nephroloop train' wrote.",
-        ) from error
-
-
-def _read(name: object, archive: zipfile.ZipFile) -> Model:
-    if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-        raise ModelError(name, "unpacks to over 2 GB, the limit for a model.")
-    document = json.loads(archive.read("card.json"))
-    if (version := document["format_version"]) > FORMAT_VERSION:
-        raise ModelError(
-            name,
-            f"has format {version}, and this nephroloop reads up to {FORMAT_VERSION}. "
-            "Upgrade nephroloop.",
+    with open_container(name, file, "model", "train", FORMAT_VERSION) as (document, read):
+        card = ModelCard.from_json(document)
+        layers = tuple(
+            LayerModel(layer, *(read(f"{index}/{member}") for member in _MEMBERS))
+            for index, layer in enumerate(card.layers)
         )
-    card = ModelCard.from_json(document)
-    layers = tuple(
-        LayerModel(layer, *(archive.read(f"{index}/{member}") for member in _MEMBERS))
-        for index, layer in enumerate(card.layers)
-    )
-    return Model(card, layers)
+        return Model(card, layers)

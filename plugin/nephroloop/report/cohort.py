@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nephroloop.measures.wording import WORDING
 from nephroloop.report.charts import histogram, scatter
 from nephroloop.report.html import render
-from nephroloop.tables import Row
+from nephroloop.tables.writing import Row
 
 _PLOTTED = {
     "ifta_percent": "%",

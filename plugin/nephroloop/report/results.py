@@ -24,7 +24,7 @@ from nephroloop.options import ScoreOptions
 from nephroloop.report.page import render_page
 from nephroloop.saving import save, save_json
 from nephroloop.slides.slide import Slide
-from nephroloop.tables import to_csv
+from nephroloop.tables.writing import to_csv
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +60,14 @@ class ResultFolder:
         """Write layers as they are."""
         return self._write(layers, not self.standing or any(map(has_truth, self.standing)), options)
 
+    def settings(self, **options: Any) -> ScoreOptions:
+        """Those given, with what a person gave for the slide's last scores filling in."""
+        try:
+            earlier = dict(json.loads((self.path / "scores.json").read_bytes()))
+        except (FileNotFoundError, *MALFORMED):
+            earlier = {}
+        return ScoreOptions(**options).or_earlier(earlier)
+
     @cached_property
     def _stored(self) -> list[Annotation] | None:
         try:
@@ -69,7 +77,7 @@ class ResultFolder:
             return None
 
     def _write(self, layers: Sequence[Layer], keep_old: bool, options: dict[str, Any]) -> Results:
-        settings = ScoreOptions(**options).or_earlier(self._earlier_scores())
+        settings = self.settings(**options)
         biopsy = Biopsy(self._slide, layers, settings.levels)
         scores = score_biopsy(biopsy, settings.specimen)
         page, content = render_page(biopsy, scores), json.dumps(to_dsa_file(layers)).encode()
@@ -83,12 +91,6 @@ class ResultFolder:
         save(self.path / "scores.csv", to_csv([table_row(scores.to_json())]))
         save_json(self.path / "scores.json", scores.to_json())
         return Results(scores, self.path / "report.html")
-
-    def _earlier_scores(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / "scores.json").read_bytes()))
-        except (FileNotFoundError, *MALFORMED):
-            return {}
 
 
 def write_results(

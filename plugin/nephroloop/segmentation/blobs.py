@@ -68,5 +68,7 @@ def join_blobs(parts: Sequence[Blob], threshold: float = SUSPECTED) -> Iterator[
 
 def _meet(first: Blob, second: Blob, threshold: float) -> bool:
     shared = first.box.grown(1).clipped(second.box.grown(1))
+    if shared.is_empty:
+        return False
     own, other = (foreground(blob.laid_in(shared)) > threshold for blob in (first, second))
     return bool(cv2.dilate(own.view(np.uint8), np.ones((3, 3), np.uint8))[other].any())

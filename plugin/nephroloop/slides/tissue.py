@@ -19,6 +19,8 @@ class Tissue:
     overview: np.ndarray
     """RGB uint8 (height, width, 3)."""
     um_per_px: float
+    glass_green: float
+    """The glass's brightness in the green channel."""
 
     @property
     def area_mm2(self) -> float:
@@ -54,7 +56,7 @@ def find_tissue(overview: np.ndarray, um_per_px: float) -> Tissue:
     ink_px = np.bincount(pieces[inky], minlength=len(piece_px))
     kept = (piece_px * um_per_px**2 >= _SMALLEST_PIECE_UM2) & (ink_px < 0.6 * piece_px)
     kept[0] = False
-    return Tissue(kept[pieces], overview, um_per_px)
+    return Tissue(kept[pieces], overview, um_per_px, float(255 / gain[1]))
 
 
 def _glass_colour(overview: np.ndarray, gray: np.ndarray, roughness: np.ndarray) -> np.ndarray:

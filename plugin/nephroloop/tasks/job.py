@@ -15,6 +15,7 @@ from nephroloop.options import Options
 if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
     from nephroloop.slides.slide import Slide
+    from nephroloop.tables.reading import Table
 
 Group = TypeVar("Group", bound=Options)
 # The viewer shows the message as text, entities too, so brackets are swapped and not escaped.
@@ -84,6 +85,13 @@ class Job:
         item = item or self.item
         scale = vars(self.arguments).get("um_per_px") or given_scale(item)
         return open_item(self.archive, item, scale)
+
+    def table(self, file_id: str) -> "Table":
+        from nephroloop.tables.reading import MAX_BYTES, parse_table
+
+        file = self.archive.getFile(file_id)
+        content = self.archive.get_bytes(f"file/{file_id}/download", endByte=MAX_BYTES + 1)
+        return parse_table(file["name"], content)
 
     def attach(self, name: str, content: bytes) -> str:
         """Put a file in the slide's item, as private as the slide. Returns its address."""

@@ -7,17 +7,36 @@ from collections.abc import Sequence
 
 from nephroloop.cli.console import run_command
 from nephroloop.errors import NephroloopError, OptionError
+from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
 from nephroloop.tasks.job import Job, JobProgress, stop_on_cancel
+from nephroloop.tasks.measure import MEASURE
 from nephroloop.tasks.models import MODEL
 from nephroloop.tasks.queue import QUEUE
 from nephroloop.tasks.report import REPORT
 from nephroloop.tasks.retrain import RETRAIN
 from nephroloop.tasks.segment import SEGMENT
+from nephroloop.tasks.study import AGREE, OUTCOME
 from nephroloop.tasks.transfer import EXPORT, IMPORT
 
 logger = logging.getLogger(__name__)
 
-TASKS = {task.name: task for task in (SEGMENT, REPORT, RETRAIN, QUEUE, MODEL, IMPORT, EXPORT)}
+TASKS = {
+    task.name: task
+    for task in (
+        SEGMENT,
+        REPORT,
+        RETRAIN,
+        QUEUE,
+        MODEL,
+        MEASURE,
+        IMPORT,
+        EXPORT,
+        TRAIN_CLASSIFIER,
+        CLASSIFY,
+        AGREE,
+        OUTCOME,
+    )
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

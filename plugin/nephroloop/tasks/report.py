@@ -15,7 +15,7 @@ def run(job: Job) -> None:
     from nephroloop.measures.scores import score_biopsy
     from nephroloop.measures.wording import table_row
     from nephroloop.report.page import render_page
-    from nephroloop.tables import to_csv
+    from nephroloop.tables.writing import to_csv
 
     job.progress(0, "Reading the outlines")
     slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)

@@ -12,7 +12,11 @@ _STAINS = torch.tensor([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, -0.57, 0.
 
 def augment(rgb: Tensor, ruled_out: Tensor, restained_share: float = 1) -> Tensor:
     """RGB from 0 to 1 (batch, 3, height, width), each patch changed in its own way."""
-    rgb = _stain_unevenly(rgb, (ruled_out[:, None] & 1).float())
+    return recolour(_stain_unevenly(rgb, (ruled_out[:, None] & 1).float()), restained_share)
+
+
+def recolour(rgb: Tensor, restained_share: float) -> Tensor:
+    """The part of `augment` that needs no labels."""
     rgb = torch.lerp(rgb, _restain(rgb), _sometimes(rgb, restained_share, 1, 1, 1))
     return _expose(_refocus(rgb)).clamp(0, 1)
 

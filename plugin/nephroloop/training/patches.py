@@ -66,6 +66,8 @@ class PatchSampler:
         self._objects = np.flatnonzero(kinds)
         can_graft = card.split_touching and len(self._rare) and len(self._background)
         self._graft_share = recipe.graft_share if can_graft else 0
+        # At the coarse scale of areas, most patches of a needle core have glass in them.
+        self._edge_share = 0.45 if card.grain_um else 0.22
         self._splice_share = recipe.graft_share if card.grain_um else 0
 
     def draw(self, count: int) -> Batch:
@@ -87,7 +89,7 @@ class PatchSampler:
         if random.random() < self._splice_share:
             donor = random.choice(len(self._weights), p=self._weights / self._weights.sum())
             splice(patch, self._cut(donor, np.full(2, 0.5)), random)
-        while random.random() < 0.22:
+        while random.random() < self._edge_share:
             _cut_edge(*patch, random)
         return patch
 

@@ -23,7 +23,7 @@ _LAYERS: dict[str, dict[str, Any]] = {
     words.GLOMERULI: {"min_area_um2": 1500, "split_touching": True},
     words.CORTEX: {"um_per_px": 8, "min_area_um2": 40_000, "grain_um": 32},
     words.IFTA: {"um_per_px": 4, "min_area_um2": 4000, "grain_um": 16, "within": ("cortex",)},
-    words.TUBULES: _FINE | {"min_area_um2": 150, "gap_um": 2.25, "within": ("cortex",)},
+    words.TUBULES: _FINE | {"min_area_um2": 150, "gap_um": 2.25, "within": ("cortex", "medulla")},
     words.COMPONENTS: _FINE | {"min_area_um2": 40, "within": words.classes_of(words.GLOMERULI)},
 }
 

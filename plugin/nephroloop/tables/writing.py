@@ -1,4 +1,4 @@
-"""Write tables that a spreadsheet opens as they are meant: users' text is never a formula."""
+"""Write CSV and xlsx. Users' text is never a formula."""
 
 import csv
 import io

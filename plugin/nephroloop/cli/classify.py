@@ -1,0 +1,50 @@
+"""Give each biopsy a diagnosis, with a classifier that train-classifier made."""
+
+import argparse
+from functools import cache
+from pathlib import Path
+
+import nephroloop
+from nephroloop.cli.arguments import add_options
+from nephroloop.cli.console import show
+from nephroloop.cli.segment import add_slides, for_each_slide
+from nephroloop.options import ClassifierChoice, DeviceOptions, SlideOptions
+from nephroloop.progress import Progress
+from nephroloop.saving import save, save_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_slides(parser)
+    parser.add_argument(
+        "--out",
+        required=True,
+        type=Path,
+        metavar="DIR",
+        help="Each slide gets a folder in here. Outlines that are already in it are used.",
+    )
+    add_options(parser, ClassifierChoice, SlideOptions, DeviceOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.annotations.vocabulary import GLOMERULI
+    from nephroloop.diagnosis.classifier import load_classifier
+    from nephroloop.report.diagnosis import render_call
+    from nephroloop.report.results import ResultFolder
+    from nephroloop.slides.slide import Slide
+
+    classifier, options = load_classifier(arguments.classifier), DeviceOptions.pick(vars(arguments))
+    segmenter = cache(lambda: nephroloop.Segmenter(layers=[GLOMERULI], **options))
+
+    def classify(slide: Slide, progress: Progress) -> None:
+        folder = ResultFolder(slide, arguments.out).path
+        stored = folder / "annotations.json"
+        layers = nephroloop.read_layers(stored, slide=slide) if stored.exists() else []
+        if not any(layer.name == GLOMERULI for layer in layers):
+            layers = segmenter().segment(slide, progress=progress)
+        call = nephroloop.classify(slide, layers, classifier, **options)
+        page = render_call(slide.name, classifier.card, call)
+        save(folder / "diagnosis.html", page.encode(errors="replace"))
+        save_json(folder / "diagnosis.json", {"classes": classifier.card.classes} | call.to_json())
+        show(f"{slide.name}: {call.summary()} Report: {folder / 'diagnosis.html'}")
+
+    return for_each_slide(arguments, classify)

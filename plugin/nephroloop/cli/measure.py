@@ -1,0 +1,29 @@
+"""Write a row for each object of a slide: its shape, colour, compartments and features."""
+
+import argparse
+
+import nephroloop
+from nephroloop.cli.arguments import add_options
+from nephroloop.cli.console import ProgressLine, show
+from nephroloop.cli.report import add_slide_and_annotations
+from nephroloop.options import MeasureOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_slide_and_annotations(parser)
+    add_options(parser, MeasureOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.measures.morphometry import COLUMNS, Morphometry
+    from nephroloop.report.results import ResultFolder
+    from nephroloop.tables.writing import save_table
+
+    slide = nephroloop.open_slide(arguments.slide, arguments.um_per_px)
+    layers = nephroloop.read_layers(arguments.annotations, arguments.classes or (), slide)
+    folder = ResultFolder(slide, arguments.out)
+    morphometry = Morphometry(slide, layers, folder.settings().levels)
+    rows = morphometry.measure(ProgressLine(), **MeasureOptions.pick(vars(arguments)))
+    table = save_table(folder.path / "objects", rows, COLUMNS)
+    show(f"{slide.name}: {len(rows)} objects. Table: {table}")
+    return 0

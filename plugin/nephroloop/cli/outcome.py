@@ -1,0 +1,22 @@
+"""Set a cohort's scores against eGFR, its slope and kidney failure."""
+
+import argparse
+from pathlib import Path
+
+import nephroloop
+from nephroloop.cli.agree import write_findings
+from nephroloop.cli.arguments import add_options, add_out
+from nephroloop.options import OutcomeOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cohort", type=Path, metavar="COHORT", help="The table that batch wrote.")
+    parser.add_argument("clinical", type=Path, metavar="CLINICAL", help="A row for each biopsy.")
+    add_out(parser, "For outcome.json and outcome.html.")
+    add_options(parser, OutcomeOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = OutcomeOptions.pick(vars(arguments))
+    findings = nephroloop.outcome(arguments.cohort, arguments.clinical, **options)
+    return write_findings(arguments.out, "outcome", findings)

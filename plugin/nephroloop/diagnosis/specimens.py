@@ -1,0 +1,83 @@
+"""Glomeruli to learn from or to classify."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from shapely import Polygon
+
+from nephroloop.annotations.dataset import Example, examples_in
+from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.vocabulary import GLOMERULI, classes_of
+from nephroloop.errors import TableError
+from nephroloop.measures.biopsy import Biopsy
+from nephroloop.progress import Progress, silent
+from nephroloop.segmentation.segmenter import Segmenter
+from nephroloop.slides.slide import Slide
+from nephroloop.tables.reading import read_table
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    slide: Slide
+    outline: Polygon
+    patient: str = ""
+    diagnosis: str = ""
+    is_test: bool = False
+
+    @property
+    def area_um2(self) -> float:
+        return self.outline.area * self.slide.um_per_px**2
+
+
+def specimens_on(
+    slide: Slide,
+    layers: Sequence[Layer],
+    patient: str = "",
+    diagnosis: str = "",
+    is_test: bool = False,
+) -> list[Specimen]:
+    """Those of one level, so that a glomerulus that was cut three times has one vote."""
+    biopsy = Biopsy(slide, [layer for layer in layers if layer.name == GLOMERULI])
+    outlines = [shape.geometry for shape in biopsy.glomeruli]
+    if outlines:
+        level, pieces = biopsy.levels.tally(outlines).argmax(), biopsy.levels.pieces_of(outlines)
+        outlines = [
+            g for g, p in zip(outlines, pieces, strict=True) if biopsy.levels.of_piece[p] == level
+        ]
+    return [Specimen(slide, g, patient or slide.fingerprint, diagnosis, is_test) for g in outlines]
+
+
+def read_specimens(
+    path: str | Path, column: str, um_per_px: float | None, progress: Progress = silent
+) -> list[Specimen]:
+    """From a manifest with a column of diagnoses. A row with no label file is segmented."""
+    table = read_table(path)
+    diagnoses, examples = (
+        table.texts(table.column(column)),
+        examples_in(table, Path(path).parent, um_per_px),
+    )
+    if unnamed := [row for row, diagnosis in diagnoses.items() if not diagnosis]:
+        logger.warning("%d rows have no %s, and are left out.", len(unnamed), column)
+    if len(unnamed) == len(diagnoses):
+        raise TableError(path, f"has nothing in its column {column!r}.")
+    segmenter = cache(lambda: Segmenter(layers=[GLOMERULI]))
+
+    def read(example: Example, diagnosis: str) -> list[Specimen]:
+        slide = example.open()
+        layers = (
+            example.layers(slide, classes_of(GLOMERULI))
+            if example.labels
+            else segmenter().segment(slide)
+        )
+        return specimens_on(slide, layers, example.patient, diagnosis, example.split == "test")
+
+    specimens: list[Specimen] = []
+    for done, (row, diagnosis) in enumerate(diagnoses.items()):
+        progress(done / len(diagnoses), "Reading the slides")
+        specimens += read(examples[row], diagnosis) if diagnosis else []
+    return specimens

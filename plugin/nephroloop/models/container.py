@@ -1,0 +1,43 @@
+"""The zip that holds a model or a classifier: a JSON card, and plain data beside it."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nephroloop.errors import ModelError
+
+_MAX_BYTES = 2 * 1024**3
+_DAMAGED = (
+    zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, OSError, RuntimeError,
+    TypeError, ValueError,
+)  # fmt: skip
+
+
+@contextmanager
+def open_container(
+    name: object, file: Path | io.BytesIO, kind: str, command: str, newest: int
+) -> Iterator[tuple[dict[str, Any], Callable[[str], bytes]]]:
+    """The card, and a reader of the other members. Whatever is amiss in them is a `ModelError`."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+                raise ModelError(name, f"unpacks to over 2 GB, the limit for a {kind}.")
+            card = json.loads(archive.read("card.json"))
+            if (version := card["format_version"]) > newest:
+                raise ModelError(
+                    name,
+                    f"has format {version}, and this nephroloop reads up to {newest}. "
+                    "Upgrade nephroloop.",
+                )
+            yield card, archive.read
+    except _DAMAGED as error:
+        raise ModelError(
+            name,
+            f"is not a nephroloop {kind}, or is damaged. Give a file that 'nephroloop {command}' "
+            "wrote.",
+        ) from error

@@ -1,0 +1,1 @@
+"""The statistics of a study: agreement between raters, and scores against outcomes."""

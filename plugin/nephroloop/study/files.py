@@ -1,0 +1,76 @@
+"""Agreement and outcomes, from tables and folders on disk."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nephroloop.annotations.files import read_layers
+from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.pairing import is_label_file, pair_by_name
+from nephroloop.annotations.vocabulary import CORTEX, IFTA, classes_of
+from nephroloop.errors import InputError
+from nephroloop.options import AgreeOptions, OutcomeOptions
+from nephroloop.segmentation.segmenter import Segmenter
+from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
+from nephroloop.slides.slide import Slide
+from nephroloop.study.findings import Findings
+from nephroloop.study.ratings import MODEL, ratings_in, ratings_of
+from nephroloop.tables.reading import read_table
+
+
+def agree(source: str | Path, **options: Any) -> Findings:
+    """From a table, or from a folder of slides with a subfolder of label files for each rater."""
+    from nephroloop.study.agreement import agreement
+
+    settings, source = AgreeOptions(**options), Path(source)
+    if not source.is_dir():
+        return agreement(source.name, ratings_in(read_table(source)))
+    unpaired: list[str] = []
+    ratings = ratings_of(settings.layer, _outlined(source, settings, unpaired))
+    ratings.left_out += unpaired
+    return agreement(source.absolute().name, ratings)
+
+
+def _outlined(
+    folder: Path, settings: AgreeOptions, unpaired: list[str]
+) -> Iterator[tuple[Slide, dict[str, list[Layer]]]]:
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    slides = [
+        p.name
+        for p in paths
+        if p.name.lower().endswith(SLIDE_SUFFIXES) and not is_label_file(p.name)
+    ]
+    files: dict[str, dict[str, Path]] = defaultdict(dict)
+    for rater in filter(Path.is_dir, paths):
+        pairing = pair_by_name(
+            slides, filter(is_label_file, sorted(p.name for p in rater.iterdir()))
+        )
+        unpaired += [f"{rater.name}/{name} {reason}" for name, reason in pairing.unpaired.items()]
+        for slide_name, names in pairing.labels_of.items():
+            if len(names) > 1:
+                raise InputError(
+                    rater, f"has several files for {slide_name}: {', '.join(names)}. Keep one."
+                )
+            if names:
+                files[slide_name][rater.name] = rater / names[0]
+    if not any(files.values()):
+        raise InputError(folder, "needs slides, and a subfolder of label files for each rater.")
+    wanted = [settings.layer, *[CORTEX] * (settings.layer == IFTA)]
+    segmenter = Segmenter(model=settings.model, layers=wanted)
+    for name, own in files.items():
+        if own:
+            slide = open_slide(folder / name, settings.um_per_px)
+            masks = classes_of(settings.layer)
+            layers = {rater: read_layers(path, (), slide, masks) for rater, path in own.items()}
+            yield slide, {MODEL: segmenter.segment(slide)} | layers
+
+
+def outcome(
+    cohort: str | Path, clinical: str | Path, follow_up: str | Path | None = None, **options: Any
+) -> Findings:
+    """The options are those of `nephroloop outcome`: see `OutcomeOptions`."""
+    from nephroloop.study.outcome import outcomes
+
+    tables = read_table(cohort), read_table(clinical), read_table(follow_up) if follow_up else None
+    return outcomes(Path(clinical).name, *tables, OutcomeOptions(**options))

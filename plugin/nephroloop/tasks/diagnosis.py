@@ -1,0 +1,135 @@
+"""The tasks TrainClassifier and Classify."""
+
+import io
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from nephroloop.errors import InputError, ModelError
+from nephroloop.options import ClassifierChoice, ClassifierOptions, DeviceOptions, DiagnosisTable
+from nephroloop.progress import part_of
+from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.spec import Task
+
+if TYPE_CHECKING:
+    from nephroloop.archive.client import Document
+
+logger = logging.getLogger(__name__)
+
+
+def run_training(job: Job) -> None:
+    settings = job.options(ClassifierOptions)
+    deadline = time.monotonic() + 60 * settings.minutes
+    from nephroloop.archive.folder import annotated_items
+    from nephroloop.archive.metadata import patient_of
+    from nephroloop.diagnosis.classifier import SUFFIX
+    from nephroloop.diagnosis.specimens import specimens_on
+    from nephroloop.diagnosis.teaching import teach
+    from nephroloop.report.diagnosis import classifier_summary, render_classifier
+
+    job.progress(0, "Reading the slides")
+    specimens, label_of = [], _labels(job, settings.label)
+    for found in annotated_items(job.archive, job.folder):
+        diagnosis, patient = label_of(found.item)
+        if not diagnosis:
+            logger.warning("%s has no %s, and is left out.", found.item["name"], settings.label)
+        elif slide := found.open():
+            specimens += specimens_on(
+                slide, found.layers, patient or patient_of(found.item), diagnosis
+            )
+    classifier = teach(specimens, settings, deadline, part_of(job.progress, 0.05, 0.98))
+    name = f"Classifier {len(_stored(job)) + 1} ({settings.method}){SUFFIX}"
+    with finishing():
+        item = job.archive.createItem(job.folder["_id"], name, classifier_summary(classifier.card))
+        job.archive.put_file(item, name, classifier.to_bytes())
+        page = job.archive.put_file(
+            item, "report.html", render_classifier(name, classifier.card).encode()
+        )
+    job.progress(1, f"{name} is ready")
+    print(f"{classifier_summary(classifier.card)}\nClassify now uses {name}.")
+    print(f"Report: {job.archive.page_address(page)}")
+
+
+def _labels(job: Job, label: str) -> Callable[["Document"], tuple[str, str]]:
+    """An item's diagnosis and patient, from the table if there is one, or else its metadata."""
+    from nephroloop.archive.metadata import patient_of, value_of
+    from nephroloop.study.joining import PATIENT, SLIDE
+    from nephroloop.tables.ids import matcher
+
+    if not job.arguments.table:
+        return lambda item: (value_of(item, label), "")
+    table = job.table(job.arguments.table)
+    by_slide = table.find(*SLIDE) is not None
+    keys = table.texts(table.column(*SLIDE, *PATIENT))
+    diagnoses, patients = table.texts(table.column(label)), table.texts(table.find(*PATIENT))
+    find = matcher(keys.values())
+
+    def label_of(item: "Document") -> tuple[str, str]:
+        own = find(item["name"] if by_slide else patient_of(item))
+        found = {(diagnoses[row], patients[row]) for row, key in keys.items() if key in own}
+        if len(found) > 1:
+            raise InputError(table.name, f"has rows that differ for {item['name']}. Keep one.")
+        return found.pop() if found else ("", "")
+
+    return label_of
+
+
+def _stored(job: Job) -> list["Document"]:
+    """The folder's classifier files, from the oldest."""
+    from nephroloop.archive.connection import items_in
+    from nephroloop.diagnosis.classifier import SUFFIX
+
+    items = (item for item in items_in(job.archive, job.folder) if SUFFIX in item["name"])
+    return [
+        f for item in items for f in job.archive.listFile(item["_id"]) if f["name"].endswith(SUFFIX)
+    ]
+
+
+def run_classify(job: Job) -> None:
+    from nephroloop.archive.annotations import SlideAnnotations
+    from nephroloop.archive.metadata import DIAGNOSIS_KEY
+    from nephroloop.diagnosis.classifier import read_classifier
+    from nephroloop.diagnosis.files import classify
+    from nephroloop.report.diagnosis import render_call
+
+    given = job.arguments.classifier
+    if not (files := [job.archive.getFile(given)] if given else _stored(job)):
+        raise ModelError(
+            f"The folder {job.folder['name']}",
+            "has no classifier, and none is built in, since no public data has these diagnoses. "
+            "Give segmented slides the metadata 'diagnosis' and 'patient', and run "
+            "TrainClassifier.",
+        )
+    classifier = read_classifier(files[-1]["name"], io.BytesIO(job.archive.file_bytes(files[-1])))
+    slide, layers = job.open(), SlideAnnotations(job.archive, job.item).required()
+    job.progress(0.2, "Classifying the glomeruli")
+    call = classify(slide, layers, classifier, **vars(job.options(DeviceOptions)))
+    page = render_call(
+        slide.name, classifier.card, call, partial(job.archive.viewer_link, job.item)
+    )
+    facts = call.to_json() | {"glomeruli": len(call.glomeruli), "classifier": files[-1]["name"]}
+    with finishing():
+        address = job.attach("diagnosis.html", page.encode(errors="replace"))
+        job.archive.addMetadataToItem(job.item["_id"], {DIAGNOSIS_KEY: facts})
+    job.progress(1, call.summary())
+    print(f"{slide.name}: {call.summary()}\nReport: {address}")
+
+
+TRAIN_CLASSIFIER = Task(
+    name="TrainClassifier",
+    description="Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested "
+    "on patients that it did not learn from. For research use only.",
+    options=(ClassifierOptions, DiagnosisTable),
+    visible=("method", "label", "table"),
+    run=run_training,
+)
+CLASSIFY = Task(
+    name="Classify",
+    description="Suggest a diagnosis from this slide's glomeruli, with a classifier that "
+    "TrainClassifier made. For research use only.",
+    options=(ClassifierChoice, DeviceOptions),
+    visible=("classifier",),
+    run=run_classify,
+)

@@ -1,0 +1,44 @@
+"""The task Measure."""
+
+from dataclasses import replace
+
+from nephroloop.options import MeasureOptions, ScoreOptions, SlideOptions
+from nephroloop.progress import part_of
+from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.spec import Task
+
+
+def run(job: Job) -> None:
+    from nephroloop.annotations.layer import History
+    from nephroloop.archive.annotations import SlideAnnotations
+    from nephroloop.archive.metadata import score_options
+    from nephroloop.measures.morphometry import COLUMNS, Morphometry
+    from nephroloop.tables.writing import to_csv, to_xlsx
+
+    slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)
+    levels = score_options(job.item, job.folder, ScoreOptions()).levels
+    morphometry = Morphometry(slide, [m for m in annotations.required() if m.is_ours], levels)
+    rows = morphometry.measure(part_of(job.progress, 0, 0.9), **vars(job.options(MeasureOptions)))
+    rounds = []
+    for layer in map(morphometry.annotated, annotations.standing()):
+        history = layer.history or History()
+        if layer.is_countable and not (
+            history.is_shown and all(s.shows_its_measures for s in layer.shapes)
+        ):
+            rounds.append(replace(layer, history=replace(history, round=history.round + 1)))
+    with finishing():
+        annotations.post(rounds)
+        table = job.attach("objects.csv", to_csv(rows, COLUMNS))
+        workbook = job.attach("objects.xlsx", to_xlsx(rows, COLUMNS))
+    job.progress(1, f"{len(rows)} objects")
+    print(f"{slide.name}: {len(rows)} objects.\nTable: {table}\nWorkbook: {workbook}")
+
+
+MEASURE = Task(
+    name="Measure",
+    description="Measure every object of this slide, as a table. Glomeruli and tubules also get "
+    "their figures in a new round, for the Metadata Plot panel.",
+    options=(MeasureOptions, SlideOptions),
+    visible=("nuclei",),
+    run=run,
+)

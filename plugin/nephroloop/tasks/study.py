@@ -1,0 +1,98 @@
+"""The tasks Agree and Outcome."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nephroloop.errors import OptionError
+from nephroloop.options import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
+from nephroloop.tasks.job import Job
+from nephroloop.tasks.spec import Task
+
+if TYPE_CHECKING:
+    from nephroloop.annotations.layer import Layer
+    from nephroloop.slides.slide import Slide
+    from nephroloop.study.findings import Findings
+
+
+def run_agree(job: Job) -> None:
+    from nephroloop.study.agreement import agreement
+    from nephroloop.study.ratings import ratings_in, ratings_of
+
+    if job.arguments.table:
+        table = job.table(job.arguments.table)
+        findings = agreement(table.name, ratings_in(table))
+        return _publish(job, "agreement", findings, job.arguments.table)
+    ratings = ratings_of(job.options(RatedLayer).layer, _outlined(job))
+    _publish(job, "agreement", agreement(job.folder["name"], ratings))
+
+
+def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
+    from nephroloop.archive.annotations import SlideAnnotations
+    from nephroloop.archive.folder import slide_items
+    from nephroloop.study.ratings import MODEL
+
+    items = slide_items(job.archive, job.folder)
+    for done, item in enumerate(items):
+        job.progress(done / len(items), f"Reading {item['name']}")
+        people, proposals = SlideAnnotations(job.archive, item).by_author()
+        if people:
+            yield job.open(item), people | {MODEL: proposals}
+
+
+def run_outcome(job: Job) -> None:
+    from nephroloop.archive.connection import items_in
+    from nephroloop.archive.metadata import identity_of, scores_of
+    from nephroloop.measures.wording import table_row
+    from nephroloop.study.outcome import outcomes
+    from nephroloop.tables.reading import parse_table
+    from nephroloop.tables.writing import to_csv
+
+    options, given = job.options(OutcomeOptions), job.arguments.clinical
+    if not given:
+        raise OptionError(
+            "--clinical", "is empty. Upload a table with a row for each biopsy, and choose it."
+        )
+    items = [item for item in items_in(job.archive, job.folder) if scores_of(item)]
+    rows = [table_row(scores_of(item)) | identity_of(item) for item in items]
+    cohort = parse_table(f"The scores of {job.folder['name']}", to_csv(rows, ("slide", "patient")))
+    follow_up = job.table(options.follow_up) if options.follow_up else None
+    _publish(
+        job,
+        "outcome",
+        outcomes(job.folder["name"], cohort, job.table(given), follow_up, options),
+        given,
+    )
+
+
+def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = None) -> None:
+    """What comes of a table is kept with that table, which may be more private than the slides."""
+    from nephroloop.report.study import study_files
+
+    archive = job.archive
+    if table_id:
+        item = archive.getItem(archive.getFile(table_id)["itemId"])
+        archive.writable_folder(item["folderId"])
+    else:
+        item = archive.createItem(
+            job.folder["_id"], f"Agreement in {job.folder['name']}", reuseExisting=True
+        )
+    *_, page = (archive.attach(item, *file) for file in study_files(name, findings).items())
+    job.progress(1, findings.summary)
+    print(f"{findings.in_words()}\nReport: {archive.page_address(page)}")
+
+
+AGREE = Task(
+    name="Agree",
+    description="Measure how well people agree, from the annotations that each made in this folder "
+    "or from a table, with the model as one more rater.",
+    options=(RatedLayer, RatingsTable),
+    visible=("layer", "table"),
+    run=run_agree,
+)
+OUTCOME = Task(
+    name="Outcome",
+    description="Set this folder's scores against eGFR, its slope and kidney failure.",
+    options=(ClinicalTable, OutcomeOptions),
+    visible=("clinical", "follow_up"),
+    run=run_outcome,
+)
