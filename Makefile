@@ -5,10 +5,15 @@ CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
 # A slide's path reaches the commands through the environment, so any name is safe.
 export SLIDE UM_PER_PX PYTHON
 
-.PHONY: demo test test-gpu lint archive archive-stop specs starter bench bench-accuracy bench-loop
+.PHONY: demo nuclei test test-gpu lint archive archive-stop image test-image pins specs starter \
+  bench bench-accuracy bench-loop bench-batch
 
 demo: .venv/installed
 	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
+
+nuclei: .venv/installed
+	$(BIN)/pip install -q -e '.[nuclei]'
+	$(BIN)/pip install -q --no-deps -r docker/histomicstk.txt
 
 # With no conda client the archive cannot be installed, and its tests skip.
 test: .venv/installed-dev $(if $(CONDA),.archive/installed)
@@ -29,22 +34,37 @@ archive: .venv/installed-dev .archive/installed
 archive-stop: .venv/installed-dev
 	@$(BIN)/python docker/local/demo.py stop
 
+image:
+	docker/image build $(BUILD_FLAGS)
+
+test-image: image .venv/installed-dev .archive/installed
+	$(BIN)/pytest -m image
+
+pins: .venv/installed-dev
+	$(BIN)/pip freeze --exclude-editable > docker/constraints.txt
+
 specs: .venv/installed
 	$(BIN)/nephroloop-task --list_cli > slicer_cli_specs/slicer_cli_list.json
 	for task in $$($(BIN)/python -c 'from nephroloop.tasks.main import TASKS; print(*TASKS)'); do \
 	  $(BIN)/nephroloop-task $$task --xml > slicer_cli_specs/$$task.xml; done
 
 starter: .venv/installed
-	$(BIN)/python starter/build.py
+	$(BIN)/python -m starter.build $(LAYERS)
 
 bench: .venv/installed-dev .archive/installed .peers/installed
 	$(BIN)/python -m benchmarks.speed
 
-bench-accuracy: .venv/installed
+bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.chronic
+	$(BIN)/python -m benchmarks.structures
+	$(BIN)/python -m benchmarks.diagnosis
 
 bench-loop: .venv/installed
 	$(BIN)/python -m benchmarks.loop
+
+bench-batch: .venv/installed-dev .archive/installed
+	$(BIN)/python -m benchmarks.batch
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -54,9 +74,10 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml docker/histomicstk.txt | $(BIN)/pip
 	@echo "Installing nephroloop and its test tools in .venv (a few minutes, the first time)"
 	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-deps -r docker/histomicstk.txt
 	touch .venv/installed $@
 
 .archive/installed: docker/local/install.sh docker/local/requirements.txt

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Queue</title>
   <description>List what most needs a look: the objects that the model is least sure of, and places where it may have missed one. Each is one click from the viewer.</description>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Queue</label>
@@ -22,6 +22,19 @@
       <default>the whole folder</default>
       <element>the whole folder</element>
       <element>this slide</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>layer</name>
+      <longflag>layer</longflag>
+      <label>Layer</label>
+      <description>The layer to list.</description>
+      <default>Glomeruli</default>
+      <element>Glomeruli</element>
+      <element>Cortex</element>
+      <element>IFTA</element>
+      <element>Glomerular components</element>
+      <element>Tubules</element>
+      <element>all</element>
     </string-enumeration>
   </parameters>
   <parameters advanced="true">

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Retrain</title>
   <description>Teach the model what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Retrain</label>
@@ -31,6 +31,12 @@
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>
+      <element>Cortex</element>
+      <element>IFTA</element>
+      <element>Glomerular components</element>
+      <element>Tubules</element>
+      <element>Cortex and IFTA</element>
+      <element>Glomeruli, Cortex and IFTA</element>
       <element>all</element>
     </string-enumeration>
   </parameters>
@@ -51,6 +57,13 @@
       <description>Unset, the open slide's folder. Subfolders are left out.</description>
       <channel>input</channel>
     </directory>
+    <string>
+      <name>threads</name>
+      <longflag>threads</longflag>
+      <label>Threads</label>
+      <description>CPU threads. Unset, one for each core.</description>
+      <default />
+    </string>
     <string-enumeration>
       <name>device</name>
       <longflag>device</longflag>
@@ -62,13 +75,6 @@
       <element>cuda</element>
       <element>cpu-float</element>
     </string-enumeration>
-    <string>
-      <name>threads</name>
-      <longflag>threads</longflag>
-      <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
-      <default />
-    </string>
     <string>
       <name>girderApiUrl</name>
       <longflag>girderApiUrl</longflag>

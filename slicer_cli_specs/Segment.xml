@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Segment</title>
-  <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. Your corrections are kept. For research use only.</description>
-  <version>0.1.0</version>
+  <description>Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
+  <version>0.2.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Segment</label>
-    <description>Outline the glomeruli of this slide, and tell which are globally sclerotic. Your corrections are kept. For research use only.</description>
+    <description>Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -21,6 +21,20 @@
       <description>Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution pixels: left,top,width,height, or a polygon's x,y pairs.</description>
       <default>-1,-1,-1,-1</default>
     </region>
+    <boolean>
+      <name>components</name>
+      <longflag>components</longflag>
+      <label>Glomerular components</label>
+      <description>Also outline each tuft and Bowman's space.</description>
+      <default>false</default>
+    </boolean>
+    <boolean>
+      <name>tubules</name>
+      <longflag>tubules</longflag>
+      <label>Tubules</label>
+      <description>Also outline every tubule.</description>
+      <default>false</default>
+    </boolean>
   </parameters>
   <parameters advanced="true">
     <label>Advanced</label>
@@ -30,6 +44,13 @@
       <longflag>um-per-px</longflag>
       <label>Pixel size (&#181;m)</label>
       <description>The width of a full-resolution pixel in micrometres, in place of the slide's own.</description>
+      <default />
+    </string>
+    <string>
+      <name>threads</name>
+      <longflag>threads</longflag>
+      <label>Threads</label>
+      <description>CPU threads. Unset, one for each core.</description>
       <default />
     </string>
     <string-enumeration>
@@ -43,13 +64,6 @@
       <element>cuda</element>
       <element>cpu-float</element>
     </string-enumeration>
-    <string>
-      <name>threads</name>
-      <longflag>threads</longflag>
-      <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
-      <default />
-    </string>
     <file reference="_girder_id_">
       <name>model</name>
       <longflag>model</longflag>
@@ -61,15 +75,29 @@
       <name>layers</name>
       <longflag>layers</longflag>
       <label>Layers</label>
-      <description>The layers to find, by name. Unset, all that the model has.</description>
+      <description>The layers to find, by name, or all. Unset, all but Tubules and Glomerular components.</description>
       <default />
     </string>
+    <file reference="_girder_id_">
+      <name>coarse_model</name>
+      <longflag>coarse-model</longflag>
+      <label>Coarse model</label>
+      <description>A model of coarser scale that picks the windows for a slow, fine one.</description>
+      <channel>input</channel>
+    </file>
     <string>
       <name>window_um</name>
       <longflag>window-um</longflag>
       <label>Window (&#181;m)</label>
-      <description>The widest piece of tissue that the network takes at once. It changes memory and speed, not the result.</description>
+      <description>The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It changes memory and speed, and barely the result.</description>
       <default>2700.0</default>
+    </string>
+    <string>
+      <name>more_items</name>
+      <longflag>more-items</longflag>
+      <label>More slides</label>
+      <description>For scripts: the ids of items of this folder to segment in the same job. A bad slide is then named in the log, and does not fail the job.</description>
+      <default />
     </string>
     <string>
       <name>girderApiUrl</name>

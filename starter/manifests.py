@@ -121,7 +121,9 @@ def synthetic(
     for seed in range(2000, 2000 + count):
         look = any_look(np.random.default_rng(seed)) if seed % 10 else None
         biopsy = draw_biopsy(seed, look=look, **drawing)
-        shapes = (replace(s, group=renamed.get(s.group, s.group)) for s in biopsy.layer(layer).shapes)
+        shapes = (
+            replace(s, group=renamed.get(s.group, s.group)) for s in biopsy.layer(layer).shapes
+        )
         labels = Layer(layer, tuple(shape for shape in shapes if shape.group))
         path = replace(biopsy, layers=[labels]).save(folder / f"synthetic-{seed}.tif")
         patient = f"synthetic {seed % 6}" if layer in (CORTEX, IFTA) else "synthetic"

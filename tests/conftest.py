@@ -36,4 +36,10 @@ def biopsy_slide(biopsy_path):
 
 @pytest.fixture(scope="session")
 def segmenter():
-    return Segmenter(device="cpu")
+    return Segmenter(device="cpu", layers=["Glomeruli"])
+
+
+@pytest.fixture(scope="session")
+def proposals(biopsy_slide):
+    """Every layer of the starter."""
+    return Segmenter(device="cpu", layers=["all"]).segment(biopsy_slide)

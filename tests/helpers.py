@@ -41,3 +41,8 @@ def dice(first, second):
 def run_python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def named(layers, name="Glomeruli"):
+    (layer,) = (layer for layer in layers if layer.name == name)
+    return layer

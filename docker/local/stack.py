@@ -19,7 +19,6 @@ from nephroloop.errors import ArchiveError
 
 HERE = Path(__file__).resolve().parent
 INSTALL = HERE.parents[1] / ".archive"
-_SERVICES = ("mongo", "redis", "girder", "worker")
 _START_SECONDS = 120
 _CONFIG = """\
 [global]
@@ -52,6 +51,8 @@ class Stack:
     state: Path
     """The database, uploads, logs and password. They outlive a stop."""
     port: int
+    workers: int = 1
+    jobs_per_worker: int = 2
 
     @property
     def url(self) -> str:
@@ -83,7 +84,8 @@ class Stack:
             raise
 
     def stop(self) -> None:
-        for name in reversed(_SERVICES):
+        workers = (path.stem for path in self.state.glob("worker*.pid"))
+        for name in (*workers, "girder", "redis", "mongo"):
             if process := self._process(name):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     family = [process, *process.children(recursive=True)]
@@ -94,6 +96,13 @@ class Stack:
                     for member in filter(psutil.Process.is_running, family):
                         member.kill()
             (self.state / f"{name}.pid").unlink(missing_ok=True)
+
+    def kill(self, name: str) -> None:
+        """End a service and all that it runs at once, as a power cut would."""
+        if process := self._process(name):
+            for member in [process, *process.children(recursive=True)]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
 
     def _start_services(self, mongo_port: int, redis_port: int) -> None:
         state, services, venv = self.state, INSTALL / "services/bin", INSTALL / "venv/bin"
@@ -149,12 +158,16 @@ class Stack:
             "-d",
             database,
         )
-        spawn(
-            "worker", venv / "python", HERE / "worker.py", "--concurrency", 2, "-Ofair",
-            "--prefetch-multiplier", 1, "--loglevel", "info", "--hostname", "worker@localhost",
-        )  # fmt: skip
+        workers = [f"worker-{number}" for number in range(1, self.workers + 1)]
+        for name in workers:
+            spawn(
+                name, venv / "python", HERE / "worker.py", "--concurrency", self.jobs_per_worker,
+                "-Ofair", "--prefetch-multiplier", 1, "--loglevel", "info", "--hostname", name,
+            )  # fmt: skip
         self._await("girder", lambda: is_listening(self.port))
-        self._await("worker", lambda: b" ready." in (state / "worker.log").read_bytes())
+        for name in workers:
+            log = state / f"{name}.log"
+            self._await(name, lambda log=log: b" ready." in log.read_bytes())
 
     def _await(self, name: str, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS

@@ -22,7 +22,7 @@ def test_a_folder_pairs_by_whole_name(tmp_path, caplog):
     touch(tmp_path, *pairs, *pairs.values(), "lonely.tif", "stray.xml", "._d.json", "notes.txt")
     assert {e.image.name: e.labels.name for e in find_examples(tmp_path)} == pairs
     assert "lonely.tif has no label file" in caplog.text
-    assert "stray.xml has no slide" in caplog.text
+    assert "stray.xml is left out: it has no slide" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -56,10 +56,10 @@ def test_a_manifest_as_people_save_it_reads_as_a_clean_one(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("0.25", "40x"), "line 2, has the um_per_px '40x'"),
-        (CLEAN.replace("0.25", "0,25"), "line 2, has more cells"),
-        (CLEAN.replace("d/a.json", ""), "line 2, needs both"),
-        ("slide,file\na,b\n", "needs the columns"),
+        (CLEAN.replace("0.25", "40x"), "row 2, column 'um_per_px', is '40x'"),
+        (CLEAN.replace("0.25", "0,25"), "row 2, has more cells"),
+        (CLEAN.replace("d/a.json", ""), "row 2, column 'labels', is empty"),
+        ("slide,file\na,b\n", "has no column 'labels'"),
     ],
 )
 def test_a_bad_manifest_names_its_line(text, message, tmp_path):

@@ -16,6 +16,7 @@ from nephroloop.annotations.layer import Layer, Origin, Shape
 from nephroloop.annotations.vocabulary import class_name
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
+from tests.helpers import filled, slide_of
 
 OUTER = [[0, 0], [100, 0], [100, 100], [0, 100]]
 HOLE = [[40, 40], [60, 40], [60, 60], [40, 60]]
@@ -161,7 +162,7 @@ def test_a_mask_reads_in_any_mode_and_is_scaled_to_its_slide(mode, tmp_path):
     values = np.zeros((50, 80), np.uint8)
     values[10:30, 10:30], values[10:20, 50:70] = 1, 2
     Image.fromarray(values).convert(mode).save(tmp_path / "a.mask.png")
-    (layer,) = read_layers(tmp_path / "a.mask.png", slide_size=(160, 100))
+    (layer,) = read_layers(tmp_path / "a.mask.png", slide=slide_of(filled(160, 100), 1))
     assert [(shape.group, shape.geometry.bounds) for shape in layer.shapes] == [
         ("glomerulus", (20, 20, 60, 60)),
         ("sclerotic glomerulus", (100, 20, 140, 40)),
@@ -185,7 +186,7 @@ def test_a_black_and_white_mask_is_the_first_class(white, tmp_path):
 def test_an_ambiguous_mask_is_refused_with_the_cause(values, message, tmp_path):
     Image.fromarray(values).save(tmp_path / "a.mask.png")
     with pytest.raises(LabelError, match=message):
-        read_layers(tmp_path / "a.mask.png", slide_size=(9, 9))
+        read_layers(tmp_path / "a.mask.png", slide=slide_of(filled(9, 9), 1))
 
 
 @given(arrays(bool, (10, 12)))
@@ -201,7 +202,10 @@ def test_any_drawn_outline_is_made_valid_and_survives_dsa_json(points):
     layer = Layer("Glomeruli", shapes, Origin("1", "m", ("glomerulus",), shapely.box(0, 0, 9, 9)))
     assert all(shape.geometry.is_valid for shape in shapes)
     (annotation,) = from_dsa("", json.loads(json.dumps(to_dsa([layer]))))
-    assert (annotation.posted.origin, annotation.edits.kept) == (layer.origin, shapes)
+    assert (annotation.posted.origin, annotation.edits.kept) == (
+        layer.origin,
+        tuple(sorted(shapes, key=lambda s: s.geometry.bounds[1])),
+    )
     assert annotation.edits.added == annotation.edits.removed == ()
 
 

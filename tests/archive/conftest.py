@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from demo import demo_folder
+from demo import demo_folder, load_slide
 from stack import INSTALL, Stack, free_port
 from tests.archive.jobs import Jobs
 from tests.archive.viewer import Viewer
@@ -29,6 +29,11 @@ def archive(stack):
 @pytest.fixture
 def folder(archive, request):
     return demo_folder(archive, request.node.name)
+
+
+@pytest.fixture
+def item(archive, folder, biopsy_path):
+    return load_slide(archive, folder, biopsy_path)
 
 
 @pytest.fixture

@@ -2,6 +2,9 @@
 
 import time
 
+from nephroloop.archive.annotations import read_standing
+from tests.helpers import named
+
 FINISHED = {3: "success", 4: "error", 5: "cancelled"}
 
 
@@ -11,7 +14,7 @@ class Jobs:
 
     def submit(self, task, item, **form):
         (cli,) = [cli for cli in self.archive.get("slicer_cli_web/cli") if cli["name"] == task]
-        file = next(self.archive.listFile(item["_id"]))
+        file = min(self.archive.listFile(item["_id"]), key=lambda file: file["_id"])
         form = {"slide": file["_id"], "girderApiUrl": "", "girderToken": "", **form}
         return self.archive.post(f"slicer_cli_web/cli/{cli['_id']}/run", form)
 
@@ -28,3 +31,22 @@ class Jobs:
 
     def run(self, task, item, **form):
         return self.wait(self.submit(task, item, **form))
+
+    def succeed(self, task, item, **form):
+        """The log of a job that must end well."""
+        job = self.run(task, item, **form)
+        assert job["result"] == "success", job["text"]
+        return job["text"]
+
+
+def layer_on(archive, item, name="Glomeruli"):
+    return named(read_standing(archive, item), name)
+
+
+def metadata(archive, item):
+    return archive.getItem(item["_id"])["meta"]
+
+
+def attached(archive, item, name):
+    (file,) = (file for file in archive.listFile(item["_id"]) if file["name"] == name)
+    return archive.file_bytes(file)

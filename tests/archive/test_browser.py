@@ -1,6 +1,6 @@
 from demo import load_slide
 from nephroloop import read_layers
-from nephroloop.archive.annotations import read_standing
+from tests.archive.jobs import layer_on
 from tests.helpers import dice
 
 
@@ -11,7 +11,7 @@ def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, fol
     item = load_slide(archive, folder, section)
 
     def on_server():
-        (layer,) = read_standing(archive, item)
+        layer = layer_on(archive, item)
         return layer
 
     def under_target():

@@ -9,16 +9,16 @@ from demo import load_slide
 from nephroloop import load_model, read_layers
 from nephroloop.annotations.dsa import to_dsa
 from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.archive.annotations import read_standing
 from nephroloop.archive.model_shelf import ModelShelf
 from nephroloop.models.card import TrainingRecord
 from nephroloop.models.model import new_model
 from nephroloop.tasks.models import store_model
+from tests.archive.jobs import layer_on
 
 
 def short_sighted():
     """The starter at the wrong scale. It misses many glomeruli, so Retrain has much to mend."""
-    (layer,) = load_model().layers
+    layer = load_model().layers[0]
     card = replace(layer.card, um_per_px=8, training=TrainingRecord())
     return new_model("short-sighted", [replace(layer, card=card)], None)
 
@@ -30,7 +30,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     shelf.make_current(store_model(shelf, short_sighted(), ""))
 
     def layer():
-        return read_standing(archive, item)[0]
+        return layer_on(archive, item)
 
     def run(task):
         viewer.choose(task)
@@ -115,12 +115,12 @@ def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(
     link.click()
     left, top, right, bottom = map(float, target.split("bounds=")[1].split(",")[:4])
     centre = shapely.box(left, top, right, bottom).centroid
-    shape = min(read_standing(archive, item)[0].objects, key=lambda s: s.geometry.distance(centre))
+    shape = min(layer_on(archive, item).objects, key=lambda s: s.geometry.distance(centre))
     viewer.edit("glomerulus")
     viewer.toggle("point")
     viewer.press("v")
     viewer.click(*shape.geometry.representative_point().coords[0])
-    assert viewer.eventually(lambda: read_standing(archive, item)[0].of("reviewed"))
+    assert viewer.eventually(lambda: layer_on(archive, item).of("reviewed"))
     left_over, link = open_queue()
     assert left_over == waiting - 1
     assert link.evaluate("link => link.href") != target

@@ -4,19 +4,14 @@ import pytest
 
 from demo import demo_folder, load_slide
 from nephroloop.annotations.dsa import to_dsa
-from nephroloop.archive.annotations import read_standing
 from nephroloop.archive.metadata import patient_of
 from nephroloop.archive.model_shelf import KEY, CheckpointShelf, ModelShelf
 from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tasks.models import fetch_model, store_model
+from tests.archive.jobs import layer_on
 
 SHORT = {"minutes": "0.4", "threads": "1"}
-
-
-@pytest.fixture
-def item(archive, folder, biopsy_path):
-    return load_slide(archive, folder, biopsy_path)
 
 
 @pytest.fixture
@@ -30,7 +25,7 @@ def named(name):
 
 def model_used(archive, jobs, item):
     assert jobs.run("Segment", item)["result"] == "success"
-    return read_standing(archive, item)[0].origin.model_name
+    return layer_on(archive, item).origin.model_name
 
 
 def everything(archive, folder, item):
@@ -72,7 +67,7 @@ def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf
         assert "7" in (*record.training_patients, *record.validation_patients)
         assert stored["meta"][KEY]["descends_from"][-1] == load_model().card.title
         assert b"Line of descent" in archive.file_bytes(report)
-    assert read_standing(archive, item)[0].history.reviewed.startswith("user ")
+    assert layer_on(archive, item).history.reviewed.startswith("user ")
 
 
 def test_segment_uses_the_folders_model_and_one_step_rolls_back(archive, jobs, shelf, item):
@@ -119,12 +114,12 @@ def test_a_checkpoint_outlives_its_job_and_only_the_last_is_kept(archive, folder
 
 def test_corrections_survive_a_copy_of_the_slide(archive, jobs, folder, item):
     jobs.run("Segment", item)
-    (first,) = archive.get(f"annotation/item/{item['_id']}")
+    first, *_ = archive.get(f"annotation/item/{item['_id']}")
     first["annotation"]["elements"].pop()
     archive.put(f"annotation/{first['_id']}", data=json.dumps(first["annotation"]))
     copy = archive.post(f"item/{item['_id']}/copy", {"name": "copy.tif", "copyAnnotations": True})
     assert jobs.run("Segment", copy)["result"] == "success"
-    (layer,) = read_standing(archive, copy)
+    layer = layer_on(archive, copy)
     assert (len(layer.objects), len(layer.history.rejected)) == (
         len(first["annotation"]["elements"]),
         1,

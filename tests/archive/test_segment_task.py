@@ -6,7 +6,7 @@ import tifffile
 
 from demo import demo_folder, load_slide
 from nephroloop import open_slide
-from nephroloop.archive.annotations import post_proposals, read_standing
+from nephroloop.archive.annotations import SlideAnnotations, read_standing
 from nephroloop.archive.client import Archive
 from nephroloop.archive.slides import open_item
 from nephroloop.errors import ArchiveError
@@ -14,17 +14,8 @@ from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.scanner import write_slide
 from nephroloop.tasks.main import main
 from stack import free_port
-from tests.archive.jobs import Jobs
+from tests.archive.jobs import Jobs, layer_on, metadata
 from tests.helpers import dice, filled
-
-
-def metadata(archive, item):
-    return archive.getItem(item["_id"])["meta"]
-
-
-@pytest.fixture
-def item(archive, folder, biopsy_path):
-    return load_slide(archive, folder, biopsy_path)
 
 
 def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segmenter, biopsy_slide):
@@ -32,7 +23,7 @@ def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segment
     assert job["result"] == "success", job["text"]
     assert "Model starter (" in job["text"]
     assert job["progress"]["current"] == job["progress"]["total"]
-    (posted,), (local,) = read_standing(archive, item), segmenter.segment(biopsy_slide)
+    posted, (local,) = layer_on(archive, item), segmenter.segment(biopsy_slide)
     assert dice(posted.shapes, local.shapes) > 0.99
     assert metadata(archive, item)["nephroloop"]["glomeruli"] == len(local.shapes)
 
@@ -40,7 +31,7 @@ def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segment
 def test_a_region_alone_runs_and_is_not_taken_for_the_slide(archive, jobs, item, biopsy):
     assert jobs.run("Segment", item, region="[0, 0, 4000, 1570]")["result"] == "success"
     upper = [s for s in biopsy.layer("Glomeruli").shapes if s.geometry.centroid.y < 1570]
-    assert len(read_standing(archive, item)[0].shapes) == len(upper) > 0
+    assert len(layer_on(archive, item).shapes) == len(upper) > 0
     assert list(metadata(archive, item)) == ["nephroloop_region"]
 
 
@@ -60,7 +51,7 @@ def test_two_items_of_one_name_are_told_apart_by_id(archive, jobs, folder, biops
 
 def test_a_rerun_leaves_an_edited_annotation_as_it_is(archive, jobs, item):
     jobs.run("Segment", item)
-    (first,) = archive.get(f"annotation/item/{item['_id']}")
+    first, *_ = archive.get(f"annotation/item/{item['_id']}")
     first["annotation"]["elements"].pop()
     archive.put(f"annotation/{first['_id']}", json=first["annotation"])
     assert jobs.run("Segment", item)["result"] == "success"
@@ -74,7 +65,7 @@ def test_a_model_file_in_the_archive_is_used(archive, jobs, folder, item, tmp_pa
     new_model("ours", load_model().layers, None).save(tmp_path / "ours.nlmodel")
     file = archive.uploadFileToFolder(folder["_id"], str(tmp_path / "ours.nlmodel"))
     assert jobs.run("Segment", item, model=file["_id"])["result"] == "success"
-    assert read_standing(archive, item)[0].origin.model_name == "ours"
+    assert layer_on(archive, item).origin.model_name == "ours"
 
 
 def test_a_slide_with_no_scale_names_the_field_and_runs_with_it(
@@ -87,7 +78,7 @@ def test_a_slide_with_no_scale_names_the_field_and_runs_with_it(
     assert 'bare.tif does not say how large its pixels are. Give "Pixel size (µm)"' in job["text"]
     assert read_standing(archive, item) == []
     assert jobs.run("Segment", item, um_per_px="1")["result"] == "success"
-    assert dice(read_standing(archive, item)[0].shapes, biopsy.layer("Glomeruli").shapes) > 0.88
+    assert dice(layer_on(archive, item).shapes, biopsy.layer("Glomeruli").shapes) > 0.88
 
 
 @pytest.mark.parametrize(
@@ -122,7 +113,7 @@ def test_a_slide_of_several_files_is_read_whole_through_the_server(data, archive
 def test_a_cancelled_job_stops_and_posts_nothing(data, archive, jobs, folder):
     item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
     job = jobs.submit("Segment", item, window_um="100", threads="1")
-    jobs.wait(job, until=lambda job: "glomeruli" in ((job["progress"] or {}).get("message") or ""))
+    jobs.wait(job, until=lambda job: "Glomeruli" in ((job["progress"] or {}).get("message") or ""))
     archive.put(f"job/{job['_id']}/cancel")
     assert jobs.wait(job)["result"] == "cancelled"
     assert (read_standing(archive, item), metadata(archive, item)) == ([], {})
@@ -142,7 +133,7 @@ def test_a_reader_is_told_why_and_changes_nothing(stack, archive, folder, item):
 
 def test_no_token_reaches_a_log(stack, archive, jobs, item):
     job = jobs.run("Segment", item, girderToken=archive.token, um_per_px="wrong")
-    logs = [job["text"], *(path.read_text() for path in stack.state.glob("worker.log"))]
+    logs = [job["text"], *(path.read_text() for path in stack.state.glob("worker*.log"))]
     assert "Pixel size" in job["text"]
     assert not any(archive.token in log for log in logs)
 
@@ -165,4 +156,4 @@ def test_a_post_that_the_server_did_not_keep_fails_loudly(
 
     monkeypatch.setattr(archive, "post", lossy_post)
     with pytest.raises(ArchiveError, match=r"has \d+ of its \d+ shapes"):
-        post_proposals(archive, item, segmenter.segment(biopsy_slide))
+        SlideAnnotations(archive, item).propose(segmenter.segment(biopsy_slide))

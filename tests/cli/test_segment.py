@@ -24,16 +24,19 @@ def test_segment_writes_the_public_files(biopsy, biopsy_path, tmp_path, capsys):
     )
     folder, drawn = tmp_path / "biopsy.tif", biopsy.layer("Glomeruli")
     assert dice(read_layers(folder / "annotations.json")[0].shapes, drawn.shapes) > 0.88
-    (annotation,) = json.loads((folder / "annotations.json").read_text())
+    annotation, *others = json.loads((folder / "annotations.json").read_text())
+    assert [other["name"] for other in others] == ["Cortex", "IFTA"]
     for element in annotation["elements"]:
         assert element["user"]["area_um2"] >= 1500
         assert 0 < element["user"]["confidence"] <= 1
     scores = scores_in(folder)
     assert scores["glomeruli"] == len(drawn.shapes)
-    assert [scores[key] for key in ("cortex_mm2", "ifta_percent", "banff_ci", "oxford_t")] == [
-        None
-    ] * 4
-    assert (folder / "report.html").read_text().count("<path") == len(drawn.shapes) + 1
+    assert 20 < scores["ifta_percent"] < 40
+    assert scores["status"]["ifta_percent"].startswith("provisional")
+    assert (scores["banff_ci"], scores["oxford_t"]) == (None, None)
+    page = (folder / "report.html").read_text()
+    assert page.count("<li>") == len(drawn.shapes)
+    assert "no pathologist has validated" in page
     assert "on the CPU, int8" in capsys.readouterr().err
 
 
@@ -90,12 +93,13 @@ def test_a_rerun_carries_forward_what_was_edited_in_the_file(biopsy_path, tmp_pa
         segment(biopsy_path, "--out", tmp_path)
     assert not list(folder.glob("*before*"))
     before = scores_in(folder)["glomeruli"]
-    (annotation,) = json.loads((folder / "annotations.json").read_text())
-    annotation["elements"].pop()
-    (folder / "annotations.json").write_text(json.dumps([annotation]))
+    annotations = json.loads((folder / "annotations.json").read_text())
+    annotations[0]["elements"].pop()
+    (folder / "annotations.json").write_text(json.dumps(annotations))
     for _ in range(2):
         segment(biopsy_path, "--out", tmp_path)
     assert scores_in(folder)["glomeruli"] == before - 1
+    assert len(list(folder.glob("*before*"))) == 1
 
 
 def test_a_rerun_sets_aside_a_file_that_it_cannot_read(biopsy_path, tmp_path):

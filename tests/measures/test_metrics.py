@@ -78,3 +78,10 @@ def test_pooling_adds_areas_and_does_not_average_scores():
         compare(truths[1].objects, truths[1], CLASSES, FIELD, 2),
     )
     assert (missed + found).to_json()["classes"]["any"]["sensitivity"] == 0.75
+
+
+def test_a_labelled_class_that_the_model_lacks_is_a_miss_in_any():
+    found, other = Shape(shapely.box(0, 0, 10, 10), "a"), Shape(shapely.box(20, 0, 30, 10), "b")
+    whole = shapely.box(0, 0, 40, 10)
+    figures = compare([found], Truth((found, other), whole), ["a"], whole, 1).to_json()["classes"]
+    assert (figures["a"]["dice"], figures["any"]["dice"]) == (1, pytest.approx(2 / 3, abs=1e-4))

@@ -6,26 +6,35 @@ import pytest
 
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models import runtime
+from nephroloop.models.card import ModelCard
 from nephroloop.models.model import STARTER_PATH, load_model
 
 
 def test_the_starter_is_small_and_credits_what_it_learned_from():
-    (layer,) = load_model().card.layers
-    assert STARTER_PATH.stat().st_size <= 40e6
-    assert layer.classes == ("glomerulus", "sclerotic glomerulus")
-    assert "HuBMAP" in " ".join(layer.training.credits)
-    assert "model-labelled" in " ".join(layer.training.label_sources)
+    layers = load_model().card.layers
+    assert STARTER_PATH.stat().st_size <= 60e6
+    assert layers[0].classes == ("glomerulus", "sclerotic glomerulus")
+    for layer in layers:
+        assert "HuBMAP" in " ".join(layer.training.credits)
+        assert layer.is_model_labelled
+        assert not layer.training.trusted
 
 
 def test_the_starter_saw_no_test_slide_and_none_that_it_may_not_learn_from(data):
-    record = load_model().card.layers[0].training
-    allowed = [
-        *data.glob("sections/train/*"),
-        *data.glob("fields/train/*"),
-        *data.glob("unlabelled/**/*"),
-    ]
-    assert {*record.training_slides, *record.validation_slides} <= {path.name for path in allowed}
-    assert not set(record.training_slides) & set(record.validation_slides)
+    folders = "sections/train/*", "fields/train/*", "unlabelled/**/*"
+    allowed = {path.name for folder in folders for path in data.glob(folder)}
+    for record in (layer.training for layer in load_model().card.layers):
+        seen = {*record.training_slides, *record.validation_slides}
+        assert {name for name in seen if not name.startswith("synthetic-")} <= allowed
+        assert not set(record.training_slides) & set(record.validation_slides)
+
+
+def test_a_card_of_the_first_format_opens():
+    card = load_model().card.to_json() | {"format_version": 1}
+    for layer in card["layers"]:
+        del layer["gap_um"], layer["grain_um"], layer["within"], layer["by_default"]
+        del layer["training"]["trusted"], layer["training"]["appearances"]
+    assert ModelCard.from_json(json.loads(json.dumps(card))).layers[0].is_countable
 
 
 def flipped(content):

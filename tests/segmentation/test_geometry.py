@@ -14,14 +14,15 @@ from hypothesis.extra.numpy import arrays
 from nephroloop.annotations.geometry import ellipse, rasterise
 from nephroloop.models.card import LayerCard
 from nephroloop.options import SegmentOptions
-from nephroloop.segmentation.blobs import find_blobs
-from nephroloop.segmentation.objects import shapes_in
-from nephroloop.segmentation.segmenter import find_shapes
+from nephroloop.segmentation.finding import Finder
 from nephroloop.segmentation.windows import plan_windows
 from nephroloop.slides.box import Box
+from nephroloop.slides.tissue import Tissue
 from tests.helpers import filled, slide_of
 
 CARD = LayerCard("Glomeruli", ("glomerulus", "sclerotic glomerulus"), 3, "", "", 1500, True)
+AREAS = replace(CARD, split_touching=False, grain_um=6)
+PACKED = replace(CARD, split_touching=False, gap_um=4.5, min_area_um2=100)
 TISSUE, NORMAL, SCLEROTIC = (200, 120, 200), (100, 120, 200), (200, 20, 200)
 
 
@@ -39,13 +40,13 @@ def find(*args, **options):
     return find_both(*args, **options)[0]
 
 
-def find_both(normal, sclerotic=(), size=(900, 900), window_um=2700, colour=NORMAL):
+def find_both(normal, sclerotic=(), size=(900, 900), window_um=2700, colour=NORMAL, card=CARD):
     pixels = filled(*size, TISSUE)
     pixels[rasterise(normal, Box(0, 0, *size))] = colour
     pixels[rasterise(sclerotic, Box(0, 0, *size))] = SCLEROTIC
-    return find_shapes(
-        slide_of(pixels, 1), CARD, ColourReader(), SegmentOptions(window_um=window_um)
-    )
+    return Finder(
+        slide_of(pixels, 1), card, ColourReader(), SegmentOptions(window_um=window_um)
+    ).find()
 
 
 @pytest.mark.parametrize("window_um", [100, 200, 480, 2700])
@@ -127,14 +128,19 @@ def test_a_hole_is_kept_and_does_not_split_its_ring():
     assert shape.area_um2 == pytest.approx(ring.area, rel=0.01)
 
 
-@given(arrays(bool, (14, 14)), st.sampled_from([0.2527, 1, 5]), st.booleans())
-def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px, split):
-    card = replace(CARD, min_area_um2=0, split_touching=split)
+@given(
+    arrays(bool, (14, 14)), st.sampled_from([0.2527, 1, 5]), st.sampled_from([CARD, AREAS, PACKED])
+)
+def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px, card):
+    class Fixed:
+        def predict(self, pixels):
+            return np.pad([mask * np.uint8(255)], ((0, 1), (0, 18), (0, 18)))
+
     side = int(14 * 3 / um_per_px)
     slide = slide_of(filled(side, side), um_per_px)
-    probabilities = np.stack([mask, np.zeros_like(mask)]).astype(np.uint8) * 255
-    blobs = find_blobs(probabilities, Box(0, 0, 14, 14))
-    shapes = [shape for blob in blobs for shape in shapes_in(blob, card, slide)]
+    vars(slide)["tissue"] = Tissue(np.ones((3, 3), bool), None, 16, 255)
+    card = replace(card, min_area_um2=0, grain_um=0)
+    shapes = sum(Finder(slide, card, Fixed(), SegmentOptions(threads=1)).find(), ())
     assert shapes or mask.sum() < 30
     for shape in shapes:
         assert shapely.transform(shape.geometry, lambda points: points.round(1)).is_valid
@@ -151,3 +157,24 @@ def test_windows_hold_all_tissue_exactly_once(coarse, window_um):
         assert max(window.core.width, window.core.height) * 3 <= window_um + 48
     assert held.max() <= 1
     assert held[:450, :600][mask].all()
+
+
+@pytest.mark.parametrize("window_um", [100, 480, 2700])
+def test_areas_keep_each_pixels_class_and_have_no_seam(window_um):
+    ring, bar = disc(450, 450, 600) - disc(450, 450, 200), shapely.box(0, 700, 900, 900)
+    first, second = find([ring], [bar], window_um=window_um, card=AREAS)
+    assert (first.group, second.group) == CARD.classes
+    assert (first.geometry ^ (ring - bar)).area < 0.03 * ring.area
+    assert (first.geometry & second.geometry).area < 10
+    assert first.confidence > 0.9
+
+
+@pytest.mark.parametrize("window_um", [100, 480, 2700])
+def test_packed_things_are_grown_back_with_one_class_each_across_windows(window_um):
+    cells = [shapely.box(x, y, x + 90, y + 60) for x in range(60, 780, 90) for y in (420, 480)]
+    cores = [cell.buffer(-4.5) for cell in cells]
+    speck = disc(*cells[0].centroid.coords[0], 25)
+    shapes = find(cores[:-1], [cores[-1], speck], window_um=window_um, card=PACKED)
+    assert sorted(shape.group for shape in shapes) == [CARD.classes[0]] * 15 + [CARD.classes[1]]
+    for cell in cells:
+        assert max((cell & s.geometry).area / (cell | s.geometry).area for s in shapes) > 0.85

@@ -1,5 +1,8 @@
 """The starter model, on synthetic tissue that it never trained on and on real tissue."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 import shapely
@@ -7,17 +10,24 @@ import shapely
 import nephroloop
 from nephroloop import Segmenter, open_slide
 from nephroloop.annotations.geometry import rasterise
+from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.errors import OptionError, SlideError
+from nephroloop.models.model import load_model, new_model
 from nephroloop.slides.box import Box
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
 from nephroloop.synthetic.biopsy import draw_biopsy
-from tests.helpers import dice, filled, slide_of
+from tests.helpers import dice, filled, named, slide_of
 
 
 @pytest.fixture(scope="module")
 def section(data):
     return open_slide(data / "sections/train/aaa6a05cc.tif")
+
+
+@pytest.fixture(scope="module")
+def usual(section):
+    return Segmenter(device="cpu").segment(section)
 
 
 def test_the_front_door_scores_a_biopsy(biopsy, biopsy_path):
@@ -45,15 +55,20 @@ def test_the_same_tissue_at_40x_and_20x_gives_the_same_glomeruli(segmenter, tmp_
 @pytest.mark.parametrize(
     "options", [{"window_um": 400}, {"window_um": 6000}, {"threads": 1}, {"device": "cpu-float"}]
 )
-def test_window_threads_and_precision_barely_change_the_result(options, segmenter, section):
-    (usual,), (other,) = segmenter.segment(section), Segmenter(**options).segment(section)
-    assert len(usual.shapes) > 80
-    assert dice(usual.shapes, other.shapes) >= 0.99
+def test_window_threads_and_precision_barely_change_the_result(options, usual, section):
+    glomeruli, cortex, ifta = Segmenter(**options).segment(section)
+    assert len(usual[0].shapes) > 80
+    assert dice(usual[0].shapes, glomeruli.shapes) >= 0.99
+    assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= 0.99
+    # IFTA fades out, so its outline moves with the least change. Its share of the cortex holds.
+    assert union_of(ifta.shapes).area == pytest.approx(
+        union_of(usual[2].shapes).area, abs=0.005 * union_of(cortex.of("cortex")).area
+    )
 
 
 @pytest.mark.gpu
 def test_the_gpu_is_chosen_and_agrees_with_the_cpu(segmenter, biopsy_slide):
-    on_gpu = Segmenter()
+    on_gpu = Segmenter(layers=["Glomeruli"])
     assert on_gpu.device.startswith("GPU")
     (first,), (second,) = on_gpu.segment(biopsy_slide), segmenter.segment(biopsy_slide)
     assert dice(first.shapes, second.shapes) >= 0.99
@@ -105,3 +120,67 @@ def test_layers_match_whatever_their_case_and_an_unknown_one_is_named(biopsy_sli
     assert [m.name for m in nephroloop.segment(biopsy_slide, layers=["GLOMERULI"])] == ["Glomeruli"]
     with pytest.raises(OptionError, match=r"'nerves'.*It has: Glomeruli"):
         Segmenter(layers=["nerves"])
+
+
+def test_one_call_gives_three_layers_and_the_others_are_asked_for(biopsy_slide, proposals):
+    assert [m.name for m in nephroloop.segment(biopsy_slide)] == ["Glomeruli", "Cortex", "IFTA"]
+    assert [m.name for m in proposals[3:]] == ["Glomerular components", "Tubules"]
+
+
+@pytest.mark.parametrize(
+    ("layer", "group", "least"),
+    [("Cortex", "cortex", 0.95), ("IFTA", "ifta", 0.85), ("Glomerular components", "tuft", 0.8)],
+)
+def test_the_starter_finds_each_kind_of_area(layer, group, least, biopsy, proposals):
+    assert dice(named(proposals, layer).of(group), biopsy.layer(layer).of(group)) > least
+
+
+def test_each_tubule_is_one_object(biopsy, proposals):
+    found, drawn = named(proposals, "Tubules").objects, biopsy.layer("Tubules").objects
+    assert len(found) == pytest.approx(len(drawn), rel=0.1)
+    areas = sum(shape.geometry.area for shape in found)
+    assert union_of(found).area == pytest.approx(areas, rel=0.001)
+
+
+def test_a_layer_stays_inside_the_one_that_it_belongs_to(proposals):
+    glomeruli, cortex, ifta, parts, _ = proposals
+    for inner, outer in ((ifta.objects, cortex.of("cortex")), (parts.objects, glomeruli.objects)):
+        assert union_of(outer).buffer(0.2).contains(union_of(inner))
+
+
+def test_components_and_ifta_follow_the_corrected_glomeruli_and_cortex(biopsy, biopsy_slide):
+    kept = biopsy.layer("Glomeruli").of("glomerulus")[0]
+    upper = Shape(shapely.box(0, 0, 4000, 1570), "cortex")
+    standing = [Layer("Glomeruli", (kept,)), Layer("Cortex", (upper,))]
+    ifta, parts = Segmenter(layers=["IFTA", "components"]).segment(biopsy_slide, standing=standing)
+    assert kept.geometry.buffer(0.2).contains(union_of(parts.objects))
+    assert parts.of("tuft")
+    assert upper.geometry.contains(union_of(ifta.objects))
+
+
+def test_a_coarse_model_picks_the_windows_and_loses_nothing(segmenter, biopsy_slide, monkeypatch):
+    whole, pixels, read = segmenter.segment(biopsy_slide), [], Slide.read
+
+    def counted(slide, box, um_per_px):
+        pixels.append(box.width * box.height * (um_per_px == 3))
+        return read(slide, box, um_per_px)
+
+    layer = load_model().layers[0]
+    coarse = new_model("c", [replace(layer, card=replace(layer.card, um_per_px=4))], None)
+    monkeypatch.setattr(Slide, "read", counted)
+    options = {"layers": ["Glomeruli"], "coarse_model": coarse, "window_um": 1000}
+    assert dice(nephroloop.segment(biopsy_slide, **options)[0].shapes, whole[0].shapes) > 0.98
+    picked, pixels[:] = sum(pixels), []
+    nephroloop.segment(biopsy_slide, **options | {"coarse_model": None})
+    assert picked < sum(pixels)
+
+
+def test_real_pas_is_familiar_and_blur_silver_and_skin_are_flagged(data, section):
+    def flags(slide):
+        return " ".join(nephroloop.score(slide, nephroloop.segment(slide)).flags)
+
+    pixels = section.read(Box(500, 2600, 1300, 3400), section.um_per_px)
+    assert "Check" not in flags(slide_of(pixels, 2.6))
+    assert "out of focus" in flags(slide_of(cv2.GaussianBlur(pixels, (0, 0), 2.5), 2.6))
+    assert "its stain" in flags(open_slide(data / "structures/capsule/silver_90_0.jpg", 2))
+    assert "Check" in flags(open_slide(data / "formats/slides/CMU-1-Small-Region.svs"))

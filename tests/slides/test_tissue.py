@@ -26,7 +26,7 @@ def test_three_cores_of_any_depth_and_a_pen_mark_are_three_cores(pen, depth, cor
     cv2.ellipse(pixels, (1950, 1100), (300, 800), 0, -80, 80, PENS[pen], 120)
     noisy = pixels + np.random.default_rng(0).normal(0, 3, pixels.shape)
     tissue = slide_of(noisy.clip(0, 255).astype(np.uint8), 2).tissue
-    assert tissue.piece_count == 3
+    assert cv2.connectedComponents(tissue.mask.view(np.uint8))[0] == 1 + 3
     assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
 
 
@@ -42,7 +42,7 @@ def test_black_borders_unscanned_tiles_and_tinted_glass_are_not_tissue(tint, cor
     pixels = (cores.pixels * tint).astype(np.uint8)
     pixels[:90], pixels[:, :120], pixels[-100:] = 0, 0, 255
     tissue = slide_of(pixels, 2).tissue
-    assert tissue.piece_count == 3
+    assert cv2.connectedComponents(tissue.mask.view(np.uint8))[0] == 1 + 3
     assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
 
 

@@ -8,7 +8,7 @@ import pytest
 import shapely
 from shapely import affinity
 
-from nephroloop import Segmenter, evaluate, load_model, open_slide, train, write_results
+from nephroloop import Segmenter, evaluate, load_model, open_slide, score, train, write_results
 from nephroloop.annotations.dsa import to_dsa
 from nephroloop.annotations.dsa_elements import from_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
@@ -16,6 +16,7 @@ from nephroloop.cli.main import main
 from nephroloop.errors import InputError
 from nephroloop.models.model import STARTER_PATH
 from nephroloop.synthetic.biopsy import draw_biopsy
+from nephroloop.training.recipes import PRESETS
 
 
 def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative=False):
@@ -32,7 +33,7 @@ def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative
 
 
 def figures(folder, model, layer="Glomeruli"):
-    return evaluate(folder, model=model)["layers"][layer]["pooled"]["classes"]
+    return evaluate(folder, model=model, layers=[layer])["layers"][layer]["pooled"]["classes"]
 
 
 def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
@@ -97,7 +98,7 @@ def test_a_deleted_outline_is_learned_as_background(steps, segmenter, tmp_path):
     (deleted,) = from_element(annotation["elements"].pop(0), "", False)
     (tmp_path / "11.json").write_text(json.dumps([annotation]))
     outcome = train(tmp_path, tmp_path / "lab.nlmodel")
-    (layer,) = Segmenter(model=outcome.trained).segment(slide)
+    (layer,) = Segmenter(model=outcome.trained, layers=["Glomeruli"]).segment(slide)
     assert not union_of(layer.objects).intersects(deleted.geometry.centroid)
     assert "not validated" in outcome.message
     assert not outcome.passed
@@ -120,13 +121,46 @@ def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
 
 def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_path):
     def scars(biopsy):
-        return biopsy.layer("IFTA")
+        return Layer("Scars", tuple(replace(s, group="scar") for s in biopsy.layer("IFTA").shapes))
 
     steps(100)
-    model = train(lab(tmp_path / "a", range(15, 21), scars), tmp_path / "out", layer="ifta").model
-    assert [layer.name for layer in model.card.layers] == ["Glomeruli", "IFTA"]
-    assert model.layers[0].cpu_weights == load_model().layers[0].cpu_weights
-    assert figures(lab(tmp_path / "b", [14], scars), model, "IFTA")["ifta"]["dice"] > 0.8
+    model = train(lab(tmp_path / "a", range(15, 21), scars), tmp_path / "out", layer="Scars").model
+    *others, new = model.layers
+    assert [m.cpu_weights for m in others] == [m.cpu_weights for m in load_model().layers]
+    assert (new.card.name, new.card.training.trusted) == ("Scars", ())
+    assert figures(lab(tmp_path / "b", [14], scars), model, "Scars")["scar"]["dice"] > 0.8
+
+
+def test_a_model_that_does_well_on_three_of_a_labs_patients_unlocks_grades(steps, tmp_path):
+    steps(12)
+    lab(tmp_path, range(15, 20), lambda biopsy: biopsy.layer("Cortex"))
+    rows = [f"{n}.tif,{n}.json,{'validation' if n > 16 else 'train'}" for n in range(15, 20)]
+    (tmp_path / "m.csv").write_text("\n".join(["image,labels,split", *rows]))
+    model = train(tmp_path / "m.csv", tmp_path / "out", layer="Cortex").trained
+    slide = open_slide(tmp_path / "15.tif")
+    status = score(slide, Segmenter(model=model).segment(slide)).status
+    assert "cortex_mm2" not in status
+    assert status["ifta_percent"].startswith("provisional")
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_trains_its_own_layer_and_keeps_the_parents_others(
+    preset, steps, tmp_path, monkeypatch
+):
+    own = PRESETS[preset]
+    monkeypatch.setitem(PRESETS, preset, replace(own, recipe=replace(own.recipe, patch_px=64)))
+    steps(4)
+    biopsy = draw_biopsy(11, cores=1, length_um=500, um_per_px=1)
+    (tmp_path / "m.csv").write_text("image,labels,split\na.tif,a.json,train\n")
+    patch = Shape(biopsy.layer(own.layer).objects[0].geometry.centroid.buffer(30), "reviewed")
+    replace(biopsy, layers=[Layer(own.layer, (*biopsy.layer(own.layer).shapes, patch))]).save(
+        tmp_path / "a.tif"
+    )
+    encoder = "mit_b0" if own.encoder.startswith("mit") else "resnet10t"
+    options = {"preset": preset, "encoder": encoder, "parent": "starter"}
+    card = train(tmp_path / "m.csv", tmp_path / "out", **options).model.layer(own.layer).card
+    assert (card.architecture, card.um_per_px) == (own.architecture, own.um_per_px)
+    assert len(load_model(tmp_path / "out").layers) == len(load_model().layers)
 
 
 def test_a_new_network_trains_on_one_slide_and_says_that_the_evidence_is_weaker(steps, tmp_path):

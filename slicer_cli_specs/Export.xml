@@ -1,0 +1,63 @@
+<executable>
+  <category>nephroloop</category>
+  <title>Export</title>
+  <description>Save the outlines as they now stand, with all corrections, for another program.</description>
+  <version>0.2.0</version>
+  <license>Apache-2.0</license>
+  <parameters>
+    <label>Export</label>
+    <description>Save the outlines as they now stand, with all corrections, for another program.</description>
+    <image reference="_girder_id_">
+      <name>slide</name>
+      <label>Slide</label>
+      <description>The slide.</description>
+      <channel>input</channel>
+      <index>0</index>
+    </image>
+    <string-enumeration>
+      <name>format</name>
+      <longflag>format</longflag>
+      <label>Format</label>
+      <description>Who the files are for.</description>
+      <default>QuPath</default>
+      <element>QuPath</element>
+      <element>ImageScope</element>
+      <element>DSA</element>
+      <element>masks</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>scope</name>
+      <longflag>scope</longflag>
+      <label>Export</label>
+      <description>A folder's files come as a zip.</description>
+      <default>this slide</default>
+      <element>the whole folder</element>
+      <element>this slide</element>
+    </string-enumeration>
+  </parameters>
+  <parameters advanced="true">
+    <label>Advanced</label>
+    <description>Rarely needed.</description>
+    <string>
+      <name>classes</name>
+      <longflag>classes</longflag>
+      <label>Classes</label>
+      <description>The classes of a mask's values, or of ImageScope layers that have no name, in order from 1, with commas between.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderApiUrl</name>
+      <longflag>girderApiUrl</longflag>
+      <label>Archive address</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderToken</name>
+      <longflag>girderToken</longflag>
+      <label>Archive token</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+  </parameters>
+</executable>

@@ -1,0 +1,78 @@
+<executable>
+  <category>nephroloop</category>
+  <title>Report</title>
+  <description>Score this slide as it now stands, with your corrections, and write its report. Grades appear once their layers are reviewed. For research use only.</description>
+  <version>0.2.0</version>
+  <license>Apache-2.0</license>
+  <parameters>
+    <label>Report</label>
+    <description>Score this slide as it now stands, with your corrections, and write its report. Grades appear once their layers are reviewed. For research use only.</description>
+    <image reference="_girder_id_">
+      <name>slide</name>
+      <label>Slide</label>
+      <description>The slide.</description>
+      <channel>input</channel>
+      <index>0</index>
+    </image>
+    <string-enumeration>
+      <name>reviewed</name>
+      <longflag>reviewed</longflag>
+      <label>Fully reviewed on this slide</label>
+      <description>Choose a layer only if you have checked it on the whole slide: every outline is right, and nothing is missing.</description>
+      <default>none</default>
+      <element>none</element>
+      <element>Glomeruli</element>
+      <element>Cortex</element>
+      <element>IFTA</element>
+      <element>Glomerular components</element>
+      <element>Tubules</element>
+      <element>Cortex and IFTA</element>
+      <element>Glomeruli, Cortex and IFTA</element>
+      <element>all</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>specimen</name>
+      <longflag>specimen</longflag>
+      <label>Specimen</label>
+      <description>Chooses the grades that the report shows. Unset, the slide's or its folder's 'specimen' metadata in the archive, or else only plain bands.</description>
+      <default>unset</default>
+      <element>unset</element>
+      <element>native</element>
+      <element>IgAN</element>
+      <element>transplant</element>
+      <element>donor</element>
+    </string-enumeration>
+    <string>
+      <name>levels</name>
+      <longflag>levels</longflag>
+      <label>Levels</label>
+      <description>Overrules the grouping of serial sections: the report's piece numbers, level by level, such as '1,2; 3,4'. 'one' says that no piece repeats another. It is remembered until you give 'auto'.</description>
+      <default />
+    </string>
+  </parameters>
+  <parameters advanced="true">
+    <label>Advanced</label>
+    <description>Rarely needed.</description>
+    <string>
+      <name>um_per_px</name>
+      <longflag>um-per-px</longflag>
+      <label>Pixel size (&#181;m)</label>
+      <description>The width of a full-resolution pixel in micrometres, in place of the slide's own.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderApiUrl</name>
+      <longflag>girderApiUrl</longflag>
+      <label>Archive address</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderToken</name>
+      <longflag>girderToken</longflag>
+      <label>Archive token</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+  </parameters>
+</executable>

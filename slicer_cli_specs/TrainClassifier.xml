@@ -1,0 +1,101 @@
+<executable>
+  <category>nephroloop</category>
+  <title>TrainClassifier</title>
+  <description>Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested on patients that it did not learn from. For research use only.</description>
+  <version>0.2.0</version>
+  <license>Apache-2.0</license>
+  <parameters>
+    <label>TrainClassifier</label>
+    <description>Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested on patients that it did not learn from. For research use only.</description>
+    <image reference="_girder_id_">
+      <name>slide</name>
+      <label>Slide</label>
+      <description>The slide.</description>
+      <channel>input</channel>
+      <index>0</index>
+    </image>
+    <string-enumeration>
+      <name>method</name>
+      <longflag>method</longflag>
+      <label>Method</label>
+      <description>features is quick and names its reasons. The others are networks, whose ImageNet weights are downloaded from huggingface.co; network is the fast one.</description>
+      <default>features</default>
+      <element>features</element>
+      <element>network</element>
+      <element>vgg16</element>
+      <element>vgg19</element>
+      <element>inception</element>
+    </string-enumeration>
+    <string>
+      <name>label</name>
+      <longflag>label</longflag>
+      <label>Label</label>
+      <description>The column or metadata key that holds the diagnosis.</description>
+      <default>diagnosis</default>
+    </string>
+    <file reference="_girder_id_">
+      <name>table</name>
+      <longflag>table</longflag>
+      <label>Table</label>
+      <description>Diagnoses by slide or by patient. Unset, the items' metadata.</description>
+      <channel>input</channel>
+    </file>
+  </parameters>
+  <parameters advanced="true">
+    <label>Advanced</label>
+    <description>Rarely needed.</description>
+    <string>
+      <name>threads</name>
+      <longflag>threads</longflag>
+      <label>Threads</label>
+      <description>CPU threads. Unset, one for each core.</description>
+      <default />
+    </string>
+    <string-enumeration>
+      <name>device</name>
+      <longflag>device</longflag>
+      <label>Device</label>
+      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>cpu</element>
+      <element>cuda</element>
+      <element>cpu-float</element>
+    </string-enumeration>
+    <string>
+      <name>um_per_px</name>
+      <longflag>um-per-px</longflag>
+      <label>Pixel size (&#181;m)</label>
+      <description>The width of a full-resolution pixel in micrometres, in place of the slide's own.</description>
+      <default />
+    </string>
+    <string>
+      <name>minutes</name>
+      <longflag>minutes</longflag>
+      <label>Minutes</label>
+      <description>How long a network trains for, in all.</description>
+      <default>2.8</default>
+    </string>
+    <string>
+      <name>seed</name>
+      <longflag>seed</longflag>
+      <label>Seed</label>
+      <description>Seeds the random choices.</description>
+      <default>0</default>
+    </string>
+    <string>
+      <name>girderApiUrl</name>
+      <longflag>girderApiUrl</longflag>
+      <label>Archive address</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+    <string>
+      <name>girderToken</name>
+      <longflag>girderToken</longflag>
+      <label>Archive token</label>
+      <description>Leave it empty: the archive fills it in.</description>
+      <default />
+    </string>
+  </parameters>
+</executable>

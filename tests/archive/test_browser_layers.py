@@ -1,0 +1,88 @@
+"""Fibrosis, tubules and components, corrected in the viewer."""
+
+import re
+
+import pytest
+import shapely
+
+from demo import load_slide
+from nephroloop.annotations.layer import union_of
+from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.tasks.models import fetch_model
+from tests.archive.jobs import attached, layer_on, metadata
+
+
+def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
+    data, archive, folder, viewer, jobs
+):
+    item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
+    jobs.succeed("Segment", item)
+    before = metadata(archive, item)["nephroloop"]
+    assert before["banff_ci"] is None
+
+    def scar():
+        return union_of(layer_on(archive, item, "IFTA").objects)
+
+    proposed, added = scar(), shapely.box(600, 3200, 1300, 3950)
+    viewer.open(item, (300, 3000, 2400, 4300))
+    viewer.edit("ifta")
+    viewer.toggle("rectangle")
+    viewer.press("f")
+    viewer.drag(added.bounds[:2], added.bounds[2:])
+    assert viewer.eventually(lambda: scar().area > 1.1 * proposed.area)
+    viewer.toggle("rectangle")
+    viewer.choose("Report")
+    viewer.page.select_option("#reviewed", "all")
+    viewer.page.select_option("#specimen", "transplant")
+    log = jobs.wait(viewer.submit())["text"]
+
+    cortex = union_of(layer_on(archive, item, "Cortex").of("cortex"))
+    gained = 100 * ((added - proposed) & cortex).area / cortex.area
+    after = metadata(archive, item)["nephroloop"]
+    assert after["ifta_percent"] - before["ifta_percent"] == pytest.approx(gained, abs=0.3)
+    viewer.page.goto(re.search(r"Report: (\S+)", log)[1])
+    assert f"ci1\tIFTA {after['ifta_percent']}%" in viewer.page.inner_text("body")
+    viewer.page.locator(".gallery a").first.evaluate("link => (link.target = '', link.click())")
+    viewer.page.wait_for_selector(".h-image-view-container .geojs-layer")
+
+
+def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain(
+    data, archive, folder, viewer, jobs
+):
+    item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
+    area = shapely.box(3750, 3550, 4300, 3900)
+    viewer.open(item, (3700, 3500, 4600, 3950))
+    jobs.succeed("Segment", item, region="3750, 3550, 550, 350", components="true", tubules="true")
+    viewer.open(item, (3700, 3500, 4600, 3950))
+
+    def largest(name):
+        inside = (
+            s.geometry for s in layer_on(archive, item, name).objects if area.contains(s.geometry)
+        )
+        return max(inside, key=shapely.area).representative_point().coords[0]
+
+    viewer.edit("tubule")
+    viewer.reclassify(*largest("Tubules"), "atrophic tubule")
+    assert viewer.eventually(lambda: layer_on(archive, item, "Tubules").of("atrophic tubule"))
+    x, y = largest("Glomeruli")
+    viewer.edit("tuft")
+    viewer.toggle("ellipse")
+    viewer.press("h")
+    viewer.drag((x - 25, y - 15), (x, y + 15))
+    assert viewer.eventually(
+        lambda: layer_on(archive, item, "Glomerular components").of("crescent")
+    )
+
+    jobs.succeed("Report", item)
+    scores = metadata(archive, item)["nephroloop_region"]
+    assert (scores["tubule_classes"]["atrophic tubule"]["count"], scores["with_crescents"]) == (
+        1,
+        1,
+    )
+    assert b"Glomeruli with crescents" in attached(archive, item, "report.html")
+    jobs.succeed("Retrain", item, minutes="0.3")
+    shelf = ModelShelf(archive, folder["_id"])
+    (stored,) = shelf.items()
+    model = fetch_model(shelf, max(archive.listFile(stored["_id"]), key=lambda f: f["size"])["_id"])
+    assert "atrophic tubule" in model.layer("Tubules").card.classes
+    assert "crescent" in model.layer("Glomerular components").card.classes

@@ -1,0 +1,114 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from sklearn.metrics import cohen_kappa_score
+from statsmodels.stats.inter_rater import cohens_kappa
+
+from nephroloop import agree, write_layers
+from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.cli.main import main
+from nephroloop.study.ratings import ratings_of
+from nephroloop.synthetic.biopsy import draw_biopsy
+from tests.helpers import filled, slide_of
+
+# Shrout and Fleiss 1979, table 2. The figures are those of the R package psych.
+JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+PUBLISHED = [
+    (0.166, -0.133, 0.723), (0.443, -0.884, 0.912), (0.290, 0.019, 0.761),
+    (0.620, 0.071, 0.927), (0.715, 0.342, 0.946), (0.909, 0.676, 0.986),
+]  # fmt: skip
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(rows, raters="ABCD"):
+        lines = [
+            ["case", *raters[: len(rows[0])]],
+            *([f"<b>{n}", *row] for n, row in enumerate(rows)),
+        ]
+        (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+        code = main(["agree", str(tmp_path / "t.csv"), "--out", str(tmp_path)])
+        return code or json.loads((tmp_path / "agreement.json").read_text())
+
+    return run
+
+
+def test_all_six_forms_match_the_published_example(run, tmp_path):
+    found = run([*JUDGES, [1, 2, "", 4]])
+    assert found["icc2_1"] == pytest.approx(0.290, abs=0.0005)
+    figures = [(form["icc"], *form["interval"]) for form in found["icc"]]
+    assert np.array(figures) == pytest.approx(np.array(PUBLISHED), abs=0.001)
+    assert found["left_out"] == ["<b>6: no figure from C"]
+    assert "<b>" not in (tmp_path / "agreement.html").read_text()
+
+
+def test_kappa_correlation_and_limits_match_other_libraries(run):
+    first, second = np.random.default_rng(0).choice([0, 1, 3], (2, 40))
+    second[:20] = first[:20]
+    (pair,) = run(np.column_stack([first, second]).tolist())["pairs"]
+    counts = np.histogram2d(first, second, 4, [(0, 4)] * 2)[0]
+    for name, weights in {
+        "kappa": None,
+        "linear_kappa": "linear",
+        "quadratic_kappa": "quadratic",
+    }.items():
+        assert pair[name] == pytest.approx(cohens_kappa(counts, wt=weights).kappa)
+    assert pair["pearson"] == pytest.approx(np.corrcoef(first, second)[0, 1])
+    assert np.diff(pair["limits"]) == pytest.approx(2 * 1.96 * np.std(first - second, ddof=1))
+
+
+@pytest.mark.parametrize(("offset", "is_within"), [(1, True), (15, False)])
+def test_whether_the_model_lies_within_the_raters_spread(offset, is_within, run):
+    rows = [[true + 3, true - 3, true, true + offset] for true in range(5, 60, 5)]
+    assert run(rows, ["A", "B", "C", "Model"])["model_within_spread"] is is_within
+
+
+def test_perfect_agreement_is_one(run):
+    assert run([[n, n] for n in (1, 20, 45)])["icc2_1"] == pytest.approx(1)
+
+
+def test_one_rater_one_value_or_categories_get_an_explanation(run, capsys):
+    assert run([[1], [2], [3]]) == 2
+    assert "one rater only" in capsys.readouterr().err
+    same, named = (
+        run([[2, 2]] * 4),
+        run([["mild", "Mild"], ["severe", "severe"], ["mild", "severe"]]),
+    )
+    assert (same["icc2_1"], named["icc2_1"]) == (None, None)
+    assert "no variation" in same["notes"][0]
+    assert named["pairs"][0]["kappa"] == pytest.approx(0.4)
+
+
+def test_overlaps_give_the_kappa_of_the_pixels():
+    spans = {"a": (0, 300), "b": (100, 500)}
+    layers = {
+        n: [Layer("IFTA", (Shape(shapely.box(a, 0, b, 1000), "ifta"),))]
+        for n, (a, b) in spans.items()
+    }
+    ratings = ratings_of("IFTA", [(slide_of(filled(1000, 1000), 2), layers)])
+    assert ratings.cases["slide.tif"] == pytest.approx([30, 40], abs=0.01)
+    pixels = [(a <= np.arange(1000)) & (np.arange(1000) < b) for a, b in spans.values()]
+    by_area = cohen_kappa_score(
+        [0, 0, 1, 1], [0, 1, 0, 1], sample_weight=ratings.overlaps["a", "b"].ravel()
+    )
+    assert by_area == pytest.approx(cohen_kappa_score(*pixels), abs=0.001)
+
+
+def test_a_folder_of_peoples_outlines_has_the_model_as_one_more_rater(tmp_path):
+    for seed in range(3):
+        biopsy = draw_biopsy(
+            seed, cores=1, length_um=2000, scar_share=0.05 + 0.3 * seed, um_per_px=2
+        )
+        biopsy.save(tmp_path / f"{seed}.tif")
+        for name, margin in (("first", 0), ("second", 12)):
+            shapes = tuple(
+                replace(s, geometry=s.geometry.buffer(margin)) for s in biopsy.layer("IFTA").shapes
+            )
+            write_layers(tmp_path / name / f"{seed}.geojson", [Layer("IFTA", shapes)])
+    found = agree(tmp_path).to_json()
+    assert found["raters"] == ["first", "model", "second"]
+    assert found["icc2_1"] > 0.9
+    assert all(0.6 < pair["pixel_kappa"] < 1 for pair in found["pairs"])
