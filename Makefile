@@ -40,8 +40,9 @@ image:
 test-image: image .venv/installed-dev .archive/installed
 	$(BIN)/pytest -m image
 
-pins: .venv/installed-dev
-	$(BIN)/pip freeze --exclude-editable > docker/constraints.txt
+pins: | $(BIN)/pip
+	$(BIN)/pip install --dry-run --ignore-installed '.[nuclei]' | sed -n 's/^Would install //p' \
+	  | tr ' ' '\n' | sed -E '/^nephroloop-/d; s/-([^-]+)$$/==\1/' > docker/constraints.txt
 
 specs: .venv/installed
 	$(BIN)/nephroloop-task --list_cli > slicer_cli_specs/slicer_cli_list.json

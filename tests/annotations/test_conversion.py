@@ -123,10 +123,12 @@ def test_labelme_shapes_have_their_true_area():
 
 
 LEICA = """<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">
-<collection sizeX="3000000" sizeY="4000000"><image><pixels sizeX="512" sizeY="512">
+<collection sizeX="3000000" sizeY="4000000"><barcode>YQ==</barcode><image>
+<creationDate>2020</creationDate><device model="a" version="1"/><pixels sizeX="512" sizeY="512">
 <dimension sizeX="512" sizeY="512" r="0" ifd="0"/></pixels>
 <view sizeX="512000" sizeY="512000" offsetX="1000000" offsetY="2000000"/>
-<scanSettings><illuminationSettings><illuminationSource>brightfield</illuminationSource>
+<scanSettings><objectiveSettings><objective>20</objective></objectiveSettings><illuminationSettings>
+<numericalAperture>0.4</numericalAperture><illuminationSource>brightfield</illuminationSource>
 </illuminationSettings></scanSettings></image></collection></scn>"""
 
 

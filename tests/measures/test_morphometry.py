@@ -45,4 +45,4 @@ def test_the_command_writes_a_row_for_every_object(biopsy, biopsy_path, tmp_path
     glomeruli = [row for row in rows if row["layer"] == "Glomeruli"]
     assert sum(name.startswith("basso_") and bool(v) for name, v in glomeruli[0].items()) == 233
     workbook = python_calamine.load_workbook(tmp_path / "biopsy.tif/objects.xlsx")
-    assert workbook.get_sheet_by_index(0).height == len(rows) + 1
+    assert workbook.get_sheet_by_index(0, load_merged_cells=False).height == len(rows) + 1

@@ -44,9 +44,10 @@ def find_both(normal, sclerotic=(), size=(900, 900), window_um=2700, colour=NORM
     pixels = filled(*size, TISSUE)
     pixels[rasterise(normal, Box(0, 0, *size))] = colour
     pixels[rasterise(sclerotic, Box(0, 0, *size))] = SCLEROTIC
-    return Finder(
-        slide_of(pixels, 1), card, ColourReader(), SegmentOptions(window_um=window_um)
-    ).find()
+    slide = slide_of(pixels, 1)
+    # The colours that stand for classes could be taken for ink.
+    slide.tissue.mask[:] = True
+    return Finder(slide, card, ColourReader(), SegmentOptions(window_um=window_um)).find()
 
 
 @pytest.mark.parametrize("window_um", [100, 200, 480, 2700])

@@ -61,7 +61,7 @@ def test_every_labelled_glomerulus_of_the_real_training_set_is_in_tissue(data):
     for example in examples:
         slide = open_slide(example.image, example.um_per_px)
         step = slide.um_per_px / slide.tissue.um_per_px
-        for shape in example.truth(slide, "Glomeruli", ()).objects:
+        for shape in example.truth(slide, "Glomeruli", example.layers(slide, ())).objects:
             centre = shape.geometry.centroid
             inside.append(slide.tissue.mask[int(centre.y * step), int(centre.x * step)])
     assert len(inside) > 1500

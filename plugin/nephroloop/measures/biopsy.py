@@ -89,11 +89,16 @@ class Biopsy:
         ]
 
     @cached_property
-    def tubules(self) -> list[Shape]:
-        """Arteries too. Where the cortex is known, only those in it."""
+    def all_tubules(self) -> list[Shape]:
+        """Arteries too."""
         layer = self.layer(TUBULES)
         shapes = [shape for shape in heeded(layer) if not layer.is_stray(shape)] if layer else []
-        return _centred_in(outermost(shapes), self.cortex if self.layer(CORTEX) else self.region)
+        return _centred_in(outermost(shapes), self.region)
+
+    @cached_property
+    def tubules(self) -> list[Shape]:
+        """Those that are scored: where the cortex is known, only those in it."""
+        return _centred_in(self.all_tubules, self.cortex if self.layer(CORTEX) else None)
 
     @cached_property
     def parts_um2(self) -> list[dict[str, float]]:

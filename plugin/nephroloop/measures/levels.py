@@ -41,7 +41,8 @@ class Levels:
         for index, piece in enumerate(self.pieces):
             shapely.prepare(piece)
             indices[shapely.intersects(piece, centres)] = index
-        indices[indices < 0] = shapely.STRtree(self.pieces).nearest(centres[indices < 0])
+        if (outside := indices < 0).any():
+            indices[outside] = shapely.STRtree(self.pieces).nearest(centres[outside])
         return indices
 
     def tally(self, outlines: Sequence[Geometry]) -> np.ndarray:

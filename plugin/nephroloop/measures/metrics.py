@@ -102,7 +102,7 @@ def _partition(shapes: Sequence[Shape], classes: Sequence[str], whole: Geometry)
     for name in classes:
         covered = union_of([shape for shape in shapes if shape.group == name])
         parts.append(solid(whole & covered))
-        whole -= covered
+        whole = solid(whole - covered)
     return [whole, *parts]
 
 

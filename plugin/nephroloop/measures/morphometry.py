@@ -13,7 +13,7 @@ import shapely
 
 from nephroloop.annotations.counting import heeded
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.annotations.vocabulary import COMPONENTS, GLOMERULI, REVIEWED, TUBULES
+from nephroloop.annotations.vocabulary import COMPONENTS, CORTEX, GLOMERULI, REVIEWED, TUBULES
 from nephroloop.measures import nuclei
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.compartments import FINEST_UM_PER_PX, crop_of
@@ -55,7 +55,7 @@ class Morphometry:
         with ThreadPoolExecutor(settings.thread_count) as pool:
             for done, layer in enumerate(layers):
                 own = part_of(progress, done / len(layers), (done + 1) / len(layers))
-                counted = {GLOMERULI: biopsy.glomeruli, TUBULES: biopsy.tubules}
+                counted = {GLOMERULI: biopsy.glomeruli, TUBULES: biopsy.all_tubules}
                 shapes = counted[layer.name] if layer.name in counted else heeded(layer)
                 rows = _outline_rows(biopsy, layer, shapes) if shapes else []
                 _add_pixels(biopsy.slide, layer, shapes, rows, settings.nuclei, pool, own)
@@ -108,6 +108,9 @@ def _outline_rows(biopsy: Biopsy, layer: Layer, shapes: Sequence[Shape]) -> list
         "circularity": (4 * math.pi * area / length**2).round(3),
         "solidity": (area / shapely.area(shapely.convex_hull(outlines))).round(3),
     }
+    if biopsy.layer(CORTEX) and layer.name != CORTEX:
+        shapely.prepare(biopsy.cortex)
+        columns["in_cortex"] = np.where(shapely.intersects(biopsy.cortex, centres), "yes", "no")
     trust, marks = biopsy.trust.get(layer.name), layer.of(REVIEWED)
     is_accepted = shapely.intersects(union_of(s for s in marks if s.geometry.area), centres)
     is_accepted |= shapely.intersects(union_of(s for s in marks if not s.geometry.area), outlines)
@@ -164,9 +167,11 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
     box, step = _box_of(slide, block, um_per_px), um_per_px / slide.um_per_px
     pixels, labels = slide.read(box, um_per_px), np.zeros((box.height, box.width), np.int32)
     for label, (outline, _) in enumerate(block, 1):
+        # OpenCV fills every pixel that an edge crosses, which adds half a pixel all round.
+        inner = shapely.get_parts(outline.buffer(-0.4 * step, quad_segs=1) or outline)
         rings = [
             shapely.get_coordinates(ring) / step - box[:2] - 0.5
-            for ring in shapely.get_rings(outline)
+            for ring in shapely.get_rings(inner)
         ]
         cv2.fillPoly(labels, [(ring * 16).astype(np.int32) for ring in rings], label, shift=4)
     planes: dict[str, np.ndarray] = dict(

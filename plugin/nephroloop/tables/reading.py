@@ -106,7 +106,10 @@ def _sheet(name: str, content: bytes) -> list[list[Any]]:
 
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = (workbook.get_sheet_by_name(title) for title in workbook.sheet_names)
+        sheets = (
+            workbook.get_sheet_by_name(title, load_merged_cells=False)
+            for title in workbook.sheet_names
+        )
         return next(filter(None, (sheet.to_python(skip_empty_area=False) for sheet in sheets)), [])
     except python_calamine.CalamineError as error:
         raise TableError(
