@@ -165,3 +165,12 @@ def test_the_confidence_is_how_often_such_calls_were_right():
     assert 1 / (1 + np.exp(-intercept - slope * strengths[[0, -1]])) == pytest.approx(
         [0.5, 0.8], abs=0.02
     )
+
+
+def test_patients_are_known_by_any_usual_column_and_a_missing_diagnosis_is_no_class(table):
+    rows = ["Image;Labels;Patient ID;Diagnosis"]
+    rows += [f"{n}.tif;{n}.json;{'0' * n}{n // 2};{'AABBAABB'[n]}" for n in range(8)]
+    table.with_name("other.csv").write_text("\n".join([*rows, "8.tif;8.json;8;N/A"]))
+    card = train_classifier(table.with_name("other.csv"), table.with_name("other")).card
+    assert (card.classes, card.slides_with_no_patient) == (["A", "B"], 0)
+    assert card.validation["cross-validation"]["patients"]["count"] == 4

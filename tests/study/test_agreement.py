@@ -112,3 +112,45 @@ def test_a_folder_of_peoples_outlines_has_the_model_as_one_more_rater(tmp_path):
     assert found["raters"] == ["first", "model", "second"]
     assert found["icc2_1"] > 0.9
     assert all(0.6 < pair["pixel_kappa"] < 1 for pair in found["pairs"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "last"),
+    [
+        ("", ",Mean", ""),
+        ("", ",Remarks", ""),
+        (",", "", ""),
+        ("", "", ",46,15,26,40"),
+        ("", "", "Std dev,1,1,1,2"),
+    ],
+)
+def test_what_a_spreadsheet_adds_is_no_case_and_no_rater(before, after, last, tmp_path):
+    extra = {",Mean": ",5", ",Remarks": ",a fold"}.get(after, "")
+    rows = [
+        f"{n}{before}" * bool(before) + f"{n + 7},{str(r)[1:-1]}{extra}"
+        for n, r in enumerate(JUDGES)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join([f"{before}case,A,B,C,D{after}", *rows, last]))
+    assert agree(tmp_path / "t.csv").figures["icc2_1"] == pytest.approx(0.290, abs=5e-4)
+
+
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_grades_of_a_long_scale_are_not_taken_for_percentages(run, step):
+    grades = np.array([(1, 5), (2, 4), (4, 1), (5, 2), (6, 6), (6, 6)])
+    (pair,) = run((grades * step).tolist())["pairs"]
+    assert pair["kappa"] == pytest.approx(cohen_kappa_score(*grades.T))
+
+
+def test_a_visitor_who_drew_on_one_slide_is_left_out_by_name():
+    def scar(height):
+        return [Layer("IFTA", (Shape(shapely.box(0, 0, 300, height), "ifta"),))]
+
+    slides = [
+        (
+            slide_of(filled(300, 300), 4, str(n)),
+            {name: scar(50 + n) for name in "ABC"[: 2 + (n == 0)]},
+        )
+        for n in range(4)
+    ]
+    ratings = ratings_of("IFTA", slides)
+    assert (len(ratings.cases), ratings.left_out) == (4, ["C: only 1 of 4 slides"])

@@ -125,7 +125,7 @@ def test_separation_or_one_class_gets_an_explanation_and_no_number(failed, words
     clinical = [{"patient": n, "ESKD": int(failed[n])} for n in range(40)]
     findings = outcome(*saved(tmp_path, COHORT, clinical), scores=["ifta_percent"])
     assert "logistic" not in findings.to_json()
-    assert words in findings.notes[0]
+    assert words in findings.notes[1]
 
 
 def test_a_case_is_a_biopsy_whose_counts_are_never_added_and_the_rest_is_listed(tmp_path):
@@ -144,9 +144,37 @@ def test_a_case_is_a_biopsy_whose_counts_are_never_added_and_the_rest_is_listed(
         (12, 50),
     ]
     assert findings.left_out == [
-        "d (biopsy B3): has no clinical row",
+        "d (biopsy B3, patient 2): has no clinical row",
         "Clinical row 4: no slide joined it",
     ]
     assert "1 patients have several biopsies" in findings.notes[-1]
     by_patient = [{"patient": 1, "egfr": 50}, {"patient": 2, "egfr": 60}]
     assert "fits several biopsies" in outcome(*saved(tmp_path, cohort, by_patient)).left_out[0]
+
+
+def cases_of(folder, slides, rows):
+    cohort = [
+        dict(zip(("slide", "patient", "biopsy", "ifta_percent"), s, strict=True)) for s in slides
+    ]
+    found = outcome(*saved(folder, cohort, rows))
+    return [(round(case["ifta_percent"], 6), case["eGFR"]) for case in found.figures["cases"]]
+
+
+def test_a_biopsys_id_never_joins_it_to_another_patient(tmp_path):
+    slides = [("a", "1", "1", 10), ("b", "2", "1", 20), ("c", "3", "", 30), ("d", "4", "9", 40)]
+    ids = ("001", 1), ("002", 1), ("003", 5), ("005", 9)
+    rows = [{"patient": p, "biopsy": b, "eGFR ml/min": int(p)} for p, b in ids]
+    assert cases_of(tmp_path, slides, rows) == [(10, 1), (20, 2), (30, 3)]
+
+
+def test_two_patients_slides_of_one_name_are_not_averaged(tmp_path):
+    slides = [("a", "1", "", 10), ("a", "2", "", 90), ("b", "3", "", 30)]
+    rows = [{"slide": "a", "eGFR": 1}, {"slide": "b", "eGFR": 3}]
+    assert cases_of(tmp_path, slides, rows) == [(30, 3)]
+
+
+def test_a_covariate_that_does_not_vary_is_named_and_the_model_is_kept(tmp_path):
+    found = outcome(*saved(tmp_path, COHORT, [row | {"Sex": "M"} for row in CLINICAL]))
+    assert found.figures["multivariable_fit"]["n"] == 40
+    assert any("sex (male) does not vary" in note for note in found.notes)
+    assert any("no column named hypertension, upcr" in note for note in found.notes)

@@ -116,3 +116,13 @@ def test_any_text_gives_a_table_or_our_own_error(text, name):
         assert len(numbers(table, 1)) + len(dates(table, 0)) <= 2 * len(table.rows)
     except TableError as error:
         assert str(error).startswith(name)
+
+
+def test_a_title_as_wide_as_the_table_is_not_its_header():
+    assert read("Biopsies,,March\n" + CLEAN).header == read(CLEAN).header
+
+
+@pytest.mark.parametrize("text", ["20-03-05", "030420", "03 04 2020"])
+def test_a_date_that_could_be_read_two_ways_is_named_in_any_form(text):
+    with pytest.raises(TableError, match="row 2, column 'date'"):
+        dates(read(f"id,date\na,{text}\n"), 1)

@@ -8,6 +8,7 @@ from nephroloop.models.card import LayerCard
 from nephroloop.training.augmentation import augment
 from nephroloop.training.loss import partial_loss
 from nephroloop.training.patches import PatchSampler
+from nephroloop.training.recipes import FINE_TUNING
 from nephroloop.training.sheets import make_sheet
 from tests.helpers import filled, slide_of
 
@@ -45,7 +46,8 @@ def test_a_patchs_labels_stay_on_its_pixels_at_every_angle_and_scale():
     pixels[150:230, 100:220] = (90, 20, 90)
     slide = slide_of(pixels, 3)
     layer = Layer("Glomeruli", (Shape(shapely.box(100, 150, 220, 230), "glomerulus"),))
-    batch = PatchSampler([make_sheet(slide, [truth_of(layer, slide)], CARD)], ["a"], 0).draw(64)
+    sheet = make_sheet(slide, [truth_of(layer, slide)], CARD)
+    batch = PatchSampler([sheet], ["a"], CARD, FINE_TUNING, 0).draw(64)
     dark = (np.abs(batch.pixels[..., 0].astype(int) - 90) < 55) & (batch.pixels[..., 1] < 70)
     labelled = batch.ruled_out == 0b101
     assert 2 * (dark & labelled).sum() / (dark.sum() + labelled.sum()) > 0.99

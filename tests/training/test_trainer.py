@@ -1,4 +1,4 @@
-"""Whole runs, on synthetic biopsies. Each lasts a fixed number of steps."""
+"""Whole runs, most on synthetic biopsies. Each lasts a fixed number of steps."""
 
 import json
 from dataclasses import replace
@@ -8,7 +8,17 @@ import pytest
 import shapely
 from shapely import affinity
 
-from nephroloop import Segmenter, evaluate, load_model, open_slide, score, train, write_results
+from nephroloop import (
+    Segmenter,
+    evaluate,
+    load_model,
+    open_slide,
+    score,
+    train,
+    write_layers,
+    write_results,
+)
+from nephroloop.annotations.dataset import find_examples
 from nephroloop.annotations.dsa import to_dsa
 from nephroloop.annotations.dsa_elements import from_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
@@ -59,30 +69,26 @@ def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
 
 
 def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_written(
-    steps, tmp_path, capsys
+    steps, data, tmp_path, capsys
 ):
-    def misplaced(biopsy):
-        shapes = biopsy.layer("Glomeruli").shapes
-        return Layer(
-            "Glomeruli",
-            tuple(replace(s, geometry=affinity.translate(s.geometry, 120)) for s in shapes),
-        )
-
+    """On real fields: on synthetic ones, rehearsal would make up for the labels."""
     steps(100)
-    lab(tmp_path, (11, 12), misplaced), lab(tmp_path, [13])
     rows = [
-        f"{seed}.tif,{seed}.json,{'validation' if seed == 13 else 'train'}" for seed in (11, 12, 13)
+        "image,labels,split,um_per_px",
+        "absent.tif,absent.json,test,",
+        "gone.tif,gone.json,holdout,",
     ]
-    (tmp_path / "m.csv").write_text(
-        "\n".join(
-            [
-                "image,labels,split",
-                *rows,
-                "absent.tif,absent.json,test",
-                "gone.tif,gone.json,holdout",
-            ]
-        )
-    )
+    for example in find_examples(data / "manifest.csv"):
+        if example.patient == "PAS_I_4_S_2":
+            rows.append(f"{example.image},{example.labels},validation,{example.um_per_px}")
+        elif example.patient == "PAS_I_4_S_1":
+            (layer,) = example.layers(example.open(), ())
+            moved = (replace(s, geometry=affinity.translate(s.geometry, 80)) for s in layer.shapes)
+            (labels,) = write_layers(
+                tmp_path / f"{len(rows)}.json", [Layer(layer.name, tuple(moved))]
+            )
+            rows.append(f"{example.image},{labels},train,{example.um_per_px}")
+    (tmp_path / "m.csv").write_text("\n".join(rows))
     assert main(["train", str(tmp_path / "m.csv"), "--out", str(tmp_path / "out")]) == 0
     assert load_model(tmp_path / "out").card == load_model(STARTER_PATH).card
     printed = capsys.readouterr().out

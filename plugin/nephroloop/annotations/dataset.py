@@ -15,6 +15,7 @@ from nephroloop.options import SlideOptions
 from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import numbers
+from nephroloop.tables.ids import PATIENT
 from nephroloop.tables.reading import Table, read_table
 
 logger = logging.getLogger(__name__)
@@ -104,8 +105,9 @@ def _read_manifest(path: Path) -> list[Example]:
 
 def examples_in(table: Table, folder: Path, um_per_px: float | None = None) -> dict[int, Example]:
     """A manifest's rows, by their number. Its paths start from `folder`."""
-    names = "labels", "patient", "split", "classes", "label source", "credit"
+    names = "labels", "split", "classes", "label source", "credit"
     columns = {name: table.texts(table.find(name)) for name in names}
+    columns["patient"] = table.texts(table.find(*PATIENT))
     image, scale = table.column("image", "slide"), table.find("um per px")
     scales = {} if scale is None else numbers(table, scale)
     examples = {}

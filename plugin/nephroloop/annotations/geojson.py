@@ -1,7 +1,7 @@
 """GeoJSON, as old and new versions of QuPath write it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from shapely import GeometryCollection, Point
@@ -9,10 +9,10 @@ from shapely.geometry import mapping
 
 from nephroloop.annotations.elements import read_elements, shapes_from
 from nephroloop.annotations.geometry import polygon_from, polygons_in
-from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.annotations.layer import Layer, Shape, plain_layer
 from nephroloop.annotations.vocabulary import colour_of
 
-_LAYER_KEY = "nephroloop_layer"
+_LAYER_KEY, _REVIEW_KEY, _EMPTY_KEY = "nephroloop_layer", "nephroloop_review", "nephroloop_empty"
 
 
 def is_geojson(document: Any) -> bool:
@@ -23,15 +23,25 @@ def is_geojson(document: Any) -> bool:
 def from_geojson(source: str, document: Any) -> list[Layer]:
     features = document if isinstance(document, list) else document.get("features", [document])
     layers: dict[str, list[Shape]] = defaultdict(list)
+    unreviewed = set()
+
+    def note(facts: dict[str, str], shapes: list[Shape]) -> list[Shape]:
+        name = facts.get(_LAYER_KEY, "")
+        layers[name] += shapes
+        if _REVIEW_KEY in facts:
+            unreviewed.add(name)
+        return shapes
 
     def read(feature: dict[str, Any]) -> list[Shape]:
         properties = feature.get("properties") or {}
-        shapes = _read_feature(feature["geometry"], properties)
-        layers[(properties.get("metadata") or {}).get(_LAYER_KEY, "")] += shapes
-        return shapes
+        return note(
+            properties.get("metadata") or {}, _read_feature(feature["geometry"], properties)
+        )
 
     read_elements(source, features, read)
-    return [Layer(name, tuple(shapes)) for name, shapes in layers.items()]
+    for facts in () if isinstance(document, list) else document.get(_EMPTY_KEY, ()):
+        note(facts, [])
+    return [plain_layer(name, shapes, name in unreviewed) for name, shapes in layers.items()]
 
 
 def _read_feature(geometry: dict[str, Any], properties: dict[str, Any]) -> list[Shape]:
@@ -56,13 +66,20 @@ def _parts(geometry: dict[str, Any]) -> list[Any]:
     return {"Polygon": [coordinates], "MultiPolygon": coordinates}.get(geometry["type"], [])
 
 
-def to_geojson(layers: Iterable[Layer]) -> dict[str, Any]:
-    features = [_feature(layer.name, shape) for layer in layers for shape in layer.shapes]
-    return {"type": "FeatureCollection", "features": features}
+def to_geojson(layers: Sequence[Layer]) -> dict[str, Any]:
+    features = [_feature(layer, shape) for layer in layers for shape in layer.shapes]
+    empty = [_facts(layer) for layer in layers if not layer.shapes]
+    return {"type": "FeatureCollection", "features": features} | (
+        {_EMPTY_KEY: empty} if empty else {}
+    )
 
 
-def _feature(layer: str, shape: Shape) -> dict[str, Any]:
-    properties: dict[str, Any] = {"objectType": "annotation", "metadata": {_LAYER_KEY: layer}}
+def _facts(layer: Layer) -> dict[str, str]:
+    return {_LAYER_KEY: layer.name} | ({_REVIEW_KEY: "not reviewed"} if layer.awaits_review else {})
+
+
+def _feature(layer: Layer, shape: Shape) -> dict[str, Any]:
+    properties: dict[str, Any] = {"objectType": "annotation", "metadata": _facts(layer)}
     if shape.group:
         properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
         properties |= {"name": shape.note} if shape.note else {}

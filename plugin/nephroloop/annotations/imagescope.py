@@ -11,14 +11,14 @@ from shapely import Point, Polygon
 
 from nephroloop.annotations.elements import decimal, read_elements, shapes_from
 from nephroloop.annotations.geometry import ellipse, polygon_from
-from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.annotations.vocabulary import colour_of
+from nephroloop.annotations.layer import Layer, Shape, plain_layer
+from nephroloop.annotations.vocabulary import classes_of, colour_of
 
 logger = logging.getLogger(__name__)
 
 UNNAMED = "unnamed layer"
 _FREEHAND, _RECTANGLE, _ELLIPSE, _POINT = "0", "1", "2", "5"
-_LAYER_KEY = "nephroloop layer"
+_LAYER_KEY, _REVIEW_KEY = "nephroloop layer", "nephroloop review"
 
 
 def from_imagescope(source: str, root: Element, classes: Sequence[str] = ()) -> list[Layer]:
@@ -57,7 +57,8 @@ def _read_annotation(source: str, annotation: Element, name: str, number: int) -
         shapes += (
             shapes_from(shape.geometry - shapely.union_all(cuts), shape.group) if cuts else [shape]
         )
-    return Layer(name if ours is None else ours.get("Value", ""), tuple(shapes))
+    review = annotation.find(f"Attributes/Attribute[@Name='{_REVIEW_KEY}']")
+    return plain_layer(name if ours is None else ours.get("Value", ""), shapes, review is not None)
 
 
 def _read_region(region: Element, layer_name: str, unnamed: str) -> list[Shape]:
@@ -80,7 +81,9 @@ def to_imagescope(layers: Iterable[Layer]) -> bytes:
         ordered = sorted(layer.shapes, key=lambda shape: shape.group)
         for group, shapes in groupby(ordered, lambda shape: shape.group):
             for stack in _apart(list(shapes)):
-                _add_annotation(root, layer.name, group, stack)
+                _add_annotation(root, layer, group, stack)
+        if not layer.shapes:
+            _add_annotation(root, layer, (*classes_of(layer.name), layer.name)[0], [])
     indent(root)
     return tostring(root, "utf-8", xml_declaration=True)
 
@@ -99,14 +102,15 @@ def _apart(shapes: list[Shape]) -> list[list[Shape]]:
     return [stack for stack in (rest, *alone) if stack]
 
 
-def _add_annotation(root: Element, layer: str, group: str, shapes: list[Shape]) -> None:
+def _add_annotation(root: Element, layer: Layer, group: str, shapes: list[Shape]) -> None:
     red, green, blue = colour_of(group)
     colour = str(red + (green << 8) + (blue << 16))
     facts = {"Name": group, "Type": "4", "LineColor": colour, "Visible": "1", "ReadOnly": "0"}
     annotation = SubElement(root, "Annotation", {"Id": str(len(root) + 1), **facts})
-    SubElement(
-        SubElement(annotation, "Attributes"), "Attribute", Name=_LAYER_KEY, Id="0", Value=layer
-    )
+    attributes = SubElement(annotation, "Attributes")
+    SubElement(attributes, "Attribute", Name=_LAYER_KEY, Id="0", Value=layer.name)
+    if layer.awaits_review:
+        SubElement(attributes, "Attribute", Name=_REVIEW_KEY, Id="1", Value="not reviewed")
     regions = SubElement(annotation, "Regions")
     for shape in (shape for shape in shapes if isinstance(shape.geometry, Polygon | Point)):
         is_point = isinstance(shape.geometry, Point)

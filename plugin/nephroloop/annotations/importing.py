@@ -30,11 +30,14 @@ def with_imported(standing: Sequence[Layer], imported: Layer, is_complete: bool)
         kept = give_way(proposed, base.origin, [s for s in new.values() if s.is_object])
     else:
         kept = proposed
-    if before and not new and len(kept) == len(proposed):
+    origin = base.origin
+    if is_complete and origin:
+        origin = replace(origin, region=None)
+    if before and not new and len(kept) == len(proposed) and origin == base.origin:
         return None
     hers = [shape for shape in base.shapes if not shape.by_model]
     history = replace(history, round=history.round + 1)
-    return replace(base, shapes=(*kept, *hers, *new.values()), history=history)
+    return replace(base, shapes=(*kept, *hers, *new.values()), origin=origin, history=history)
 
 
 def joined(layers: Sequence[Layer]) -> list[Layer]:

@@ -130,6 +130,11 @@ class Layer:
         return bool(self.origin or classes_of(self.name))
 
     @property
+    def awaits_review(self) -> bool:
+        """Only its corrections and `reviewed` shapes are vouched for. Every export says so."""
+        return self.history is not None and not self.history.reviewed
+
+    @property
     def is_countable(self) -> bool:
         return self.origin.countable if self.origin else self.name in (GLOMERULI, TUBULES)
 
@@ -140,6 +145,10 @@ class Layer:
         """An object with no class, or with another layer's."""
         foreign = layer_of(shape.group) not in (None, self.name)
         return shape.is_object and (shape.group in NO_GROUP or foreign)
+
+
+def plain_layer(name: str, shapes: Iterable[Shape], awaits_review: bool) -> Layer:
+    return Layer(name, tuple(shapes), history=History() if awaits_review else None)
 
 
 def union_of(shapes: Iterable[Shape]) -> Geometry:
@@ -164,7 +173,11 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
         if not parts:
             loose_marks += annotation.of(*MARKS)
         for name, shapes in parts.items():
-            before = layers[name].shapes if name in layers else ()
+            before = layers.get(name, Layer(name, ()))
             marks = annotation.of(*MARKS) if name == own or not classes_of(own) else ()
-            layers[name] = Layer(name, (*before, *shapes, *marks))
+            layers[name] = plain_layer(
+                name,
+                (*before.shapes, *shapes, *marks),
+                before.awaits_review or (annotation.awaits_review and name == own),
+            )
     return [replace(layer, shapes=(*layer.shapes, *loose_marks)) for layer in layers.values()]

@@ -13,6 +13,7 @@ from shapely import Geometry
 from nephroloop.annotations.annotation import Annotation
 from nephroloop.annotations.layer import History, Layer, Origin, Seen, Shape
 from nephroloop.annotations.precedence import give_way, mostly_inside
+from nephroloop.annotations.shape_grid import ShapeGrid
 from nephroloop.annotations.vocabulary import REVIEWED
 
 
@@ -43,7 +44,7 @@ class Ledger:
         self._history = self._base.history or History()
         self._origin = self._base.origin or Origin("", "", ())
         self._is_whole = not current or len(current) == current[0].parts
-        self._shapes = {s.key: s for a in current for s in (*a.edits.kept, *a.edits.removed)}
+        self._shapes = ShapeGrid(s for a in current for s in (*a.edits.kept, *a.edits.removed))
         self._rejected = {shape.key: shape for shape in self._history.rejected}
         self._seen = dict(self._history.seen)
         self._added_in: dict[str, str] = {}
@@ -58,9 +59,8 @@ class Ledger:
         if is_current or (not annotation.posted and now != before):
             self._shown_in.append(annotation.key)
         self._is_shown &= is_current or now == before
-        withdrawn = [
-            self._shapes[key] for key in sorted(before.added - now.added) if key in self._shapes
-        ]
+        there = self._shapes.by_key
+        withdrawn = [there[key] for key in sorted(before.added - now.added) if key in there]
         held = before if is_current else self._held_of(annotation)
         removed = [shape for shape in edits.removed if shape.key not in held.removed]
         for shape in (*withdrawn, *removed):
@@ -79,7 +79,7 @@ class Ledger:
                 return
             if self._current and not any(annotation in vouched for annotation in self._current):
                 self._is_shown = False
-                self._shapes = {key: s for key, s in self._shapes.items() if not s.by_model}
+                self._shapes.remove(s for s in self._shapes.by_key.values() if s.by_model)
                 self._restore([s for a in vouched for s in a.edits.kept if s.by_model])
         self._reviewed = review.made or "a person"
         self._seen[review.key] = Seen()
@@ -105,7 +105,7 @@ class Ledger:
 
     def layer(self) -> Layer:
         # With a part missing, a reviewed region would call that part's objects background.
-        shapes = [s for s in self._shapes.values() if self._is_whole or s.group != REVIEWED]
+        shapes = [s for s in self._shapes.by_key.values() if self._is_whole or s.group != REVIEWED]
         history = History(
             self._history.round,
             tuple(self._rejected.values()),
@@ -117,7 +117,7 @@ class Ledger:
         return replace(self._base, shapes=tuple(shapes), history=history)
 
     def _remove(self, shape: Shape, is_current: bool) -> None:
-        was_there = self._shapes.pop(shape.key, None)
+        was_there = self._shapes.by_key.pop(shape.key, None)
         if shape.is_object and not self._base.is_stray(shape):
             self._rejected[shape.key] = shape
             if not (is_current and was_there):  # The model's version of it may be another.
@@ -125,7 +125,7 @@ class Ledger:
 
     def _add(self, shape: Shape, annotation: Annotation, is_current: bool) -> None:
         if shape.is_object and not self._base.is_stray(shape):
-            for other in self._objects_under(shape.geometry):
+            for other in self._shapes.objects_under(shape.geometry):
                 side_by_side = self._added_in.get(other.key) == annotation.key or any(
                     other.key == kept.key for kept in annotation.edits.kept
                 )
@@ -134,24 +134,21 @@ class Ledger:
                 rival = not side_by_side and (
                     covered or mostly_inside(shape.geometry, other.geometry)
                 )
-                if (other.by_model and covered) or (rival and not other.by_model):
-                    del self._shapes[other.key]
+                # An area that is drawn over keeps the rest of itself.
+                if (covered and self._origin.countable) if other.by_model else rival:
+                    self._shapes.remove([other])
             if not is_current:
                 self._clear(objects=[shape])
         self._rejected.pop(shape.key, None)
-        self._shapes[shape.key] = shape
+        self._shapes.add([shape])
         self._added_in[shape.key] = annotation.key
-
-    def _objects_under(self, geometry: Geometry) -> list[Shape]:
-        return [s for s in self._shapes.values() if s.is_object and s.geometry.intersects(geometry)]
 
     def _clear(self, objects: Sequence[Shape] = (), closed: Sequence[Geometry] = ()) -> None:
         """Make the model's shapes give way."""
         areas = (*(shape.geometry for shape in objects), *closed)
-        near = {s.key: s for area in areas for s in self._objects_under(area) if s.by_model}
-        for key in near:
-            del self._shapes[key]
-        self._shapes |= {s.key: s for s in give_way(near.values(), self._origin, objects, closed)}
+        near = {s.key: s for area in areas for s in self._shapes.objects_under(area) if s.by_model}
+        self._shapes.remove(near.values())
+        self._shapes.add(give_way(near.values(), self._origin, objects, closed))
 
     def _vouch(self, shown: Sequence[Annotation], region: Geometry) -> None:
         """A review accepts the outlines that were there, and not those of a later round."""
@@ -162,9 +159,13 @@ class Ledger:
             self._restore(accepted)
 
     def _restore(self, accepted: Sequence[Shape]) -> None:
-        hers = [shape for shape in self._shapes.values() if shape.is_object and not shape.by_model]
+        hers = [
+            shape
+            for shape in self._shapes.by_key.values()
+            if shape.is_object and not shape.by_model
+        ]
         rejected = [shape.geometry for shape in self._rejected.values()]
-        self._shapes |= {s.key: s for s in give_way(accepted, self._origin, hers, rejected)}
+        self._shapes.add(give_way(accepted, self._origin, hers, rejected))
 
 
 def _hers(shape: Shape, made: str) -> Shape:

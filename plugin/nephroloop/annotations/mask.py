@@ -12,8 +12,8 @@ import shapely
 from PIL import Image, PngImagePlugin
 
 from nephroloop.annotations.geometry import rasterise, scaled, trace
-from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
-from nephroloop.annotations.vocabulary import classes_of, colour_of, layer_of
+from nephroloop.annotations.layer import Layer, Shape, plain_layer, sort_into_layers
+from nephroloop.annotations.vocabulary import CORTEX, classes_of, colour_of, layer_of
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
 
@@ -43,12 +43,21 @@ def from_mask(
     step = facts.get("step") or _step(source, values, size)
     shapes = []
     for value, group in enumerate(classes, 1):
-        _, labels, boxes, _ = cv2.connectedComponentsWithStats((values == value).view(np.uint8))
+        own = _with_contents(values, classes) if group == "cortex" else values == value
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(own.view(np.uint8))
         for label, (x, y, w, h, _) in enumerate(boxes[1:], 1):
             outlines = trace(labels[y : y + h, x : x + w] == label, x, y)
             shapes += [Shape(scaled(outline.simplify(0), step), group) for outline in outlines]
     name = facts.get("layer") or (layer_of(classes[0]) if classes else "") or ""
-    return sort_into_layers([Layer(name, tuple(shapes))])
+    return sort_into_layers([plain_layer(name, shapes, facts.get("awaits_review", False))])
+
+
+def _with_contents(values: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    """A pixel has one value, so the cortex is also what lies in it, such as scar and glomeruli."""
+    is_cortex = np.array([False, *(name in ("cortex", "ifta") for name in classes)])
+    may_be = is_cortex | [False, *(layer_of(name) not in (None, CORTEX) for name in classes)]
+    count, pieces = cv2.connectedComponents(may_be[values].view(np.uint8))
+    return (np.bincount(pieces[is_cortex[values]], minlength=count) > 0)[pieces]
 
 
 def _step(source: str, values: np.ndarray, size: tuple[int, int] | None) -> float:
@@ -103,6 +112,7 @@ def to_mask(layer: Layer, stated: Sequence[str], size: tuple[int, int] | None) -
             values[near.slices][inside] = classes.index(shape.group) + 1
     image, notes, content = Image.fromarray(values), PngImagePlugin.PngInfo(), io.BytesIO()
     image.putpalette([0, 0, 0, *(part for name in classes for part in colour_of(name))])
-    notes.add_text(_KEY, json.dumps({"layer": layer.name, "classes": classes, "step": step}))
+    facts = {"layer": layer.name, "classes": classes, "step": step}
+    notes.add_text(_KEY, json.dumps(facts | {"awaits_review": layer.awaits_review}))
     image.save(content, "PNG", pnginfo=notes, bits=8, compress_level=1)
     return content.getvalue()

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from nephroloop.annotations.files import LABEL_SUFFIXES
+from nephroloop.options import LAYERS
+
+# As in x.svs.IFTA.mask.png: a mask holds one layer.
+_LAYER_WORDS = {"." + name.replace(" ", "").casefold() for name in LAYERS}
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ def pair_by_name(slides: Iterable[str], labels: Iterable[str]) -> Pairing:
     for label in labels:
         suffix = next(suffix for suffix in LABEL_SUFFIXES if _key(label).endswith(suffix))
         key = _key(label).removesuffix(suffix)
+        if key not in by_name and key not in by_stem and PurePath(key).suffix in _LAYER_WORDS:
+            key = PurePath(key).stem
         owners = by_name.get(key) or by_stem.get(key, [])
         if len(owners) == 1:
             labels_of[owners[0]].append(label)

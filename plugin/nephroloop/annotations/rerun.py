@@ -32,6 +32,8 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
     """Edits are kept, deletions are not brought back, and what was reviewed is not touched."""
     origin, history = proposal.origin, standing.history or History()
     assert origin
+    if history.reviewed:  # No model's classes or region can widen what a person vouched for.
+        return replace(standing, history=replace(history, round=history.round + 1))
     region = origin.region
     hers = [shape for shape in standing.shapes if not shape.by_model]
     drawn = [shape for shape in hers if shape.is_object and not standing.is_stray(shape)]
@@ -45,9 +47,7 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
         drawn_on = any(
             mostly_inside(drawn[i].geometry, outline) for i in her_outlines.query(outline)
         )
-        return bool(
-            history.reviewed or shape.note or elsewhere or drawn_on or reviewed.intersects(outline)
-        )
+        return bool(shape.note or elsewhere or drawn_on or reviewed.intersects(outline))
 
     kept: list[Shape] = []
     redone: list[Shape] = []
@@ -57,7 +57,7 @@ def _join(standing: Layer, proposal: Layer) -> Layer:
         kept += give_way(redone, origin, closed=polygons_in(region))
     ignored = [mark for mark in standing.of(IGNORE) if isinstance(mark.geometry, Polygon)]
     closed = [s.geometry for s in (*standing.of(REVIEWED), *ignored, *history.rejected)]
-    new = [] if history.reviewed else give_way(proposal.shapes, origin, (*drawn, *kept), closed)
+    new = give_way(proposal.shapes, origin, (*drawn, *kept), closed)
 
     misses = list(proposal.likely_misses)
     if region is not None and standing.origin:

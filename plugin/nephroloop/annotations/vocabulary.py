@@ -29,9 +29,10 @@ class Group:
 # The viewer keeps a, b, c, e, i, l, m, o, p, q, r, s, w and the digits for itself.
 GROUPS = (
     Group(GLOMERULUS, GLOMERULI, (255, 221, 0), "g",
-          ("gloms", "glomeruli", "non globally sclerotic glomeruli")),
+          ("gloms", "glomeruli", "non globally sclerotic glomeruli", "normal glomerulus")),
     Group(SCLEROTIC, GLOMERULI, (230, 0, 0), "x",
-          ("sclerotic glomeruli", "globally sclerotic glomeruli", "globally sclerotic glomerulus")),
+          ("sclerotic glomeruli", "globally sclerotic glomeruli", "globally sclerotic glomerulus",
+           "sclerosed glomerulus", "glomerulus: sclerotic")),
     Group(SEGMENTALLY_SCLEROTIC, GLOMERULI, (255, 140, 0), "z"),
     Group("ifta", IFTA, (0, 170, 60), "f"),
     Group("cortex", CORTEX, (0, 130, 255), "k"),

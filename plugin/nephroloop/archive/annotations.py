@@ -8,7 +8,7 @@ from dataclasses import replace
 from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.annotations.rerun import is_news, with_proposals
-from nephroloop.annotations.review import named_layers
+from nephroloop.annotations.review import named_layers, region_marks
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError
@@ -82,10 +82,14 @@ class SlideAnnotations:
             self._post(annotation)
 
     def mark_reviewed(self, names: Sequence[str]) -> None:
-        """Record that the job's user vouches for those layers on the whole slide."""
+        """Record that the job's user vouches for those layers."""
         slide = self._item["name"]
         for layer in named_layers(slide, self.standing(), names) if names else ():
-            if not (layer.history and layer.history.reviewed):
+            if marks := region_marks(layer):
+                (annotation,) = to_dsa([Layer(layer.name, marks)])
+                self._post(annotation | {"name": f"{layer.name}: region reviewed"})
+                logger.info("%s was segmented in a region, so only that is reviewed.", layer.name)
+            elif marks is None and layer.awaits_review:
                 self._post(review_to_dsa(layer))
                 logger.info(
                     "%s is now marked reviewed on all of %s. To undo that, delete the annotation "

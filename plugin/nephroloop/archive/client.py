@@ -25,8 +25,15 @@ class Archive(girder_client.GirderClient):
         super().__init__(apiUrl=api_url.rstrip("/"))
         self.setToken(token)
         self._session = requests.Session()
+        self._retry(_RETRY)
+
+    def wait_out_restarts(self) -> None:
+        """From now on, try an absent server again for about five minutes."""
+        self._retry(_RETRY.new(total=16, backoff_max=30))
+
+    def _retry(self, policy: Retry) -> None:
         for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY, pool_maxsize=32))
+            self._session.mount(scheme, HTTPAdapter(max_retries=policy, pool_maxsize=32))
 
     def sendRestRequest(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
         with self._explained(method, path):

@@ -8,6 +8,7 @@ from typing import Any
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import OptionError
 from nephroloop.options import UNSET, ScoreOptions
+from nephroloop.tables.ids import BIOPSY, PATIENT
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +18,6 @@ COLUMNS_KEY = "nephroloop_columns"
 DIAGNOSIS_KEY = "nephroloop_diagnosis"
 RUN_KEY = "nephroloop_run"
 """The model and layers of the last Segment of the whole slide."""
-_PATIENT_KEYS = ("patient", "patientid", "subject", "subjectid", "donor", "donorid")
 
 
 def post_scores(
@@ -67,12 +67,12 @@ def score_options(item: Document, folder: Document, form: ScoreOptions) -> Score
 
 
 def patient_of(item: Document) -> str:
-    return value_of(item, *_PATIENT_KEYS)
+    return value_of(item, *PATIENT)
 
 
 def identity_of(item: Document) -> dict[str, str]:
     """The columns by which a slide joins a clinical table."""
-    biopsy = value_of(item, "biopsy", "biopsy id")
+    biopsy = value_of(item, *BIOPSY)
     return {"slide": item["name"], "patient": patient_of(item), "biopsy": biopsy}
 
 

@@ -1,12 +1,15 @@
 """Score a slide from its annotations, corrected or imported, and write its report."""
 
 import argparse
+import logging
 from pathlib import Path
 
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
 from nephroloop.options import ClassOrder, ReviewOptions, ScoreOptions, SlideOptions
+
+logger = logging.getLogger(__name__)
 
 
 def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
     slide = nephroloop.open_slide(arguments.slide, arguments.um_per_px)
     layers = nephroloop.read_layers(arguments.annotations, arguments.classes or (), slide)
     layers = as_reviewed(slide.name, layers, ReviewOptions(reviewed=arguments.reviewed).layer_names)
+    for layer in (layer for layer in layers if not layer.is_ours):
+        classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
+        logger.warning("%d shapes are in no score (%s).", len(layer.objects), classes)
     results = ResultFolder(slide, arguments.out).replace(
         layers, **ScoreOptions.pick(vars(arguments))
     )

@@ -50,13 +50,14 @@ def batch(place: str, out: str | Path, *, progress: Progress = silent, **options
     prepare_folder(out)
     archive = log_in(settings.api_url)
     root, task = find_place(archive, place), jobs.find_task(archive, "Segment", settings.image)
-    cases = list_cases(archive, root, task.version, settings.layers)
+    cases = list_cases(archive, root, task.version, settings)
     if not cases:
         raise InputError(place, "has no slides.")
     waiting = sum(case.result == WAITING for case in cases)
     logger.info("%s has %d slides, and %d are still to do.", root["name"], len(cases), waiting)
     form = {"layers": ",".join(settings.layers or ())}
     form |= {name: str(getattr(settings, name) or "") for name in ("um_per_px", "threads")}
+    archive.wait_out_restarts()
     try:
         Dispatcher(archive, task, form, settings, out / _JOURNAL).run(cases, progress)
     except KeyboardInterrupt:
@@ -64,9 +65,11 @@ def batch(place: str, out: str | Path, *, progress: Progress = silent, **options
             "The jobs in flight go on. The same command carries on; --cancel stops them."
         )
         raise
-    rows = [case.row() for case in cases]
+    finally:
+        rows = [case.row() for case in cases]
+        table = save_table(out / "cohort", rows)
     save(out / "cohort.html", render_cohort(root["name"], rows).encode(errors="replace"))
-    return Cohort(rows, save_table(out / "cohort", rows), out / "cohort.html")
+    return Cohort(rows, table, out / "cohort.html")
 
 
 def cancel_batch(out: str | Path, api_url: str | None = None) -> int:

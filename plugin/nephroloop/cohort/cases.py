@@ -1,7 +1,6 @@
 """The slides of a folder or collection, and what has become of each."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +10,7 @@ from nephroloop.archive.connection import items_in, walk
 from nephroloop.archive.metadata import RUN_KEY, identity_of, run_record, scores_of
 from nephroloop.archive.model_shelf import current_model_id
 from nephroloop.measures.wording import table_row
+from nephroloop.options import BatchOptions
 from nephroloop.slides.files import SLIDE_SUFFIXES
 
 DONE, EMPTY, FAILED, WAITING = "done", "no tissue", "failed", "not run"
@@ -23,6 +23,7 @@ class Case:
     folder_id: str
     wanted: Document
     """The record of the run that would finish it."""
+    um_per_px: float | None
     facts: dict[str, Any]
     result: str = WAITING
     reason: str = ""
@@ -33,6 +34,8 @@ class Case:
         """Take its scores from its item, if they are of the run that is wanted."""
         scores = scores_of(item)
         if item.get("meta", {}).get(RUN_KEY) != self.wanted or not scores:
+            return False
+        if self.um_per_px not in (None, scores["um_per_px"]):
             return False
         # A large cohort repeats a few statuses a million times.
         row = table_row(scores).items()
@@ -51,13 +54,17 @@ class Case:
 
 
 def list_cases(
-    archive: Archive, place: Document, version: str, layers: Sequence[str] | None
+    archive: Archive, place: Document, version: str, options: BatchOptions
 ) -> list[Case]:
     """Each folder that has work to do is checked for write access."""
     cases = []
     for path, folder in walk(archive, place):
-        wanted = run_record(current_model_id(folder), version, layers)
-        own = [_case(item, path, wanted) for item in items_in(archive, folder) if _is_slide(item)]
+        wanted = run_record(current_model_id(folder), version, options.layers)
+        own = [
+            _case(item, path, wanted, options.um_per_px)
+            for item in items_in(archive, folder)
+            if _is_slide(item)
+        ]
         if any(case.result == WAITING for case in own):
             archive.writable_folder(folder["_id"])
         cases += sorted(own, key=lambda case: case.facts["slide"])
@@ -69,10 +76,10 @@ def _is_slide(item: Document) -> bool:
     return looks_like_one and not is_label_file(item["name"])
 
 
-def _case(item: Document, path: str, wanted: Document) -> Case:
+def _case(item: Document, path: str, wanted: Document, um_per_px: float | None) -> Case:
     facts = identity_of(item) | {"folder": path, "item_id": item["_id"]}
     file_id = item.get("largeImage", {}).get("fileId", "")
-    case = Case(item["_id"], file_id, item["folderId"], wanted, facts)
+    case = Case(item["_id"], file_id, item["folderId"], wanted, um_per_px, facts)
     if not case.read(item) and not file_id:
         case.fail("The archive cannot show it: it is empty, damaged or cut off. Upload it again.")
     return case

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.25
 # A job loads its model once, which on a GPU takes longer than a slide does.
 _MOST_SLIDES_IN_A_JOB = 8
+_MOST_SILENCES = 40  # Once a job has run. Two thorough Retrains can hold both workers this long.
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Dispatcher:
         self._options, self._journal = options, journal
         self._flights: dict[str, _Flight] = {}
         self._queue: deque[Case] = deque()
-        self._heard, self._has_run = time.monotonic(), False
+        self._heard, self._has_run, self._silences = time.monotonic(), False, 0
 
     def run(self, cases: Sequence[Case], progress: Progress) -> None:
         waiting = {case.id: case for case in cases if case.result == WAITING}
@@ -80,7 +81,13 @@ class Dispatcher:
                 break
             cases.append(self._queue.popleft())
         items = ",".join(case.id for case in cases)
-        job = self._task.submit(first.file_id, **self._form, more_items=items)
+        try:
+            job = self._task.submit(first.file_id, **self._form, more_items=items)
+        except ArchiveError as error:
+            if error.status in (None, 401):
+                raise
+            self._queue.extendleft(reversed(cases[1:]))
+            return self._settle(first, f"Its job could not be queued. {error}", {})
         self._flights[job.id] = _Flight(cases)
         save_json(self._journal, {i: [c.id for c in f.cases] for i, f in self._flights.items()})
 
@@ -94,7 +101,7 @@ class Dispatcher:
             return self._land(job_id, "Its job was deleted.")
         if job.document["updated"] != flight.updated and not job.is_waiting:
             flight.updated, flight.heard = job.document["updated"], now
-            self._heard, self._has_run = now, True
+            self._heard, self._has_run, self._silences = now, True, 0
         if job.has_ended:
             self._land(job_id, f"Its job failed: {job.last_words}", job.log)
         elif not job.is_waiting and now - flight.heard > self._options.patience:
@@ -104,34 +111,47 @@ class Dispatcher:
     def _land(self, job_id: str, trouble: str, log: str = "") -> None:
         refusals = dict(re.findall(rf"^{REFUSED} (\w+): (.*)$", log, re.MULTILINE))
         for case in self._flights.pop(job_id).cases:
-            case.attempts += 1
-            try:
-                if case.read(self._archive.getItem(case.id)):
-                    continue
-            except ArchiveError as error:
-                if error.status not in (400, 403):
-                    raise
-                refusals[case.id] = "It was deleted or moved during the batch."
-            if case.id in refusals or case.attempts > self._options.retries:
-                case.fail(refusals.get(case.id, trouble))
-                logger.error("%s failed. %s", case.facts["slide"], case.reason)
-            else:
-                self._queue.append(case)
+            self._settle(case, trouble, refusals)
+
+    def _settle(self, case: Case, trouble: str, refusals: dict[str, str]) -> None:
+        """It has its result, or is tried again, or has failed."""
+        case.attempts += 1
+        refusal = refusals.get(case.id)
+        try:
+            if case.read(self._archive.getItem(case.id)):
+                return
+        except ArchiveError as error:
+            if error.status not in (400, 403):
+                raise
+            refusal = "It was deleted or moved during the batch."
+        if refusal or case.attempts > self._options.retries:
+            case.fail(refusal or trouble)
+            logger.error("%s failed. %s", case.facts["slide"], case.reason)
+        else:
+            self._queue.append(case)
 
     def _after_silence(self) -> None:
         """A dead worker keeps the jobs that it had reserved, so they are queued afresh, once."""
-        is_busy = not self._has_run and jobs.has_workers(self._archive)
-        for job_id in () if is_busy else list(self._flights):
-            jobs.cancel(self._archive, job_id)
-            self._queue.extendleft(self._flights.pop(job_id).cases)
-        if not (is_busy or self._has_run):
+        self._silences, self._heard = self._silences + 1, time.monotonic()
+        if self._has_run and self._silences == 1:
+            return self._take_back()
+        if self._has_run and self._silences == 2:
+            logger.warning("No worker takes the jobs. They may be busy, so the batch waits.")
+        is_waiting = self._has_run and self._silences < _MOST_SILENCES
+        if not (is_waiting or jobs.has_workers(self._archive)):
+            self._take_back()
             self._journal.unlink(missing_ok=True)
             raise ArchiveError(
                 "No worker",
-                f"took a job in {self._options.patience:g} s, so the batch's jobs were cancelled. "
-                "Start the archive's workers or, if they are only busy, raise --patience.",
+                f"took a job in {self._silences * self._options.patience:g} s, so the batch's jobs "
+                "were cancelled. Start the archive's workers or, if they are only busy, raise "
+                "--patience.",
             )
-        self._heard, self._has_run = time.monotonic(), False
+
+    def _take_back(self) -> None:
+        for job_id in list(self._flights):
+            jobs.cancel(self._archive, job_id)
+            self._queue.extendleft(self._flights.pop(job_id).cases)
 
 
 def _time_left(done: int, total: int, seconds: float) -> str:

@@ -57,6 +57,7 @@ class ClassifierCard:
     """The intercept and slope of the log odds that a patient's call is right. Empty if unknown."""
     validation: dict[str, Any]
     fingerprints: list[str]
+    slides_with_no_patient: int = 0
     format_version: int = FORMAT_VERSION
 
     def route(self, device: str = "auto", threads: int = 1, seed: int = 0) -> Route:

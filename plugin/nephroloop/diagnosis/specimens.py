@@ -16,6 +16,7 @@ from nephroloop.measures.biopsy import Biopsy
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.slide import Slide
+from nephroloop.tables.cells import is_missing
 from nephroloop.tables.reading import read_table
 
 logger = logging.getLogger(__name__)
@@ -49,7 +50,9 @@ def specimens_on(
         outlines = [
             g for g, p in zip(outlines, pieces, strict=True) if biopsy.levels.of_piece[p] == level
         ]
-    return [Specimen(slide, g, patient or slide.fingerprint, diagnosis, is_test) for g in outlines]
+    else:
+        logger.warning("%s has no glomeruli outlined.", slide.name)
+    return [Specimen(slide, g, patient, diagnosis, is_test) for g in outlines]
 
 
 def read_specimens(
@@ -61,7 +64,7 @@ def read_specimens(
         table.texts(table.column(column)),
         examples_in(table, Path(path).parent, um_per_px),
     )
-    if unnamed := [row for row, diagnosis in diagnoses.items() if not diagnosis]:
+    if unnamed := [row for row, diagnosis in diagnoses.items() if is_missing(diagnosis)]:
         logger.warning("%d rows have no %s, and are left out.", len(unnamed), column)
     if len(unnamed) == len(diagnoses):
         raise TableError(path, f"has nothing in its column {column!r}.")
@@ -79,5 +82,5 @@ def read_specimens(
     specimens: list[Specimen] = []
     for done, (row, diagnosis) in enumerate(diagnoses.items()):
         progress(done / len(diagnoses), "Reading the slides")
-        specimens += read(examples[row], diagnosis) if diagnosis else []
+        specimens += [] if is_missing(diagnosis) else read(examples[row], diagnosis)
     return specimens

@@ -18,6 +18,7 @@ from nephroloop.errors import InputError
 from nephroloop.measures.compartments import FINEST_UM_PER_PX
 from nephroloop.options import ClassifierOptions
 from nephroloop.progress import Progress, silent
+from nephroloop.tables.ids import id_key
 
 logger = logging.getLogger(__name__)
 
@@ -63,11 +64,13 @@ def teach(
 def _settled(specimens: Sequence[Specimen], method: str) -> tuple[list[Specimen], ClassifierCard]:
     """With one spelling for each diagnosis and patient, and without the size outliers."""
     spellings: dict[str, str] = {}
+    if unnamed := len({s.slide.fingerprint for s in specimens if not s.patient}):
+        logger.warning("%d slides name no patient, so each is taken for another one.", unnamed)
     specimens = [
         replace(
             s,
             diagnosis=spellings.setdefault(" ".join(s.diagnosis.casefold().split()), s.diagnosis),
-            patient=s.patient.casefold(),
+            patient=id_key(s.patient) or s.slide.fingerprint,
         )
         for s in specimens
     ]
@@ -97,6 +100,7 @@ def _settled(specimens: Sequence[Specimen], method: str) -> tuple[list[Specimen]
         calibration=[],
         validation={},
         fingerprints=sorted({specimen.slide.fingerprint for specimen in training}),
+        slides_with_no_patient=unnamed,
     )
 
 
@@ -143,9 +147,10 @@ def _figures(
     ]
     called = [(label, mean) for label, mean in means if mean is not None]
     figures = {"glomeruli": _summary(labels, probabilities.argmax(1), classes)}
-    if called:
-        truth, calls = np.array([(label, mean.argmax()) for label, mean in called]).T
-        figures["patients"] = _summary(truth, calls, classes)
+    if {label for label, _ in called} != set(labels):  # It would flatter, with a class missing.
+        return figures, []
+    truth, calls = np.array([(label, mean.argmax()) for label, mean in called]).T
+    figures["patients"] = _summary(truth, calls, classes) | {"no_call": len(means) - len(called)}
     strengths = [mean.max() for _, mean in called]
     return figures, fit_calibration(strengths, [mean.argmax() == label for label, mean in called])
 

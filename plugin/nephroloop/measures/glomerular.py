@@ -52,9 +52,11 @@ def count_glomeruli(biopsy: Biopsy, tally: Tally) -> None:
         segmental_doubt = doubt or trust.doubt(SEGMENTALLY_SCLEROTIC)
         tally.give(segmental_doubt, segmentally_sclerotic=int(segmental[level]))
     else:
-        tally.untrained("segmental sclerosis", "segmentally_sclerotic")
+        tally.withhold(trust.lacks("segmental sclerosis"), "segmentally_sclerotic")
     if not (trust.is_reviewed or trust.knows(SCLEROTIC)):
-        return tally.untrained("sclerotic glomeruli", "globally_sclerotic", *_OF_SCLEROSIS)
+        return tally.withhold(
+            trust.lacks("sclerotic glomeruli"), "globally_sclerotic", *_OF_SCLEROSIS
+        )
     tally.give(doubt, globally_sclerotic=int(sclerotic[level]))
     if not total:
         return tally.withhold("no glomeruli", *_OF_SCLEROSIS)
@@ -64,15 +66,25 @@ def count_glomeruli(biopsy: Biopsy, tally: Tally) -> None:
         glomerulosclerosis_interval=bands.wilson_interval(
             100 * sclerotic.sum().item() / total, int(every[level])
         ),
-        any_sclerosis_percent=percent((sclerotic + segmental).sum().item(), total),
     )
+    scarred = percent((sclerotic + segmental).sum().item(), total)
+    if "segmentally_sclerotic" in tally.values:
+        tally.give(doubt or trust.doubt(SEGMENTALLY_SCLEROTIC), any_sclerosis_percent=scarred)
+    else:
+        tally.withhold(trust.lacks("segmental sclerosis"), "any_sclerosis_percent")
 
 
 def _uncounted(biopsy: Biopsy) -> str:
     layer = biopsy.trust[GLOMERULI].layer
     objects, doubts = heeded(layer), []
-    if others := [s.group or "no class" for s in objects if not is_glomerulus(s.group)]:
-        doubts.append(f"{len(others)} shapes are not counted ({', '.join(sorted(set(others)))})")
+    others = [s.group or "no class" for s in objects if not is_glomerulus(s.group)]
+    loose = [
+        s.group for m in biopsy.layers if not m.is_ours for s in m.objects if "glom" in s.group
+    ]
+    if lost := others + loose:
+        doubts.append(f"{len(lost)} shapes are not counted ({', '.join(sorted(set(lost)))})")
+    own = {s.group for s in biopsy.glomeruli} - {SCLEROTIC, SEGMENTALLY_SCLEROTIC}
+    doubts += [f"{name!r} is not counted as sclerotic" for name in sorted(own) if "scler" in name]
     if biopsy.region is None and (nested := len(objects) - len(others) - len(biopsy.glomeruli)):
         doubts.append(f"{nested} outlines inside others are not counted")
     return "; ".join(doubts)
@@ -127,7 +139,7 @@ def measure_components(biopsy: Biopsy, tally: Tally) -> None:
         proportion = percent(sum(shares), len(shares))
         tally.give(doubt("tuft", "sclerosis"), sclerotic_proportion_percent=proportion)
     else:
-        tally.untrained("sclerosis", "sclerotic_proportion_percent")
+        tally.withhold(trust.lacks("sclerosis"), "sclerotic_proportion_percent")
     scarred = any(_has(a, "sclerosis") for s, a in pairs if s.group != SCLEROTIC)
     is_sure = trust.knows("sclerosis") and not doubt("sclerosis")
     _grade_segmental_sclerosis(biopsy, tally, scarred if is_sure else None)
@@ -162,7 +174,7 @@ def _count_crescents(biopsy: Biopsy, tally: Tally, doubt: str) -> None:
         s.geometry for s, areas in zip(glomeruli, parts, strict=True) if _has(areas, "crescent")
     ]
     if not (affected or trust.knows("crescent")):
-        return tally.untrained("crescents", *_OF_CRESCENTS)
+        return tally.withhold(trust.lacks("crescents"), *_OF_CRESCENTS)
     every = biopsy.levels.tally([shape.geometry for shape in glomeruli])
     tally.give(
         doubt,

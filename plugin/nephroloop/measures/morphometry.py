@@ -20,6 +20,7 @@ from nephroloop.measures.compartments import FINEST_UM_PER_PX, crop_of
 from nephroloop.measures.features import features_of
 from nephroloop.measures.glomerular import sclerotic_proportion
 from nephroloop.measures.tally import NOT_TRAINED
+from nephroloop.measures.trust import Trust
 from nephroloop.measures.tubulointerstitial import diameters_px
 from nephroloop.options import MeasureOptions
 from nephroloop.progress import Progress, part_of, silent
@@ -117,19 +118,19 @@ def _outline_rows(biopsy: Biopsy, layer: Layer, shapes: Sequence[Shape]) -> list
     rows = []
     for index, values in enumerate(zip(*(c.tolist() for c in columns.values()), strict=True)):
         shape = shapes[index]
-        is_checked = not shape.by_model or is_accepted[index] or not trust or trust.is_reviewed
-        status = (
-            "checked"
-            if is_checked
-            else "provisional"
-            if trust and trust.doubt(shape.group)
-            else "trusted model"
-        )
+        is_hers = layer.origin and not shape.by_model
+        status = _status(None if is_hers or is_accepted[index] else trust, shape.group)
         facts = biopsy.slide.name, layer.name, index + 1, shape.group, status
         rows.append(
             dict(zip(COLUMNS, facts, strict=False)) | dict(zip(columns, values, strict=True))
         )
     return rows
+
+
+def _status(trust: Trust | None, *groups: str) -> str:
+    if not trust or trust.is_reviewed:
+        return "checked"
+    return "provisional" if trust.doubt(*groups) else "trusted model"
 
 
 def _add_pixels(
@@ -213,4 +214,5 @@ def _add_glomerular(biopsy: Biopsy, rows: list[Row], pool: ThreadPoolExecutor) -
                 row[f"{group.replace(' ', '_')}_um2"] = area
             share = sclerotic_proportion(areas) if trust.knows("sclerosis") else None
             row["sclerotic_proportion"] = share and round(share, 3)
+            row["components_status"] = _status(trust, *areas)
         row |= {f"basso_{name}": float(f"{value:.5g}") for name, value in own.items()}

@@ -105,6 +105,7 @@ class Scores:
         tissue = f"{self.tissue_mm2:.1f} mm² of tissue" + f" on {self.levels} levels" * (
             self.levels > 1
         )
+        tissue += " within a region" * (not self.whole_slide)
         text = ", ".join([*parts.values(), f"in {tissue}"]) if parts else tissue
         return ". ".join([text + f" ({PROVISIONAL})" * is_all, *self.flags])
 

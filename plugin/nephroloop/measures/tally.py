@@ -19,9 +19,6 @@ class Tally:
     def withhold(self, reason: str, *names: str) -> None:
         self.status |= dict.fromkeys(names, f"{NOT_ASSESSABLE}: {reason}")
 
-    def untrained(self, group: str, *names: str) -> None:
-        self.withhold(f"the model is {NOT_TRAINED} for {group}", *names)
-
     def grade(self, name: str, rule: Callable[..., Any], *sources: str) -> None:
         """Apply a rule to other figures, unless any of them is missing or provisional."""
         reason = next((self.status[source] for source in sources if source in self.status), "")

@@ -8,10 +8,11 @@ from shapely import Geometry
 from nephroloop.annotations.counting import ignored_area
 from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.annotations.vocabulary import REVIEWED
+from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, COMPONENTS, REVIEWED, TUBULES
+from nephroloop.measures.tally import NOT_TRAINED
 
 UNREVIEWED = "proposed by a model and not reviewed"
-_LEFT_OVER = 0.01
+_LEFT_OVER, _OVERHANG_UM = 0.01, 100
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,20 @@ class Trust:
     def knows(self, group: str) -> bool:
         """Whether the absence of that class means anything.
 
-        Someone who checks a model's outlines need not have looked for a class that it lacks.
+        Someone who checks a model's outlines need not have looked for a class that it lacks, nor
+        someone who outlines tubules or tufts for their lesions.
         """
-        origin = self.layer.origin
-        return not origin or group in origin.classes or bool(self.layer.of(group))
+        layer = self.layer
+        if layer.origin:
+            return group in layer.origin.classes or bool(layer.of(group))
+        kin = ABNORMAL_TUBULES if group in ABNORMAL_TUBULES else (group,)
+        return layer.name not in (TUBULES, COMPONENTS) or bool(layer.of(*kin))
+
+    def lacks(self, things: str) -> str:
+        """Why there is no figure for a class that it does not know."""
+        if self.layer.origin:
+            return f"the model is {NOT_TRAINED} for {things}"
+        return f"the outlines do not show that anyone looked for {things}"
 
     def doubt(self, *groups: str) -> str:
         """Why a figure from these classes is provisional, or "" if it is not."""
@@ -41,7 +52,9 @@ class Trust:
         if self.objections:
             return f"not reviewed, and {' and '.join(self.objections)}"
         origin = self.layer.origin
-        return "" if origin and set(groups) <= set(origin.trusted) else UNREVIEWED
+        if not origin:
+            return "not reviewed"
+        return "" if set(groups) <= set(origin.trusted) else UNREVIEWED
 
     def __str__(self) -> str:
         if self.is_reviewed:
@@ -62,8 +75,12 @@ def trust_in(layer: Layer, applies: Geometry, flags: tuple[str, ...] = ()) -> Tr
     reviewed = solid(union_of(marks))
     share = (applies & reviewed).area / applies.area if applies.area else 0
     objections = flags + (origin.unfamiliar if origin else ())
-    if origin and origin.scope is not None:
-        unseen = applies - shapely.buffer(origin.scope, 100 / origin.um_per_px)
-        if unseen.area > _LEFT_OVER * applies.area:
-            objections += ("the cortex has grown since it was segmented",)
+    limits = {
+        "only a region was segmented": origin and origin.region,
+        "the cortex has grown since it was segmented": origin and origin.scope,
+    }
+    for objection, limit in limits.items():
+        if origin and limit is not None:
+            unseen = applies - shapely.buffer(limit, _OVERHANG_UM / origin.um_per_px)
+            objections += (objection,) * (unseen.area > _LEFT_OVER * applies.area)
     return Trust(layer, share, objections)

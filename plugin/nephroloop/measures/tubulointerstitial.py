@@ -11,7 +11,7 @@ from nephroloop.measures.tally import NOT_TRAINED, Tally, percent
 
 _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
-    "abnormal_tubules_percent", "atrophic_tubules_percent", "arteries",
+    "abnormal_tubules_percent", "atrophic_tubules_percent",
 )  # fmt: skip
 _KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
 
@@ -49,14 +49,15 @@ def diameters_px(outlines: np.ndarray) -> np.ndarray:
 def measure_tubules(biopsy: Biopsy, tally: Tally) -> None:
     """Hara et al. 2022's classes. Shares are of the cortex or, with none outlined, the tissue."""
     if TUBULES not in biopsy.trust:
-        return tally.withhold("there is no Tubules layer", *_OF_TUBULES)
+        return tally.withhold("there is no Tubules layer", *_OF_TUBULES, "arteries")
     trust, outlines = biopsy.trust[TUBULES], defaultdict(list)
+    _count_arteries(biopsy, tally)
     for shape in biopsy.tubules:
         outlines[shape.group].append(shape.geometry)
     areas = {group: float(shapely.area(own).sum()) for group, own in outlines.items()}
     tubules = [outline for group, own in outlines.items() if group != "artery" for outline in own]
-    whole = (biopsy.cortex_for(TUBULES) if CORTEX in biopsy.trust else biopsy.tissue).area
-    if not (tubules and whole):
+    domain = biopsy.cortex_for(TUBULES) if CORTEX in biopsy.trust else biopsy.tissue
+    if not (tubules and (whole := domain.area)):
         return tally.withhold("no tubules in the cortex", *_OF_TUBULES)
     of_cortex = biopsy.trust[CORTEX].doubt("cortex") if CORTEX in biopsy.trust else ""
     doubt = _strays(biopsy, TUBULES) or trust.doubt(*outlines) or of_cortex
@@ -75,7 +76,9 @@ def measure_tubules(biopsy: Biopsy, tally: Tally) -> None:
         tubule_diameter_um=_median_diameter_um(biopsy, tubules),
     )
     if GLOMERULI in biopsy.trust:
-        filled = sum(areas.values()) + sum(shape.geometry.area for shape in biopsy.glomeruli)
+        shapely.prepare(domain)
+        glomeruli = [s.geometry for s in biopsy.glomeruli if domain.intersects(s.geometry.centroid)]
+        filled = sum(areas.values()) + sum(outline.area for outline in glomeruli)
         of_glomeruli = biopsy.trust[GLOMERULI].doubt("glomerulus")
         tally.give(
             doubt or of_glomeruli, interstitium_percent=percent(max(0, whole - filled), whole)
@@ -88,16 +91,20 @@ def measure_tubules(biopsy: Biopsy, tally: Tally) -> None:
         ("abnormal_tubules_percent", ABNORMAL_TUBULES),
     ):
         if unknown := [group for group in groups if not trust.knows(group)]:
-            tally.untrained(", ".join(unknown), name)
+            tally.withhold(trust.lacks(", ".join(unknown)), name)
         else:
             share = percent(sum(areas.get(group, 0) for group in groups), tubular)
             tally.give(doubt or trust.doubt(*groups), **{name: share})
-    if trust.knows("artery"):
-        level = biopsy.levels.tally([shape.geometry for shape in biopsy.glomeruli]).argmax()
-        count = int(biopsy.levels.tally(outlines.get("artery", []))[level])
-        tally.give(trust.doubt("artery"), arteries=count)
-    else:
-        tally.untrained("arteries", "arteries")
+
+
+def _count_arteries(biopsy: Biopsy, tally: Tally) -> None:
+    """On the level with most glomeruli, and outside the cortex too, where arcuate ones lie."""
+    trust = biopsy.trust[TUBULES]
+    if not trust.knows("artery"):
+        return tally.withhold(trust.lacks("arteries"), "arteries")
+    level = biopsy.levels.tally([shape.geometry for shape in biopsy.glomeruli]).argmax()
+    counts = biopsy.levels.tally([s.geometry for s in biopsy.all_tubules if s.group == "artery"])
+    tally.give(trust.doubt("artery"), arteries=int(counts[level]))
 
 
 def _median_diameter_um(biopsy: Biopsy, outlines: list) -> float:

@@ -14,6 +14,7 @@ from nephroloop.annotations.dsa import from_dsa, to_dsa_file
 from nephroloop.annotations.elements import MALFORMED
 from nephroloop.annotations.layer import Layer
 from nephroloop.annotations.rerun import with_proposals
+from nephroloop.annotations.review import with_review_stated
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.truth import has_truth
 from nephroloop.errors import LabelError
@@ -46,10 +47,11 @@ class ResultFolder:
 
     @cached_property
     def standing(self) -> list[Layer]:
-        """The layers that are there, if they began as proposals for this slide."""
+        """The layers that are there, if we wrote them for this slide."""
         layers = standing_layers(str(self._annotations), self._stored or [])
         sizes = {layer.origin.slide_size for layer in layers if layer.origin}
-        return layers if sizes == {(self._slide.width, self._slide.height)} else []
+        is_ours = any(annotation.posted for annotation in self._stored or ())
+        return layers if is_ours and sizes <= {self._slide.size} else []
 
     def add(self, proposals: Sequence[Layer], **options: Any) -> Results:
         """Write proposals, with the corrections that are there carried forward."""
@@ -58,7 +60,9 @@ class ResultFolder:
 
     def replace(self, layers: Sequence[Layer], **options: Any) -> Results:
         """Write layers as they are."""
-        return self._write(layers, not self.standing or any(map(has_truth, self.standing)), options)
+        stated = {_content(with_review_stated(layer)) for layer in layers}
+        is_lost = any(has_truth(layer) and _content(layer) not in stated for layer in self.standing)
+        return self._write(layers, not self.standing or is_lost, options)
 
     def settings(self, **options: Any) -> ScoreOptions:
         """Those given, with what a person gave for the slide's last scores filling in."""
@@ -80,7 +84,8 @@ class ResultFolder:
         settings = self.settings(**options)
         biopsy = Biopsy(self._slide, layers, settings.levels)
         scores = score_biopsy(biopsy, settings.specimen)
-        page, content = render_page(biopsy, scores), json.dumps(to_dsa_file(layers)).encode()
+        page = render_page(biopsy, scores)
+        content = json.dumps(to_dsa_file(list(map(with_review_stated, layers)))).encode()
         if keep_old and self._annotations.exists() and self._annotations.read_bytes() != content:
             names = (self.path / f"annotations.before-{number}.json" for number in count(1))
             kept = next(name for name in names if not name.exists())
@@ -104,6 +109,11 @@ def write_results(
     folder = ResultFolder(slide, out)
     is_new = all(m.origin and m.history and not m.history.seen and not has_truth(m) for m in layers)
     return (folder.add if is_new else folder.replace)(layers, **options)
+
+
+def _content(layer: Layer) -> tuple[object, ...]:
+    shapes = layer.shapes, layer.history.rejected if layer.history else ()
+    return layer.name, layer.awaits_review, *(frozenset(s.key for s in own) for own in shapes)
 
 
 def _is_edited(annotation: Annotation) -> bool:

@@ -12,7 +12,7 @@ from nephroloop.study.findings import Findings, Plot, Row, Section
 from nephroloop.study.icc import intraclass
 from nephroloop.study.ratings import Ratings
 
-_FEWEST_CASES, _HIGHEST_GRADE, _MOST_PLOTS = 3, 5, 15
+_FEWEST_CASES, _HIGHEST_GRADE, _MOST_PLOTS = 3, 12, 15
 
 
 def agreement(title: str, ratings: Ratings) -> Findings:
@@ -21,7 +21,7 @@ def agreement(title: str, ratings: Ratings) -> Findings:
     if len(ratings.cases) < _FEWEST_CASES:
         raise InputError(
             title,
-            f"has {len(ratings.cases)} cases that every rater rated. "
+            f"has {len(ratings.cases)} cases that all of {', '.join(ratings.raters)} rated. "
             f"Agreement needs {_FEWEST_CASES}.",
         )
     values = np.array(list(ratings.cases.values()))
@@ -41,7 +41,12 @@ def agreement(title: str, ratings: Ratings) -> Findings:
         _add_icc(findings, values)
     else:
         findings.notes.append("The ratings are categories, so only plain kappa applies.")
-    _add_pairs(findings, ratings, values, _grades(findings, values) if is_numeric else values)
+    _add_pairs(
+        findings,
+        ratings,
+        values,
+        _grades(findings, values, "%" in ratings.measure) if is_numeric else values,
+    )
     if is_numeric and ratings.model:
         _add_model(findings, ratings, values)
     return findings
@@ -57,10 +62,13 @@ def _add_icc(findings: Findings, values: np.ndarray) -> None:
         findings.summary += f" ICC(2,1) is {value:.3f} (95% interval {low:.3f} to {high:.3f})."
 
 
-def _grades(findings: Findings, values: np.ndarray) -> np.ndarray | None:
-    if (values == values.round()).all() and 0 <= values.min() <= values.max() <= _HIGHEST_GRADE:
-        return values.astype(int)
-    if values.min() >= 0 and 1 < values.max() <= 100:
+def _grades(findings: Findings, values: np.ndarray, is_percent: bool) -> np.ndarray | None:
+    """Whole or half grades as they are, and percentages in bands."""
+    is_small = values.min() >= 0 and values.max() <= _HIGHEST_GRADE
+    for steps in (values, 2 * values) if is_small and not is_percent else ():
+        if (steps == steps.round()).all():
+            return steps.astype(int)
+    if is_percent or (values.min() >= 0 and _HIGHEST_GRADE < values.max() <= 100):
         findings.notes.append(
             "For kappa the figures are taken as percentages, in Banff ci's bands."
         )

@@ -1,6 +1,7 @@
 """Join a cohort's scores to a clinical table. A case is one biopsy."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,12 +10,9 @@ from scipy import stats
 
 from nephroloop.errors import TableError
 from nephroloop.tables.cells import dates, numbers
-from nephroloop.tables.ids import matcher
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, matcher
 from nephroloop.tables.reading import Table
 
-BIOPSY = ("biopsy", "biopsy id", "case", "case id")
-SLIDE = ("slide", "slide id", "slide name", "image")
-PATIENT = ("patient", "patient id", "subject", "subject id")
 _FOLLOW_UP_DAYS, _SHORTEST_DAYS = 731, 90
 _WEIGHTS = {"ifta": "cortex_mm2", "glomerulosclerosis": "glomeruli_all_levels"}
 
@@ -28,29 +26,39 @@ class Case:
 
 
 def join(cohort: Table, clinical: Table, left_out: list[str]) -> list[Case]:
-    """By biopsy, slide or patient: the first that both tables fill in."""
-    key = next((k for k in (BIOPSY, SLIDE, PATIENT) if _ids(cohort, k) and _ids(clinical, k)), None)
-    if key is None:
+    """By biopsy, slide or patient: the first that both rows give. The patient never differs."""
+    keys = [key for key in (BIOPSY, SLIDE, PATIENT) if _ids(cohort, key) and _ids(clinical, key)]
+    if not keys:
         raise TableError(
             clinical.name, f"shares no column biopsy, slide or patient with {cohort.name}."
         )
-    rows_of = defaultdict(list)
-    for row, text in _ids(clinical, key).items():
-        rows_of[text].append(row)
-    find, ids, slides_of = matcher(rows_of), _ids(cohort, key), defaultdict(list)
-    names = cohort.texts(cohort.find(*SLIDE))
+    of_slide, of_row = ({key: _ids(t, key) for key in keys} for t in (cohort, clinical))
+    finders = {key: _row_finder(of_row[key]) for key in keys}
+
+    def fitting(slide: int) -> list[int]:
+        given = [key for key in keys if slide in of_slide[key]]
+        found = {key: finders[key](of_slide[key][slide]) for key in given}
+        for place, key in enumerate(given):
+            others = {*given[:place], PATIENT} & set(given)
+            if rows := [
+                row
+                for row in found[key]
+                if all(row in found[k] or row not in of_row[k] for k in others)
+            ]:
+                return rows
+        return []
+
+    slides_of, names = defaultdict(list), cohort.texts(cohort.find(*SLIDE))
     for slide in cohort.rows:
-        rows = [row for text in find(ids.get(slide, "")) for row in rows_of[text]]
-        if len(rows) == 1:
+        if len(rows := fitting(slide)) == 1:
             slides_of[rows[0]].append(slide)
-        else:
-            why = (
-                f"fits the clinical rows {', '.join(map(str, rows))}"
-                if rows
-                else "has no clinical row"
-            )
-            name = names[slide] or f"Cohort row {slide}"
-            left_out.append(f"{name} ({key[0]} {ids.get(slide, 'not given')}): {why}")
+            continue
+        why = (
+            f"fits the clinical rows {', '.join(map(str, rows))}" if rows else "has no clinical row"
+        )
+        ids = [f"{key[0]} {of_slide[key].get(slide, 'not given')}" for key in keys if key != SLIDE]
+        name = names[slide] or f"Cohort row {slide}"
+        left_out.append(name + f" ({', '.join(ids)})" * bool(ids) + f": {why}")
     left_out += [
         f"Clinical row {row}: no slide joined it" for row in clinical.rows if row not in slides_of
     ]
@@ -61,20 +69,34 @@ def _ids(table: Table, key: tuple[str, ...]) -> dict[int, str]:
     return {row: text for row, text in table.texts(table.find(*key)).items() if text}
 
 
+def _row_finder(ids: dict[int, str]) -> Callable[[str], list[int]]:
+    rows_of = defaultdict(list)
+    for row, text in ids.items():
+        rows_of[text].append(row)
+    find = matcher(rows_of)
+    return lambda wanted: [row for text in find(wanted) for row in rows_of[text]]
+
+
 def _one_for_each_biopsy(
     cohort: Table, clinical: Table, slides_of: dict[int, list[int]], left_out: list[str]
 ) -> list[Case]:
     of_slide, of_row = _ids(cohort, BIOPSY), _ids(clinical, BIOPSY)
-    patients = _ids(cohort, PATIENT)
+    patient_of_slide, patient_of_row = _ids(cohort, PATIENT), _ids(clinical, PATIENT)
     cases: dict[object, Case] = {}
     for row, slides in sorted(slides_of.items()):
-        biopsies = {(patients.get(s), of_slide[s].casefold()) for s in slides if s in of_slide}
-        if len(biopsies) > 1:
+        biopsies, patients = (
+            {id_key(ids[s]) for s in slides if s in ids} for ids in (of_slide, patient_of_slide)
+        )
+        if len(biopsies) > 1 or len(patients) > 1:
+            kind = "patient" if len(patients) > 1 else "biopsy"
             left_out.append(
-                f"Clinical row {row}: it fits several biopsies. Give it a biopsy column"
+                f"Clinical row {row}: it fits more than one {kind}. Give it a {kind} column"
             )
             continue
-        name = biopsies.pop() if biopsies else (patients.get(slides[0]), of_row.get(row, row))
+        name = (
+            next(iter(patients), patient_of_row.get(row)),
+            next(iter(biopsies), of_row.get(row, row)),
+        )
         if first := cases.get(name):
             left_out.append(
                 f"Clinical row {row}: the same biopsy as row {first.row}, which is used"
@@ -138,6 +160,8 @@ def egfr_slopes(
         own = series[own_ids.get(case.row, "").casefold()] if case.row in starts else []
         points = [((day - starts[case.row]).days, value) for day, value in own]
         since, egfr = np.reshape([p for p in points if 0 <= p[0] <= _FOLLOW_UP_DAYS], (-1, 2)).T
+        if late := len(points) - len(since):
+            left_out.append(f"Clinical row {case.row}: {late} eGFRs are outside its two years")
         if len(since) and np.ptp(since) >= _SHORTEST_DAYS:
             slopes[index] = stats.linregress(since / 365.25, egfr).slope
     return slopes

@@ -11,15 +11,16 @@ from nephroloop.errors import TableError
 from nephroloop.options import OutcomeOptions
 from nephroloop.study import regression
 from nephroloop.study.findings import Findings, Plot, Row, Section
-from nephroloop.study.joining import PATIENT, Case, egfr_slopes, join, pooled
+from nephroloop.study.joining import Case, egfr_slopes, join, pooled
 from nephroloop.study.regression import NotEstimable, complete
 from nephroloop.tables.cells import is_missing, is_numeric, numbers, yes_or_no
+from nephroloop.tables.ids import BIOPSY, PATIENT
 from nephroloop.tables.reading import Table
 
 Columns = dict[str, np.ndarray]
 EGFR, SLOPE, FAILURE = "eGFR", "eGFR slope", "kidney failure"
 _SCORES = ("ifta_percent", "glomerulosclerosis_percent", "sclerotic_proportion_percent")
-_COVARIATES = ("age", "sex", "hypertension", "upcr")
+_COVARIATES = (("age", "age at biopsy"), ("sex", "gender"), ("hypertension", "htn"), ("upcr",))
 _SPELLINGS = {"m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", "false": "no"}
 
 
@@ -42,7 +43,14 @@ def outcomes(
         groups = {FAILURE: _aligned(yes_or_no(clinical, column), cases)} | groups
     if not (ends or groups):
         raise TableError(clinical.name, "has no outcome. Give a column eGFR, or kidney failure.")
-    names = settings.covariates or [name for name in _COVARIATES if clinical.find(name) is not None]
+    usual = {
+        own[0]: [name for name in own if clinical.find(name) is not None] for own in _COVARIATES
+    }
+    names = settings.covariates or [own[0] for own in usual.values() if own]
+    absent = [name for name in (EGFR, FAILURE) if name not in ends | groups]
+    absent += [name for name, own in usual.items() if not (own or settings.covariates)]
+    if absent:
+        findings.notes.append(f"The clinical table has no column named {', '.join(absent)}.")
     covariates = dict(pair for name in names for pair in _variable(clinical, name, cases).items())
 
     findings.summary = f"{len(cases)} biopsies, from {sum(len(c.slides) for c in cases)} slides."
@@ -173,7 +181,9 @@ def _add_multivariable(findings: Findings, predictors: Columns, ends: Columns) -
     """On the slope, with the eGFR at biopsy as one more predictor, or else on that eGFR."""
     end = SLOPE if SLOPE in ends else EGFR
     predictors = {name: values for name, values in (predictors | ends).items() if name != end}
-    predictors = {name: values for name, values in predictors.items() if not np.isnan(values).all()}
+    for name in [n for n, own in predictors.items() if len(set(own[~np.isnan(own)])) < 2]:
+        findings.notes.append(f"{name} does not vary, so it is in no multivariable regression.")
+        del predictors[name]
     if end in ends and len(predictors) > 1:
         with _explained(findings, "multivariable regression"):
             *values, outcome = complete(predictors | {end: ends[end]})
@@ -207,6 +217,11 @@ def _add_cases(
             any(statuses[s].startswith("provisional") for s in c.slides) for c in cases
         ):
             findings.notes.append(f"{name} is provisional in {count} of {len(cases)} biopsies.")
+    biopsies = cohort.texts(cohort.find(*BIOPSY))
+    if unsure := sum(len(c.slides) > 1 and not all(biopsies[s] for s in c.slides) for c in cases):
+        findings.notes.append(
+            f"{unsure} cases have several slides that name no biopsy, and are taken for one block."
+        )
     of_rows, of_slides = (table.texts(table.find(*PATIENT)) for table in (clinical, cohort))
     patients = Counter((of_rows[c.row] or of_slides[c.slides[0]]).casefold() for c in cases)
     if repeated := sum(count > 1 for name, count in patients.items() if name):

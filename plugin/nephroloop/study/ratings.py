@@ -16,11 +16,15 @@ from nephroloop.errors import InputError, TableError
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import is_missing, is_numeric, numbers
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE
 from nephroloop.tables.reading import Table, column_key
 
 MODEL = "model"
 _MODEL_NAMES = (MODEL, "nephroloop", "cnn", "ai")
-_FOOTERS = ("mean", "average", "median", "total", "sum", "sd")
+_SUMMARIES = (
+    "mean", "average", "avg", "median", "total", "totals", "sum", "sd", "std", "stdev", "stddev",
+    "standarddeviation", "min", "max",
+)  # fmt: skip
 
 
 @dataclass
@@ -46,14 +50,22 @@ class Ratings:
 
 def ratings_in(table: Table) -> Ratings:
     """A row for each case and a column for each rater. The first column names the case."""
-    columns = [
-        c for c in range(1, len(table.header)) if not all(map(is_missing, table.texts(c).values()))
-    ]
+    is_indexed = not table.header[0] and table.find(*BIOPSY, *SLIDE, *PATIENT, "id") == 1
+    first, columns = int(is_indexed), _rater_columns(table, int(is_indexed))
     names = [table.header[column] for column in columns]
     if twice := [name for name, count in Counter(names).items() if count > 1 or not name]:
         raise TableError(table.name, f"has a rater's column named {twice[0]!r}. Name each once.")
-    ratings = Ratings("rating", names)
-    cases = {row: case for row, case in table.texts(0).items() if column_key(case) not in _FOOTERS}
+    ratings, ids = Ratings("rating", names), table.texts(first)
+    ratings.left_out += [
+        f"the column {title!r}: not a rater"
+        for title in table.header[first + 1 :]
+        if title not in names
+    ]
+    cases = {
+        row: case
+        for row, case in ids.items()
+        if column_key(case) not in _SUMMARIES and (case or not any(ids.values()))
+    }
     ratings.left_out += [
         f"row {row}: a summary, not a case" for row in table.rows if row not in cases
     ]
@@ -67,10 +79,27 @@ def ratings_in(table: Table) -> Ratings:
     seen: set[str] = set()
     for row, case in cases.items():
         if (case := case or f"row {row}") in seen:
-            raise TableError(table.cell(row, 0), f"names {case!r} again. Give each case one row.")
+            raise TableError(
+                table.cell(row, first), f"names {case!r} again. Give each case one row."
+            )
         seen.add(case)
         ratings.add(case, [own.get(row) for own in values])
     return ratings
+
+
+def _rater_columns(table: Table, first: int) -> list[int]:
+    """Not those that are empty, that sum up the others, or that are remarks beside numbers."""
+    texts = {
+        column: [text for text in table.texts(column).values() if not is_missing(text)]
+        for column in range(first + 1, len(table.header))
+        if column_key(table.header[column]) not in _SUMMARIES
+    }
+    numeric = [column for column in texts if is_numeric(table, column)]
+    return [
+        column
+        for column, own in texts.items()
+        if own and (len(numeric) < 2 or any(text[0].isdigit() for text in own) or column in numeric)
+    ]
 
 
 def ratings_of(
@@ -104,11 +133,16 @@ def ratings_of(
                 [own.area - both, both],
             ]
             overlaps[first, second] += np.clip(cells, 0, None) * slide.um_per_px**2
-    raters = sorted({name for own in figures.values() for name in own})
-    if not raters:
+    rated = Counter(name for own in figures.values() for name in own)
+    if not rated:
         raise InputError("No slide", f"has anyone's outlines of {layer}.")
+    most = max((count for name, count in rated.items() if name != MODEL), default=0)
+    raters = sorted(name for name, count in rated.items() if 2 * count >= most)
     measure = "glomerulosclerosis (%)" if layer == GLOMERULI else f"{layer} (% of the area)"
     ratings = Ratings(measure, raters, overlaps=dict(overlaps))
+    ratings.left_out += [
+        f"{n}: only {count} of {most} slides" for n, count in rated.items() if n not in raters
+    ]
     for case, own_figures in figures.items():
         ratings.add(case, [own_figures.get(name) for name in raters])
     return ratings

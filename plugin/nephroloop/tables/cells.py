@@ -13,7 +13,8 @@ _YES_NO = dict.fromkeys(("1", "yes", "y", "true"), 1.0) | dict.fromkeys(
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{2}|\d{4})\b")
+_NUMERIC_DATE = re.compile(r"(\d{1,2})([./ -])(\d{1,2})\2(\d{2}|\d{4})\b")
+_NO_CENTURY = re.compile(r"\d\d(-?)\d\d\1\d\d")
 
 
 def is_missing(cell: Any) -> bool:
@@ -83,6 +84,11 @@ def dates(table: Table, column: int) -> dict[int, date]:
     numeric = {
         row: found for row, cell in cells.items() if (found := _NUMERIC_DATE.match(str(cell)))
     }
+    for row in (row for row, cell in cells.items() if _NO_CENTURY.fullmatch(str(cell))):
+        raise TableError(
+            table.cell(row, column),
+            f"is {cells[row]!r}, which does not show where its year is. Write dates as 2020-04-03.",
+        )
     day_first = any(int(found[1]) > 12 or found[2] == "." for found in numeric.values())
     month_first = any(int(found[3]) > 12 for found in numeric.values())
     for row, found in numeric.items():

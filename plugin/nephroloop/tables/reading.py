@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,7 @@ def column_key(title: str) -> str:
 
 
 def _without_unit(title: str) -> str:
-    return column_key(re.sub(r"[(\[].*", "", title))
+    return column_key(re.sub(r"[(\[,].*|\bml ?/ ?min.*", "", title, flags=re.IGNORECASE))
 
 
 def _text(cell: Any) -> str:
@@ -73,16 +73,37 @@ def read_table(path: str | Path) -> Table:
 
 
 def parse_table(name: str, content: bytes) -> Table:
-    """A workbook's first sheet with anything on it, or text with commas, semicolons or tabs."""
+    """A workbook's first sheet with a table on it, or text with commas, semicolons or tabs."""
     if len(content) > MAX_BYTES:
         raise TableError(name, "is over 256 MB, the limit for a table.")
-    is_workbook = name.lower().endswith(_WORKBOOKS)
-    lines, delimiter = (_sheet(name, content), "") if is_workbook else _delimited(name, content)
-    rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _trimmed(line))}
+    if name.lower().endswith(_WORKBOOKS):
+        sheets, delimiter = _sheets(name, content), ""
+    else:
+        lines, delimiter = _delimited(name, content)
+        sheets = iter([lines])
+    for lines in sheets:
+        rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _trimmed(line))}
+        if start := _header_row(rows):
+            return _table(name, rows, start, delimiter)
+    raise TableError(name, "is not a table: it needs a header row of at least two columns.")
+
+
+def _header_row(rows: dict[int, tuple[Any, ...]]) -> int | None:
+    """A title above it is narrower, or has gaps where the next row has words and then numbers."""
     width = _usual_width(list(rows.values()))
-    start = next((n for n, cells in rows.items() if len(cells) >= width and _filled(cells) > 1), 0)
-    if not start:
-        raise TableError(name, "is not a table: it needs a header row of at least two columns.")
+    wide = [n for n, cells in rows.items() if len(cells) >= width and _filled(cells) > 1]
+    for this, below, third in zip(wide, wide[1:], wide[2:], strict=False):
+        is_sparse = _filled(rows[this][1:]) < _filled(rows[below][1:])
+        if not (is_sparse and _has_number(rows[third]) and not _has_number(rows[below])):
+            return this
+    return wide[0] if wide else None
+
+
+def _has_number(cells: Sequence[Any]) -> bool:
+    return any(re.fullmatch(r"[\d.,% -]*\d[\d.,% ]*", str(cell)) for cell in cells)
+
+
+def _table(name: str, rows: dict[int, tuple[Any, ...]], start: int, delimiter: str) -> Table:
     header = rows[start]
     body = {n: cells for n, cells in rows.items() if n > start}
     for number, cells in body.items():
@@ -101,16 +122,14 @@ def parse_table(name: str, content: bytes) -> Table:
     return Table(name, tuple(_text(header[index]) for index in used), kept, delimiter)
 
 
-def _sheet(name: str, content: bytes) -> list[list[Any]]:
+def _sheets(name: str, content: bytes) -> Iterator[list[list[Any]]]:
     import python_calamine
 
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = (
-            workbook.get_sheet_by_name(title, load_merged_cells=False)
-            for title in workbook.sheet_names
-        )
-        return next(filter(None, (sheet.to_python(skip_empty_area=False) for sheet in sheets)), [])
+        for title in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            yield sheet.to_python(skip_empty_area=False)
     except python_calamine.CalamineError as error:
         raise TableError(
             name, "is not a workbook, or is locked. Save it as xlsx or CSV."

@@ -22,23 +22,28 @@ logger = logging.getLogger(__name__)
 def run_training(job: Job) -> None:
     settings = job.options(ClassifierOptions)
     deadline = time.monotonic() + 60 * settings.minutes
-    from nephroloop.archive.folder import annotated_items
+    from nephroloop.archive.folder import annotated_items, slide_items
     from nephroloop.archive.metadata import patient_of
     from nephroloop.diagnosis.classifier import SUFFIX
     from nephroloop.diagnosis.specimens import specimens_on
     from nephroloop.diagnosis.teaching import teach
     from nephroloop.report.diagnosis import classifier_summary, render_classifier
+    from nephroloop.tables.cells import is_missing
 
     job.progress(0, "Reading the slides")
     specimens, label_of = [], _labels(job, settings.label)
+    bare = {item["_id"]: item["name"] for item in slide_items(job.archive, job.folder)}
     for found in annotated_items(job.archive, job.folder):
+        bare.pop(found.item["_id"], None)
         diagnosis, patient = label_of(found.item)
-        if not diagnosis:
+        if is_missing(diagnosis):
             logger.warning("%s has no %s, and is left out.", found.item["name"], settings.label)
         elif slide := found.open():
             specimens += specimens_on(
                 slide, found.layers, patient or patient_of(found.item), diagnosis
             )
+    for slide_name in bare.values():
+        logger.warning("%s has no outlines, and is left out. Segment it first.", slide_name)
     classifier = teach(specimens, settings, deadline, part_of(job.progress, 0.05, 0.98))
     name = f"Classifier {len(_stored(job)) + 1} ({settings.method}){SUFFIX}"
     with finishing():
@@ -55,8 +60,7 @@ def run_training(job: Job) -> None:
 def _labels(job: Job, label: str) -> Callable[["Document"], tuple[str, str]]:
     """An item's diagnosis and patient, from the table if there is one, or else its metadata."""
     from nephroloop.archive.metadata import patient_of, value_of
-    from nephroloop.study.joining import PATIENT, SLIDE
-    from nephroloop.tables.ids import matcher
+    from nephroloop.tables.ids import PATIENT, SLIDE, matcher
 
     if not job.arguments.table:
         return lambda item: (value_of(item, label), "")

@@ -10,6 +10,7 @@ from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
     from nephroloop.annotations.layer import Layer
+    from nephroloop.archive.client import Document
     from nephroloop.slides.slide import Slide
     from nephroloop.study.findings import Findings
 
@@ -56,12 +57,20 @@ def run_outcome(job: Job) -> None:
     rows = [table_row(scores_of(item)) | identity_of(item) for item in items]
     cohort = parse_table(f"The scores of {job.folder['name']}", to_csv(rows, ("slide", "patient")))
     follow_up = job.table(options.follow_up) if options.follow_up else None
-    _publish(
-        job,
-        "outcome",
-        outcomes(job.folder["name"], cohort, job.table(given), follow_up, options),
-        given,
-    )
+    findings = outcomes(job.folder["name"], cohort, job.table(given), follow_up, options)
+    folders = {_item_of(job, file)["folderId"] for file in (given, options.follow_up) if file}
+    if folders != {job.folder["_id"]}:
+        # Other people may see that table than see the slides or the follow-up.
+        print(*(f"Left out: {line}" for line in findings.left_out), sep="\n")
+        del findings.figures["cases"]
+        findings.left_out[:] = [
+            f"{len(findings.left_out)} things, which the job's log lists"
+        ] * bool(findings.left_out)
+    _publish(job, "outcome", findings, given)
+
+
+def _item_of(job: Job, file_id: str) -> "Document":
+    return job.archive.getItem(job.archive.getFile(file_id)["itemId"])
 
 
 def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = None) -> None:
@@ -70,13 +79,15 @@ def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = N
 
     archive = job.archive
     if table_id:
-        item = archive.getItem(archive.getFile(table_id)["itemId"])
+        item = _item_of(job, table_id)
         archive.writable_folder(item["folderId"])
     else:
         item = archive.createItem(
             job.folder["_id"], f"Agreement in {job.folder['name']}", reuseExisting=True
         )
-    *_, page = (archive.attach(item, *file) for file in study_files(name, findings).items())
+    prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
+    files = study_files(name, findings).items()
+    *_, page = (archive.attach(item, prefix + file, content) for file, content in files)
     job.progress(1, findings.summary)
     print(f"{findings.in_words()}\nReport: {archive.page_address(page)}")
 

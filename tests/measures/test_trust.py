@@ -1,0 +1,114 @@
+"""No route by which outlines arrive may turn what nobody checked into a grade."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+from nephroloop import Segmenter, read_layers, score, write_layers, write_results
+from nephroloop.annotations.dsa import from_dsa, to_dsa
+from nephroloop.annotations.dsa_elements import to_element
+from nephroloop.annotations.geometry import rasterise
+from nephroloop.annotations.importing import with_imported
+from nephroloop.annotations.layer import History, Layer, Origin, Shape, union_of
+from nephroloop.annotations.pairing import pair_by_name
+from nephroloop.annotations.rerun import carry_forward
+from nephroloop.annotations.review import as_reviewed
+from nephroloop.annotations.standing import standing_layers
+from nephroloop.annotations.truth import truth_of
+from tests.helpers import filled, named, slide_of
+
+SLIDE = slide_of(filled(1000, 1000), 2)
+CORTEX = Layer("Cortex", (Shape(shapely.box(0, 0, 1000, 1000), "cortex"),))
+UPPER = [0, 0, 4000, 1570]
+
+
+def band(top, bottom, group, **more):
+    return Shape(shapely.box(0, top, 1000, bottom), group, **more)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".geojson", ".xml", ".mask.png"])
+def test_a_proposal_is_still_one_after_an_export(suffix, biopsy_slide, proposals, tmp_path):
+    files = write_layers(tmp_path / f"a{suffix}", proposals[:3], slide=biopsy_slide)
+    assert not pair_by_name(["a.tif"], [file.name for file in files]).unpaired
+    layers = [layer for file in files for layer in read_layers(file, slide=biopsy_slide)]
+    assert score(biopsy_slide, layers).is_provisional("ifta_percent")
+    assert score(biopsy_slide, as_reviewed("a", layers, ["all"])).banff_ci in (1, 2)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".geojson", ".xml", ".mask.png"])
+def test_a_kidney_with_no_scar_keeps_its_empty_layer(suffix, tmp_path):
+    write_layers(path := tmp_path / f"a{suffix}", [Layer("IFTA", ())], slide=SLIDE)
+    assert score(SLIDE, [CORTEX, *read_layers(path)]).banff_ci == 0
+
+
+def test_scar_drawn_over_most_of_a_models_patch_adds_to_it():
+    origin = Origin("1", "m", ("ifta",), countable=False)
+    (posted,) = to_dsa([Layer("IFTA", (band(0, 300, "ifta", confidence=0.9),), origin, History(1))])
+    posted["elements"].append(to_element(band(100, 400, "ifta")))
+    layers = standing_layers("", from_dsa("", posted))
+    assert score(SLIDE, [CORTEX, *layers]).ifta_percent == 40
+
+
+def test_one_mask_may_hold_the_cortex_and_its_scar(tmp_path):
+    values = np.ones((1000, 1000), np.uint8) + rasterise(
+        [band(0, 300, "").geometry], SLIDE.extent(2)
+    )
+    Image.fromarray(values).save(tmp_path / "a.mask.png")
+    layers = read_layers(tmp_path / "a.mask.png", ["cortex", "ifta"], SLIDE)
+    assert score(SLIDE, layers).ifta_percent == pytest.approx(30, abs=0.1)
+
+
+def test_glomeruli_under_a_name_that_we_do_not_know_are_not_dropped_in_silence():
+    known = Layer("Glomeruli", (band(0, 50, "glomerulus"),))
+    scores = score(SLIDE, [known, Layer("", (band(100, 150, "obsolete glom"),))])
+    assert "obsolete glom" in scores.status["glomeruli"]
+    assert scores.glomerulosclerosis_band is None
+
+
+def test_untyped_tubules_say_nothing_of_atrophy_or_arteries(biopsy, biopsy_slide):
+    plain = tuple(replace(s, group="tubule") for s in biopsy.layer("Tubules").shapes)
+    layers = [*(m for m in biopsy.layers if m.name != "Tubules"), Layer("Tubules", plain)]
+    scores = score(biopsy_slide, layers)
+    assert (scores.atrophy_from, scores.arteries) == ("IFTA", None)
+
+
+def test_arteries_count_with_no_tubule_outlined():
+    assert score(SLIDE, [Layer("Tubules", (band(0, 50, "artery"),))]).arteries == 1
+
+
+def test_a_review_of_a_region_never_grows_to_the_slide(segmenter, biopsy_slide, biopsy):
+    upper = as_reviewed("a", segmenter.segment(biopsy_slide, UPPER), ["all"])
+    assert not score(biopsy_slide, upper).is_provisional("glomeruli")
+    assert truth_of(upper[0], biopsy_slide).reviewed.bounds[3] == 1570
+    whole = score(biopsy_slide, carry_forward(upper, segmenter.segment(biopsy_slide)))
+    assert whole.is_provisional("glomeruli")
+    assert whole.glomeruli > len(upper[0].objects)
+    complete = with_imported(upper, biopsy.layer("Glomeruli"), is_complete=True)
+    assert score(biopsy_slide, [complete]).whole_slide
+
+
+def test_a_review_does_not_extend_to_the_classes_of_a_later_model(biopsy_slide, proposals):
+    reviewed, tubules = as_reviewed("a", proposals, ["all"]), named(proposals, "Tubules")
+    wiser = replace(tubules, origin=replace(tubules.origin, classes=("tubule", "artery")))
+    assert score(biopsy_slide, carry_forward(reviewed, [wiser])).arteries is None
+
+
+def test_tubules_of_a_region_are_not_taken_for_the_slides(biopsy_slide, proposals):
+    tubules = Segmenter(layers=["Tubules"]).segment(biopsy_slide, UPPER, standing=proposals[:3])
+    scores = score(biopsy_slide, as_reviewed("a", [*proposals[:3], *tubules], ["all"]))
+    assert "only a region was segmented" in scores.status["tubules"]
+
+
+def test_labels_that_were_reported_stand_through_a_later_segment(
+    biopsy, biopsy_slide, proposals, tmp_path
+):
+    labels = Layer("IFTA", biopsy.layer("IFTA").shapes[:1])
+    for layers in ([labels], [labels], proposals[:3]):
+        write_results(biopsy_slide, layers, tmp_path)
+        if len(layers) == 1:
+            assert not list(tmp_path.glob("*/annotations.before*"))
+    kept = named(read_layers(tmp_path / "biopsy.tif/annotations.json"), "IFTA")
+    assert union_of(kept.objects).area == pytest.approx(union_of(labels.objects).area, rel=1e-3)
