@@ -5,6 +5,7 @@ See docs/starter-model.md.
 
 import argparse
 import csv
+import math
 import os
 import sys
 import tempfile
@@ -12,13 +13,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from nephroloop import load_model, train
+from nephroloop.annotations.dataset import find_examples
 from nephroloop.annotations.vocabulary import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
 from nephroloop.cli.console import ProgressLine, run_command
+from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
+from nephroloop.models.network import Network
 from nephroloop.options import STARTER
+from nephroloop.slides.box import Box
 from starter.manifests import ROWS
 
 MINUTES = {GLOMERULI: 30, CORTEX: 13, IFTA: 15, COMPONENTS: 6, TUBULES: 18}
+# Its patches are far richer in scar than kidneys are. At even odds it marks up to 14% of the
+# preserved cortex of the held-out fields.
+IFTA_ODDS = 1 / 4
 
 
 def train_layer(name: str, data: Path, folder: Path) -> LayerModel:
@@ -34,9 +42,22 @@ def train_layer(name: str, data: Path, folder: Path) -> LayerModel:
     outcome = train(manifest, folder / "out.nlmodel", progress=ProgressLine(), **options)
     print(outcome.message)
     (layer,) = (learned.layer for learned in outcome.layers)
+    layer = with_odds(layer, IFTA_ODDS, manifest) if name == IFTA else layer
     # Trust is earned on a lab's own slides.
     record = replace(layer.card.training, trusted=())
     return replace(layer, card=replace(layer.card, training=record))
+
+
+def with_odds(layer: LayerModel, odds: float, manifest: Path) -> LayerModel:
+    """Scale the odds of its first class in the weights themselves, where Retrain can undo it."""
+    network, scale = Network.load(layer), layer.card.um_per_px
+    network.state_dict()["body.segmentation_head.0.bias"][1] += math.log(odds)
+    patches = []
+    for slide in (example.open() for example in find_examples(manifest)[::2]):
+        extent = slide.extent(scale)
+        middle = Box(-64, -64, 64, 64).moved(extent.width // 2, extent.height // 2)
+        patches.append(slide.read(middle, scale))
+    return compile_layer(layer.card, network, patches)
 
 
 def main() -> int:

@@ -52,7 +52,9 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
     item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
     area = shapely.box(3750, 3550, 4300, 3900)
     viewer.open(item, (3700, 3500, 4600, 3950))
-    jobs.succeed("Segment", item, region="3750, 3550, 550, 350", components="true", tubules="true")
+    jobs.succeed(
+        "Segment", item, region="[3750, 3550, 550, 350]", components="true", tubules="true"
+    )
     viewer.open(item, (3700, 3500, 4600, 3950))
 
     def largest(name):

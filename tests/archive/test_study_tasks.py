@@ -68,5 +68,8 @@ def test_agree_compares_each_persons_annotations_and_outcome_stays_with_its_tabl
     rows = [{"slide": seed, "eGFR": 90 - 15 * seed} for seed in range(5)]
     table = archive.replace_file(demo_folder(archive, "Clinic")["_id"], "c.csv", to_csv(rows))
     assert "provisional in 5 of 5" in jobs.succeed("Outcome", items[0], clinical=table["_id"])
-    found = json.loads(attached(archive, {"_id": table["itemId"]}, "outcome.json"))
+    found = json.loads(
+        attached(archive, {"_id": table["itemId"]}, f"{folder['name']} outcome.json")
+    )
+    assert "cases" not in found
     assert found["linear"][0]["r2"] > 0.8

@@ -144,7 +144,7 @@ def tubules(*groups):
 
 @pytest.mark.parametrize(("atrophic", "ct"), [(0, 0), (1, 1), (2, 2), (3, 3)])
 def test_ct_comes_from_atrophic_tubules_where_they_are_trusted(atrophic, ct):
-    layer = tubules(*["atrophic tubule"] * atrophic, *["tubule"] * (4 - atrophic), "artery")
+    layer = tubules(*["atrophic tubule"] * atrophic, *["tubulitis"] * (4 - atrophic), "artery")
     scores = score(SLIDE, [*scarred(60), layer])
     assert (scores.banff_ct, scores.banff_ci, scores.adequacy) == (ct, 3, "marginal")
     assert scores.tubule_diameter_um == pytest.approx(20, rel=0.15)

@@ -51,7 +51,8 @@ def join_areas(
 ) -> list[Shape]:
     """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap."""
     step = card.um_per_px / slide.um_per_px
-    floor_px2 = card.min_area_um2 / slide.um_per_px**2
+    # A small picture that two classes share must not be left with neither.
+    floor_px2 = min(card.min_area_um2 / slide.um_per_px**2, scope.area / 20)
     tolerance = _TOLERANCE_CELLS * _cell_px(card) * step
     # Smoothing wears an area away at the tissue's edge, so one that comes near it is run out to it.
     reach = _EDGE_GRAINS * card.grain_um / slide.um_per_px
