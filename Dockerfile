@@ -1,8 +1,7 @@
 # The plugin's image. For a smaller one that never uses a GPU: --build-arg VARIANT=cpu
 ARG BASE=debian:bookworm-slim
-ARG VARIANT=gpu
+FROM ${BASE}
 
-FROM ${BASE} AS python
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
@@ -12,21 +11,22 @@ ENV PATH=/opt/nephroloop/bin:$PATH \
     PIP_CONSTRAINT=/opt/nephroloop/constraints.txt \
     PIP_NO_CACHE_DIR=1
 
-FROM python AS gpu
-# The archive's worker gives a GPU to an image with this label, if it has one.
-LABEL com.nvidia.volumes.needed=nvidia_driver
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-
-FROM python AS cpu
-RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch torchvision
-
-FROM ${VARIANT}
+# torch is most of the image, so it has a layer that a change to the plugin leaves alone.
+ARG VARIANT=gpu
+RUN case "$VARIANT" in \
+      gpu) pip install torch torchvision ;; \
+      cpu) pip install --no-deps -i https://download.pytorch.org/whl/cpu torch torchvision ;; \
+      *) echo "VARIANT is gpu or cpu." && false ;; \
+    esac
 RUN --mount=type=bind,target=/source \
     cp -r /source /tmp/source \
     && pip install '/tmp/source[nuclei]' \
     && pip install --no-deps -r /opt/nephroloop/histomicstk.txt \
     && rm -r /tmp/source
+
+# The archive's worker gives a GPU to an image with this label, if it has one.
+LABEL com.nvidia.volumes.needed=nvidia_driver
 # A worker may run the image as a user with no home.
-ENV HOME=/tmp PYTHONUNBUFFERED=1
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility HOME=/tmp PYTHONUNBUFFERED=1
 # With no shell between, a cancel's SIGTERM reaches the task.
 ENTRYPOINT ["nephroloop-task"]

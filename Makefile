@@ -54,6 +54,7 @@ starter: .venv/installed
 
 bench: .venv/installed-dev .archive/installed .peers/installed
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.editing
 
 bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.accuracy

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -28,6 +29,8 @@ def whole_process(command: list, runs: int) -> tuple[float, float]:
     figures = []
     for _ in range(runs + 1):
         arguments = [sys.executable, "-c", _MEASURE, *map(str, command)]
+        if "--out" in arguments:  # A second run would first read the results of the first.
+            shutil.rmtree(arguments[arguments.index("--out") + 1], ignore_errors=True)
         result = subprocess.run(arguments, capture_output=True, text=True)
         if result.returncode:
             sys.exit(result.stderr)
@@ -118,7 +121,7 @@ def main() -> None:
     print(f"{len(os.sched_getaffinity(0))} cores\n{'':48}Seconds      MB  Against the command")
 
     with tempfile.TemporaryDirectory() as folder:
-        scratch, own = Path(folder), {}
+        scratch, out, own = Path(folder), Path(folder, "out"), {}
 
         def show(slide: Path, name: str, seconds: float, megabytes: float | None = None) -> None:
             base = own.setdefault(slide, seconds)
@@ -128,15 +131,17 @@ def main() -> None:
 
         for slide in slides:
             commands = {
-                "Command": [sys.executable, "-m", "nephroloop", "segment", slide, "--out", scratch],
+                "Command": [sys.executable, "-m", "nephroloop", "segment", slide, "--out", out],
                 "Python": [sys.executable, "-c", _PYTHON, slide],
             }
+            if slide == biopsy:
+                commands["Command, all five layers"] = [*commands["Command"], "--layers", "all"]
             if slide == biopsy and "peers" not in options.skip:
                 commands["Plain script"] = [sys.executable, PEERS / "plain.py", slide]
                 commands["TIAToolbox, our weights"] = tiatoolbox_command(slide, scratch)
             for name, command in commands.items():
                 show(slide, name, *whole_process(command, options.runs))
-        huge = [sys.executable, "-m", "nephroloop", "segment", glass, "--out", scratch]
+        huge = [sys.executable, "-m", "nephroloop", "segment", glass, "--out", out]
         show(glass, "Command", *whole_process(huge, options.runs))
         if "archive" not in options.skip:
             figures = in_archive(slides, scratch, options.runs)

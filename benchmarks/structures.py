@@ -66,7 +66,7 @@ def kinds() -> dict:
     unseen = every[2::3]
     with tempfile.TemporaryDirectory() as folder:
         source = write_manifest([field for field in every if field not in unseen], folder)
-        outcome = train(source, Path(folder, "model"), layer=TUBULES, minutes=1.5)
+        outcome = train(source, Path(folder, "model"), layer=TUBULES, minutes=3)
     segmenter, calls = Segmenter(model=outcome.trained, layers=[TUBULES]), []
     for found, labelled in (segmented(segmenter, field) for field in unseen):
         for label in labelled:
@@ -78,6 +78,7 @@ def kinds() -> dict:
     return {
         "tubules": len(calls), "right": right / len(calls), "low": interval.low,
         "high": interval.high, "always guessing one": commonest / len(calls),
+        "called neither": sum(call not in KINDS.values() for _, call in calls) / len(calls),
         "passed the gate": outcome.passed,
     }  # fmt: skip
 
@@ -93,7 +94,7 @@ def lesions() -> dict:
             layers = [biopsy.layer(name) for name in (COMPONENTS, TUBULES)]
             replace(biopsy, layers=layers).save(Path(folder, "ab"[seed > 5], f"{seed}.tif"))
         for layer in (COMPONENTS, TUBULES):
-            model = train(Path(folder, "a"), Path(folder, "model"), layer=layer, minutes=1).model
+            model = train(Path(folder, "a"), Path(folder, "model"), layer=layer, minutes=2).model
             result = evaluate(Path(folder, "b"), model=model, layers=[layer])["layers"][layer]
             figures |= {name: own["dice"] for name, own in result["pooled"]["classes"].items()}
     return {name: dice for name, dice in figures.items() if dice is not None and name != "any"}

@@ -1,6 +1,7 @@
 """The interpretable route: the ten features of highest Gini importance, and LDA."""
 
 import json
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 
@@ -14,14 +15,16 @@ from nephroloop.measures.features import features_of
 
 _KEPT, _REASONS = 10, 3
 # A feature this like one that is already kept adds nothing to a linear model.
-_REDUNDANT = 0.9
+_REDUNDANT = 0.7
+_SHRINKAGE = 0.3
+_LEVELS = np.linspace(0, 1, 51)
 
 
 @dataclass(frozen=True)
 class Discriminant:
     names: list[str]
-    mean: list[float]
-    deviation: list[float]
+    quantiles: list[list[float]]
+    """(features, levels), in training. Ranks suit LDA better than skewed areas and energies do."""
     weights: list[list[float]]
     """(classes, features)."""
     intercepts: list[float]
@@ -45,7 +48,13 @@ class Discriminant:
         return json.dumps(asdict(self), indent=1).encode()
 
     def _scaled(self, inputs: np.ndarray) -> np.ndarray:
-        return (np.column_stack([inputs[name] for name in self.names]) - self.mean) / self.deviation
+        return _ranks(np.column_stack([inputs[name] for name in self.names]), self.quantiles)
+
+
+def _ranks(values: np.ndarray, quantiles: Iterable[Sequence[float]]) -> np.ndarray:
+    """Each column's place among its quantiles, from -0.5 to 0.5."""
+    columns = zip(values.T, quantiles, strict=True)
+    return np.column_stack([np.interp(own, edges, _LEVELS - 0.5) for own, edges in columns])
 
 
 @dataclass(frozen=True)
@@ -68,26 +77,26 @@ class FeatureRoute:
     def fit(self, inputs: np.ndarray, labels: np.ndarray, seconds: float) -> Discriminant:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
         from sklearn.ensemble import RandomForestClassifier
-        from sklearn.preprocessing import StandardScaler
+        from sklearn.preprocessing import scale
 
-        scaler = StandardScaler()
-        values = scaler.fit_transform(structured_to_unstructured(inputs))
+        raw = structured_to_unstructured(inputs)
+        quantiles = np.quantile(raw, _LEVELS, axis=0).T
+        standard = scale(values := _ranks(raw, quantiles))
         forest = RandomForestClassifier(
             200, class_weight="balanced", n_jobs=self.threads, random_state=self.seed
         )
         kept: list[int] = []
         for index in np.argsort(-forest.fit(values, labels).feature_importances_, kind="stable"):
-            likeness = abs(values[:, kept].T @ values[:, index]).max(initial=0) / len(values)
+            likeness = abs(standard[:, kept].T @ standard[:, index]).max(initial=0) / len(values)
             if len(kept) < _KEPT and likeness < _REDUNDANT:
                 kept.append(index)
         classes = len(set(labels))
-        lda = LinearDiscriminantAnalysis("lsqr", "auto", priors=np.full(classes, 1 / classes))
+        lda = LinearDiscriminantAnalysis("lsqr", _SHRINKAGE, priors=np.full(classes, 1 / classes))
         lda.fit(values[:, kept], labels)
         zero = int(classes == 2)  # For two classes it gives only the second's side.
         return Discriminant(
             [(inputs.dtype.names or ())[index] for index in kept],
-            scaler.mean_[kept].tolist(),
-            scaler.scale_[kept].tolist(),
+            quantiles[kept].tolist(),
             np.pad(lda.coef_, ((zero, 0), (0, 0))).tolist(),
             np.pad(lda.intercept_, (zero, 0)).tolist(),
         )

@@ -78,4 +78,7 @@ def starting_network(card: LayerCard, parent: Model | None) -> Network:
             elif own and old is not None:
                 # The head gained classes. They start unlikely, so the old ones are undisturbed.
                 new.fill_(0 if new.ndim > 1 else -4)[: len(old)] = old
+                if card.gap_um:  # A kind of tubule is a tubule, so only the difference is new.
+                    first = old.chunk(len(own.card.classes) + 1)[1] - 1.5 * (new.ndim == 1)
+                    new[len(old) :] = torch.cat([first] * ((len(new) - len(old)) // len(first)))
     return network
