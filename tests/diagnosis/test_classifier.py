@@ -120,7 +120,7 @@ def test_real_crops_are_learned_and_shuffled_labels_give_chance(data, tmp_path):
         ]
     truth = [row["diagnosis"] for row in rows]
     figures = []
-    for labels in (truth, np.random.default_rng(0).permutation(truth)):
+    for labels in (truth, *(np.random.default_rng(seed).permutation(truth) for seed in range(3))):
         lines = [
             f"{data / r['image']},{data / r['labels']},{r['patient']},{d}"
             for r, d in zip(rows, labels, strict=True)
@@ -129,7 +129,7 @@ def test_real_crops_are_learned_and_shuffled_labels_give_chance(data, tmp_path):
         card = train_classifier(tmp_path / "t.csv", tmp_path / "c", um_per_px=1).card
         figures.append(card.validation["cross-validation"]["glomeruli"]["balanced_accuracy"])
     assert figures[0] > 0.85
-    assert figures[1] == pytest.approx(0.5, abs=0.12)
+    assert np.mean(figures[1:]) == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_network_is_stored_and_its_heat_map_marks_what_decides(monkeypatch):

@@ -67,11 +67,15 @@ class GlomerulusNetwork(nn.Module):
 
     @torch.no_grad()
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        logits = torch.cat([self.eval()(_rgb(batch)) for batch in self.batches(inputs)])
-        return logits.softmax(1).cpu().numpy()
+        """The mean over four turns of each picture."""
+        logits = [
+            sum(self.eval()(_rgb(batch).rot90(turns, (2, 3))) / 4 for turns in range(4))
+            for batch in self.batches(inputs)
+        ]
+        return torch.cat(logits).softmax(1).cpu().numpy()
 
     def explain(self, inputs: np.ndarray) -> list[Explanation]:
-        explanations: list[Explanation] = []
+        heats: list[np.ndarray] = []
         for batch in self.batches(inputs):
             with torch.no_grad():
                 maps = self.eval().maps(_rgb(batch))
@@ -79,10 +83,8 @@ class GlomerulusNetwork(nn.Module):
             (slopes,) = torch.autograd.grad(logits.amax(1).sum(), maps)
             heat = (slopes.mean((2, 3), keepdim=True) * maps.detach()).sum(1).relu()
             heat = heat / heat.amax((1, 2), keepdim=True).clamp(min=1e-12)
-            explanations += map(
-                Explanation, logits.detach().softmax(1).cpu().numpy(), heat.cpu().numpy()
-            )
-        return explanations
+            heats += list(heat.cpu().numpy())
+        return list(map(Explanation, self.predict(inputs), heats))
 
     def to_bytes(self) -> bytes:
         return safetensors.torch.save(
@@ -125,6 +127,9 @@ class NetworkRoute:
         pixels, targets = torch.cat(network.batches(inputs)), torch.from_numpy(labels)
         odds, targets = 1 / targets.bincount()[targets], targets.to(pixels.device)
         _fit_head(network, pixels, targets, odds)
+        for name, parameter in network.encoder.named_parameters():
+            # A ResNet's first stage is a third of its work, and has little to learn here.
+            parameter.requires_grad_(not name.startswith(("conv1", "bn1", "layer1")))
         optimiser = torch.optim.AdamW(network.train().parameters(), weight_decay=0.05, fused=True)
         rate = _TUNING_RATE if self.method == "network" else _TUNING_RATE / 10
         tuning, step = time.monotonic(), 0
