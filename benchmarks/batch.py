@@ -71,7 +71,7 @@ def small(scratch: Path) -> Path:
     return draw_biopsy(2, cores=1, length_um=3000, um_per_px=1).save(scratch / "small.svs")
 
 
-def pace(scratch: Path, count: int = 12) -> None:
+def pace(scratch: Path, count: int = 32) -> None:
     """The benchmark biopsy, by the local command and by one and two workers."""
     local = [*NEPHROLOOP, "segment", biopsy(), "--out", scratch, "--threads", "1"]
     _, alone = timed(local), timed(local)
