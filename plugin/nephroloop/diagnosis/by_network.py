@@ -69,7 +69,7 @@ class GlomerulusNetwork(nn.Module):
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """The mean over four turns of each picture."""
         logits = [
-            sum(self.eval()(_rgb(batch).rot90(turns, (2, 3))) / 4 for turns in range(4))
+            torch.stack([self.eval()(_rgb(batch).rot90(n, (2, 3))) for n in range(4)]).mean(0)
             for batch in self.batches(inputs)
         ]
         return torch.cat(logits).softmax(1).cpu().numpy()
