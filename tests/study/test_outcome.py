@@ -149,7 +149,7 @@ def test_a_case_is_a_biopsy_whose_counts_are_never_added_and_the_rest_is_listed(
     ]
     assert "1 patients have several biopsies" in findings.notes[-1]
     by_patient = [{"patient": 1, "egfr": 50}, {"patient": 2, "egfr": 60}]
-    assert "fits several biopsies" in outcome(*saved(tmp_path, cohort, by_patient)).left_out[0]
+    assert "fits more than one biopsy" in outcome(*saved(tmp_path, cohort, by_patient)).left_out[0]
 
 
 def cases_of(folder, slides, rows):
