@@ -4,7 +4,6 @@ See docs/starter-model.md.
 """
 
 import argparse
-import csv
 import math
 import os
 import sys
@@ -21,6 +20,7 @@ from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
 from nephroloop.models.network import Network
 from nephroloop.options import STARTER
 from nephroloop.slides.box import Box
+from nephroloop.tables.writing import to_csv
 from starter.manifests import ROWS
 
 MINUTES = {GLOMERULI: 30, CORTEX: 13, IFTA: 15, COMPONENTS: 6, TUBULES: 18}
@@ -31,11 +31,7 @@ IFTA_ODDS = 1 / 4
 
 def train_layer(name: str, data: Path, folder: Path) -> LayerModel:
     """Glomeruli start from ImageNet, and every other layer from the features of Glomeruli."""
-    rows = ROWS[name](data, folder)
-    with (manifest := folder / "manifest.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
+    (manifest := folder / "manifest.csv").write_bytes(to_csv(ROWS[name](data, folder)))
     new_model(STARTER, load_model().layers[:1], None).save(first := folder / "first.nlmodel")
     start = {"architecture": "unet-lite"} if name == GLOMERULI else {"parent": first}
     options = {"layer": name, "minutes": MINUTES[name], "threads": 1, **start}

@@ -2,10 +2,9 @@
 
 import argparse
 from functools import cache
-from pathlib import Path
 
 import nephroloop
-from nephroloop.cli.arguments import add_options
+from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
 from nephroloop.cli.segment import add_slides, for_each_slide
 from nephroloop.options import ClassifierChoice, DeviceOptions, SlideOptions
@@ -15,13 +14,7 @@ from nephroloop.saving import save, save_json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_slides(parser)
-    parser.add_argument(
-        "--out",
-        required=True,
-        type=Path,
-        metavar="DIR",
-        help="Each slide gets a folder in here. Outlines that are already in it are used.",
-    )
+    add_out(parser, "Each slide gets a folder in here. Outlines that are already in it are used.")
     add_options(parser, ClassifierChoice, SlideOptions, DeviceOptions)
 
 

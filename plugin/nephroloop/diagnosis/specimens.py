@@ -46,7 +46,7 @@ def specimens_on(
     biopsy = Biopsy(slide, [layer for layer in layers if layer.name == GLOMERULI])
     outlines = [shape.geometry for shape in biopsy.glomeruli]
     if outlines:
-        level, pieces = biopsy.levels.tally(outlines).argmax(), biopsy.levels.pieces_of(outlines)
+        level, pieces = biopsy.counted_level, biopsy.levels.pieces_of(outlines)
         outlines = [
             g for g, p in zip(outlines, pieces, strict=True) if biopsy.levels.of_piece[p] == level
         ]

@@ -89,6 +89,15 @@ class Biopsy:
         ]
 
     @cached_property
+    def glomeruli_by_level(self) -> np.ndarray:
+        return self.levels.tally([shape.geometry for shape in self.glomeruli])
+
+    @property
+    def counted_level(self) -> int:
+        """The level with the most glomeruli. Counts are of it alone."""
+        return int(self.glomeruli_by_level.argmax())
+
+    @cached_property
     def all_tubules(self) -> list[Shape]:
         """Arteries too."""
         layer = self.layer(TUBULES)

@@ -37,12 +37,11 @@ def count_glomeruli(biopsy: Biopsy, tally: Tally) -> None:
         return tally.withhold("there is no Glomeruli layer", *names)
     trust, glomeruli = biopsy.trust[GLOMERULI], biopsy.glomeruli
     doubt = _uncounted(biopsy) or trust.doubt(GLOMERULUS, SCLEROTIC)
-    counts = {
-        group: biopsy.levels.tally([s.geometry for s in glomeruli if group in (None, s.group)])
-        for group in (None, SCLEROTIC, SEGMENTALLY_SCLEROTIC)
-    }
-    every, sclerotic, segmental = counts.values()
-    level, total = every.argmax(), len(glomeruli)
+    sclerotic, segmental = (
+        biopsy.levels.tally([shape.geometry for shape in glomeruli if shape.group == group])
+        for group in (SCLEROTIC, SEGMENTALLY_SCLEROTIC)
+    )
+    every, level, total = biopsy.glomeruli_by_level, biopsy.counted_level, len(glomeruli)
     tally.give(doubt, glomeruli=int(every[level]), glomeruli_all_levels=total)
     _measure_density(biopsy, tally, doubt)
     areas = [1e6 * biopsy.mm2(s.geometry) for s in glomeruli if s.group != SCLEROTIC]
@@ -175,13 +174,12 @@ def _count_crescents(biopsy: Biopsy, tally: Tally, doubt: str) -> None:
     ]
     if not (affected or trust.knows("crescent")):
         return tally.withhold(trust.lacks("crescents"), *_OF_CRESCENTS)
-    every = biopsy.levels.tally([shape.geometry for shape in glomeruli])
     tally.give(
         doubt,
-        with_crescents=int(biopsy.levels.tally(affected)[every.argmax()]),
+        with_crescents=int(biopsy.levels.tally(affected)[biopsy.counted_level]),
         crescents_percent=percent(len(affected), len(parts)),
         crescents_interval=bands.wilson_interval(
-            100 * len(affected) / len(parts), int(every.max())
+            100 * len(affected) / len(parts), int(biopsy.glomeruli_by_level.max())
         ),
     )
     if any(areas.get("crescent", 0) >= _SMALLEST_LESION_UM2 for areas in parts):

@@ -102,9 +102,8 @@ def _count_arteries(biopsy: Biopsy, tally: Tally) -> None:
     trust = biopsy.trust[TUBULES]
     if not trust.knows("artery"):
         return tally.withhold(trust.lacks("arteries"), "arteries")
-    level = biopsy.levels.tally([shape.geometry for shape in biopsy.glomeruli]).argmax()
     counts = biopsy.levels.tally([s.geometry for s in biopsy.all_tubules if s.group == "artery"])
-    tally.give(trust.doubt("artery"), arteries=int(counts[level]))
+    tally.give(trust.doubt("artery"), arteries=int(counts[biopsy.counted_level]))
 
 
 def _median_diameter_um(biopsy: Biopsy, outlines: list) -> float:

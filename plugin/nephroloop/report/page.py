@@ -1,5 +1,6 @@
 """A slide's report."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -157,7 +158,7 @@ def _gallery(biopsy: Biopsy, link: Link | None) -> list[dict[str, Any]]:
             "shape": shape,
             "picture": picture,
             "piece": piece + 1,
-            "diameter_um": 2e3 * (biopsy.mm2(shape.geometry) / 3.14159) ** 0.5,
+            "diameter_um": 2e3 * (biopsy.mm2(shape.geometry) / math.pi) ** 0.5,
             "parts": [parts[index] for index in tree.query(shape.geometry, "contains")],
             "link": link
             and link(shape.geometry.envelope.buffer(_VIEW_MARGIN_UM / slide.um_per_px).bounds),
