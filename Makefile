@@ -6,7 +6,7 @@ CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
 export SLIDE UM_PER_PX PYTHON
 
 .PHONY: demo nuclei test test-gpu lint archive archive-stop image test-image pins specs starter \
-  bench bench-accuracy bench-loop bench-batch
+  bench bench-gpu bench-accuracy bench-loop bench-batch
 
 demo: .venv/installed
 	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
@@ -53,8 +53,12 @@ starter: .venv/installed
 	$(BIN)/python -m starter.build $(LAYERS)
 
 bench: .venv/installed-dev .archive/installed .peers/installed
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.editing
+	$(BIN)/python -m benchmarks.training
+
+bench-gpu: .venv/installed-dev .peers/installed
+	$(BIN)/python -m benchmarks.gpu
 
 bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.accuracy
@@ -67,6 +71,7 @@ bench-loop: .venv/installed
 
 bench-batch: .venv/installed-dev .archive/installed
 	$(BIN)/python -m benchmarks.batch
+	$(BIN)/python -m benchmarks.editing
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -74,12 +79,14 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing nephroloop in .venv (a few minutes, the first time)"
 	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q plugin
 	touch $@
 
 .venv/installed-dev: pyproject.toml docker/histomicstk.txt | $(BIN)/pip
 	@echo "Installing nephroloop and its test tools in .venv (a few minutes, the first time)"
 	$(BIN)/pip install -q -e '.[dev]'
 	$(BIN)/pip install -q --no-deps -r docker/histomicstk.txt
+	$(BIN)/python -m compileall -q plugin
 	touch .venv/installed $@
 
 .archive/installed: docker/local/install.sh docker/local/requirements.txt

@@ -1,38 +1,19 @@
 """Time `nephroloop batch` on a real archive with one-thread workers, and kill one of them."""
 
 import argparse
-import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.biopsy import build_biopsy
-from benchmarks.data import OUT, ROOT, real_data
+from benchmarks.archive import copy_of, demo_folder, load_slide, running
+from benchmarks.scans import BIOPSY
 from nephroloop.synthetic.biopsy import draw_biopsy
 
-sys.path.insert(0, str(ROOT / "docker/local"))
-from demo import demo_folder, load_slide
-from stack import Stack, free_port
-
 NEPHROLOOP = [sys.executable, "-m", "nephroloop"]
-
-
-@contextmanager
-def running(scratch: Path, workers: int) -> Iterator[Stack]:
-    stack = Stack(scratch / "archive", free_port(), workers=workers, jobs_per_worker=1)
-    stack.start()
-    try:
-        key = stack.log_in().post("api_key", {"name": str(time.time())})["key"]
-        os.environ.update(GIRDER_API_URL=stack.url, GIRDER_API_KEY=key)
-        yield stack
-    finally:
-        stack.stop()
 
 
 def fill(archive, name: str, slide: Path, count: int) -> tuple[str, list[dict]]:
@@ -42,10 +23,7 @@ def fill(archive, name: str, slide: Path, count: int) -> tuple[str, list[dict]]:
 
 
 def copies(archive, item: dict, count: int) -> list[dict]:
-    path = f"item/{item['_id']}/copy"
-    return [
-        archive.post(path, {"name": f"{n}.svs", "copyAnnotations": False}) for n in range(count)
-    ]
+    return [copy_of(archive, item, name=f"{n}.svs") for n in range(count)]
 
 
 def annotation_names(archive, item: dict) -> str:
@@ -63,23 +41,19 @@ def timed(arguments: list) -> float:
     return time.perf_counter() - start
 
 
-def biopsy() -> Path:
-    return build_biopsy(real_data() / "sections/test/1e2425f28.tif", OUT / "biopsy-40x.svs")
-
-
 def small(scratch: Path) -> Path:
     return draw_biopsy(2, cores=1, length_um=3000, um_per_px=1).save(scratch / "small.svs")
 
 
 def pace(scratch: Path, count: int = 32) -> None:
     """The benchmark biopsy, by the local command and by one and two workers."""
-    local = [*NEPHROLOOP, "segment", biopsy(), "--out", scratch, "--threads", "1"]
+    local = [*NEPHROLOOP, "segment", BIOPSY.build(), "--out", scratch, "--threads", "1"]
     _, alone = timed(local), timed(local)
     print(f"The command, one thread: {alone:.2f} s a slide")
     each = []
     for workers in (1, 2):
         with running(scratch, workers) as stack:
-            folder, _ = fill(stack.log_in(), f"{workers} workers", biopsy(), count)
+            folder, _ = fill(stack.log_in(), f"{workers} workers", BIOPSY.build(), count)
             each.append(timed(command(folder, scratch)) / count)
         print(f"Batch, {workers} workers: {each[-1]:.2f} s a slide", flush=True)
     print(

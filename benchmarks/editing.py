@@ -1,21 +1,17 @@
 """Reclassify one of 30,000 drawn tubules in the viewer, and time its save."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.batch import running
-from benchmarks.data import ROOT, real_data
+from benchmarks.archive import demo_folder, load_slide, running
+from benchmarks.data import real_data
 from nephroloop.annotations.geometry import ellipse
 from nephroloop.annotations.layer import History, Layer, Origin, Shape
 from nephroloop.archive.annotations import SlideAnnotations
 from tests.archive.viewer import Viewer
-
-sys.path.insert(0, str(ROOT / "docker/local"))
-from demo import demo_folder, load_slide
 
 PITCH, COLUMNS, ROWS = 30, 200, 150
 

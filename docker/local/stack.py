@@ -53,6 +53,8 @@ class Stack:
     port: int
     workers: int = 1
     jobs_per_worker: int = 2
+    task_command: tuple[str, ...] = (sys.executable, "-m", "nephroloop.tasks")
+    """It stands for the image's entry point."""
 
     @property
     def url(self) -> str:
@@ -116,7 +118,7 @@ class Stack:
             "GIRDER_CONFIG": str(state / "girder.cfg"),
             "GIRDER_WORKER_BACKEND": f"redis://127.0.0.1:{redis_port}/1",
             "GIRDER_WORKER_BROKER": f"redis://127.0.0.1:{redis_port}/0",
-            "TASK_COMMAND": json.dumps([sys.executable, "-m", "nephroloop.tasks"]),
+            "TASK_COMMAND": json.dumps(self.task_command),
         }
 
         def spawn(name: str, *command: object) -> subprocess.Popen:

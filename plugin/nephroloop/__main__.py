@@ -1,5 +1,5 @@
 import sys
 
-from nephroloop.cli.main import main
+from nephroloop.cli.main import start
 
-sys.exit(main())
+sys.exit(start())

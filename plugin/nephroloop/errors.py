@@ -56,3 +56,9 @@ class ArchiveError(NephroloopError):
         super().__init__(culprit, problem)
         self.status = status
         """The HTTP status, if it answered."""
+
+
+class DeviceMemoryError(NephroloopError):
+    def __init__(self) -> None:
+        cure = "Wait for what else uses it to end, or give --device cpu."
+        super().__init__("The GPU", f"has too little free memory for the least work. {cure}")

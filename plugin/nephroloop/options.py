@@ -158,7 +158,7 @@ class SegmentOptions(DeviceOptions):
         "file",
     )
     window_um: float = _option(
-        2700.0,
+        8200.0,
         "Window (µm)",
         "The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It "
         "changes memory and speed, and barely the result.",

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import shapely
 
-from nephroloop.annotations.layer import Layer, Seen, Shape
+from nephroloop.annotations.layer import Layer, Seen, Shape, keyed
 from nephroloop.annotations.vocabulary import REVIEWED
 
 # The viewer may round an outline to whole pixels when it saves. That is not an edit.
@@ -54,9 +54,9 @@ class Annotation:
     @cached_property
     def edits(self) -> Edits:
         """Found by geometry alone."""
-        now = {shape.key: shape for shape in self.shapes}
+        now = {shape.key: shape for shape in keyed(self.shapes)}
         kept, gone = [], []
-        for before in self.posted.shapes if self.posted else ():
+        for before in keyed(self.posted.shapes if self.posted else ()):
             if same := now.pop(before.key, None):
                 kept.append(replace(before, note=same.note, element=same.element))
             else:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import orjson
 import shapely
 from defusedxml import ElementTree
 
@@ -119,9 +120,9 @@ def encode_layers(
     """Each file's name and content, in the format of `name`. A mask holds only one layer."""
     suffix = Path(name).suffix.lower()
     if suffix == ".json":
-        return {name: json.dumps(to_dsa_file(layers)).encode()}
+        return {name: orjson.dumps(to_dsa_file(layers))}
     if suffix == ".geojson":
-        return {name: json.dumps(to_geojson(layers)).encode()}
+        return {name: orjson.dumps(to_geojson(layers))}
     if suffix == ".xml":
         return {name: to_imagescope(layers)}
     if suffix != ".png":

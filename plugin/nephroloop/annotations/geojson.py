@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
+import shapely
 from shapely import GeometryCollection, Point
-from shapely.geometry import mapping
 
 from nephroloop.annotations.elements import read_elements, shapes_from
 from nephroloop.annotations.geometry import polygon_from, polygons_in
@@ -83,4 +84,8 @@ def _feature(layer: Layer, shape: Shape) -> dict[str, Any]:
     if shape.group:
         properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
         properties |= {"name": shape.note} if shape.note else {}
-    return {"type": "Feature", "geometry": mapping(shape.geometry), "properties": properties}
+    return {
+        "type": "Feature",
+        "geometry": orjson.loads(shapely.to_geojson(shape.geometry)),
+        "properties": properties,
+    }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nephroloop.annotations.layer import History, Layer
+from nephroloop.annotations.layer import History, Layer, keyed
 from nephroloop.annotations.precedence import give_way
 from nephroloop.annotations.vocabulary import name_key
 
@@ -20,11 +20,11 @@ def with_imported(standing: Sequence[Layer], imported: Layer, is_complete: bool)
     before = next((layer for layer in standing if name_key(layer.name) == key), None)
     base = before or replace(imported, shapes=(), history=None)
     history = base.history or History()
-    known = {shape.key for shape in (*base.shapes, *history.rejected)}
-    new = {s.key: replace(s, element=None) for s in imported.shapes if s.key not in known}
+    known = base.keys | {shape.key for shape in history.rejected}
+    new = {s.key: replace(s, element=None) for s in keyed(imported.shapes) if s.key not in known}
     proposed = [shape for shape in base.shapes if shape.by_model]
     if is_complete and not history.reviewed:
-        own = {shape.key for shape in imported.shapes}
+        own = imported.keys
         kept = [shape for shape in proposed if shape.key in own]
     elif base.origin:
         kept = give_way(proposed, base.origin, [s for s in new.values() if s.is_object])

@@ -12,6 +12,7 @@ from shapely import Geometry, MultiPolygon, Polygon
 from nephroloop.annotations.vocabulary import (
     GLOMERULI,
     MARKS,
+    REVIEWED,
     TUBULES,
     classes_of,
     layer_name,
@@ -58,8 +59,17 @@ class Shape:
     @cached_property
     def key(self) -> str:
         """The same for the same class and outline, in whichever annotation."""
-        outline = shapely.transform(self.geometry, lambda points: points.round(2) + 0.0)
-        return hashlib.sha256(self.group.encode() + outline.normalize().wkb).hexdigest()[:16]
+        return vars(keyed([self])[0])["key"]
+
+
+def keyed(shapes: Iterable[Shape]) -> list[Shape]:
+    """The same shapes. Their keys are worked out at once, in a tenth of the time."""
+    shapes = list(shapes)
+    new = [shape for shape in shapes if "key" not in vars(shape)]
+    outlines = shapely.transform([s.geometry for s in new], lambda points: points.round(2) + 0.0)
+    for shape, outline in zip(new, shapely.to_wkb(shapely.normalize(outlines)), strict=True):
+        vars(shape)["key"] = hashlib.sha256(shape.group.encode() + outline).hexdigest()[:16]
+    return shapes
 
 
 @dataclass(frozen=True)
@@ -133,6 +143,15 @@ class Layer:
     def awaits_review(self) -> bool:
         """Only its corrections and `reviewed` shapes are vouched for. Every export says so."""
         return self.history is not None and not self.history.reviewed
+
+    @property
+    def is_reviewed_all_over(self) -> bool:
+        """Plain labels are, unless they have `reviewed` shapes."""
+        return bool(self.history.reviewed) if self.history else not self.of(REVIEWED)
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return frozenset(shape.key for shape in keyed(self.shapes))
 
     @property
     def is_countable(self) -> bool:

@@ -5,12 +5,12 @@ against this. It travels with the annotation when a slide is copied or an annota
 """
 
 import base64
-import json
 import zlib
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
+import orjson
 import shapely
 
 from nephroloop.annotations.layer import History, Layer, Origin, Seen, Shape
@@ -33,12 +33,12 @@ def pack(layer: Layer) -> str:
         "likely_misses": _rows(layer.likely_misses),
         "seen": {key: [sorted(s.added), sorted(s.removed)] for key, s in history.seen.items()},
     }
-    return base64.b64encode(zlib.compress(json.dumps(record).encode(), 3)).decode()
+    return base64.b64encode(zlib.compress(orjson.dumps(record), 2)).decode()
 
 
 def unpack(name: str, text: str) -> Layer:
     try:
-        record = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), _MAX_BYTES))
+        record = orjson.loads(zlib.decompressobj().decompress(base64.b64decode(text), _MAX_BYTES))
     except zlib.error as error:
         raise ValueError("its record of the proposal is damaged") from error
     seen = {key: Seen(*map(frozenset, keys)) for key, keys in record["seen"].items()}

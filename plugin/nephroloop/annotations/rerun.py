@@ -77,7 +77,7 @@ def is_news(standing: Sequence[Layer], layer: Layer) -> bool:
         before.origin == layer.origin
         and before.history is not None
         and before.history.is_shown
-        and {shape.key for shape in before.shapes} == {shape.key for shape in layer.shapes}
+        and before.keys == layer.keys
         for before in standing
         if before.name == layer.name
     )

@@ -45,7 +45,7 @@ def with_review_stated(layer: Layer) -> Layer:
     """Plain labels are reviewed by convention. This says so, for a later Segment to heed."""
     if layer.history:
         return layer
-    return replace(layer, history=History(reviewed="" if layer.of(REVIEWED) else _SOMEONE))
+    return replace(layer, history=History(reviewed=_SOMEONE * layer.is_reviewed_all_over))
 
 
 def _reviewed(layer: Layer) -> Layer:

@@ -6,7 +6,7 @@ from itertools import product
 
 from shapely import Geometry
 
-from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.layer import Shape, keyed
 
 _CELL_PX = 1024
 
@@ -21,7 +21,7 @@ class ShapeGrid:
         self.add(shapes)
 
     def add(self, shapes: Iterable[Shape]) -> None:
-        for shape in shapes:
+        for shape in keyed(shapes):
             self.by_key[shape.key] = shape
             self._unplaced.append(shape)
 

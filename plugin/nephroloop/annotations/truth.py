@@ -103,8 +103,8 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     strays = [shape for shape in layer.objects if layer.is_stray(shape)]
     objects = [shape for shape in layer.objects if not layer.is_stray(shape)]
     marks = [mark.geometry for mark in layer.of(REVIEWED)]
-    all_over = history.reviewed if history else not marks
-    reviewed = extent if all_over else shapely.union_all([Polygon(), *(m for m in marks if m.area)])
+    regions = shapely.union_all([Polygon(), *(mark for mark in marks if mark.area)])
+    reviewed = extent if layer.is_reviewed_all_over else regions
     points = shapely.MultiPoint([mark for mark in marks if isinstance(mark, Point)])
 
     shapely.prepare(points)

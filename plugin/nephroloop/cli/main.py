@@ -5,12 +5,16 @@ from importlib import import_module
 
 from nephroloop import __version__
 from nephroloop.cli.arguments import Parser
-from nephroloop.cli.console import run_command
+from nephroloop.cli.console import run_command, run_process
 
 _COMMANDS = (
     "segment", "report", "measure", "train", "evaluate", "convert", "batch", "install",
     "train-classifier", "classify", "agree", "outcome", "models", "demo",
 )  # fmt: skip
+
+
+def start() -> int:
+    return run_process(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

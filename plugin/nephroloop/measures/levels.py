@@ -1,8 +1,10 @@
 """Serial sections: which pieces of tissue are one level, and which repeat another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ from shapely import Geometry, Polygon
 
 from nephroloop.annotations.geometry import polygons_in, rasterise, tissue_outline
 from nephroloop.errors import OptionError
-from nephroloop.measures.resemblance import SAME_CORE, Section, resemblance
+from nephroloop.measures.resemblance import SAME_CORE, PieceTexture, resemblance
 from nephroloop.options import AUTO, ONE_LEVEL
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
@@ -20,6 +22,7 @@ _MOST_COMPARED = 40
 _ROW_UM = 500
 # The fragments of a broken core add up to about as much as the whole one on another level.
 _FRAGMENTS_AREA = 1.3
+_COMPARED: WeakKeyDictionary[Slide, Future] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,13 +58,23 @@ class Levels:
         return "; ".join(",".join(map(str, level)) for level in numbers)
 
 
+def compare_pieces(slide: Slide) -> Future[set[tuple[int, int]]]:
+    """Call it before segmenting a slide, and this slow part of scoring it runs meanwhile."""
+    if slide not in _COMPARED:
+        pieces, thread = _pieces_of(slide), ThreadPoolExecutor(1)
+        largest = sorted(np.argsort([-piece.area for piece in pieces])[:_MOST_COMPARED].tolist())
+        sections = {index: _section(slide, pieces[index]) for index in largest if len(largest) > 1}
+        _COMPARED[slide] = thread.submit(_repeats, sections)
+        thread.shutdown(wait=False)
+    return _COMPARED[slide]
+
+
 def find_levels(slide: Slide, given: str | None = None) -> Levels:
     given = None if not given or given.strip().casefold() == AUTO else given
-    row_px = _ROW_UM / slide.um_per_px
-    pieces = sorted(
-        polygons_in(tissue_outline(slide)), key=lambda p: (p.centroid.y // row_px, p.centroid.x)
+    pieces = _pieces_of(slide)
+    levels = (
+        _parse(given, len(pieces)) if given else _arrange(pieces, compare_pieces(slide).result())
     )
-    levels = _parse(given, len(pieces)) if given else _arrange(pieces, _repeats(slide, pieces))
     placed = {
         index: number for number, level in enumerate(sorted(levels, key=min)) for index in level
     }
@@ -72,6 +85,12 @@ def find_levels(slide: Slide, given: str | None = None) -> Levels:
         for index, piece in enumerate(pieces)
     ]
     return Levels(tuple(pieces), tuple(of_piece), bool(given))
+
+
+def _pieces_of(slide: Slide) -> list[Polygon]:
+    row_px = _ROW_UM / slide.um_per_px
+    pieces = polygons_in(tissue_outline(slide))
+    return sorted(pieces, key=lambda piece: (piece.centroid.y // row_px, piece.centroid.x))
 
 
 def _parse(text: str, count: int) -> list[list[int]]:
@@ -89,10 +108,8 @@ def _parse(text: str, count: int) -> list[list[int]]:
     return [[int(word) - 1 for word in level] for level in levels if level]
 
 
-def _repeats(slide: Slide, pieces: Sequence[Polygon]) -> set[tuple[int, int]]:
+def _repeats(sections: Mapping[int, PieceTexture]) -> set[tuple[int, int]]:
     """The pairs of pieces that are sections of one core."""
-    largest = sorted(np.argsort([-piece.area for piece in pieces])[:_MOST_COMPARED].tolist())
-    sections = {index: _section(slide, pieces[index]) for index in largest if len(largest) > 1}
     return {
         (first, second)
         for first, second in combinations(sections, 2)
@@ -100,13 +117,13 @@ def _repeats(slide: Slide, pieces: Sequence[Polygon]) -> set[tuple[int, int]]:
     }
 
 
-def _section(slide: Slide, piece: Polygon) -> Section:
+def _section(slide: Slide, piece: Polygon) -> PieceTexture:
     tissue = slide.tissue
     step = tissue.um_per_px / slide.um_per_px
     box = Box(*(int(edge / step) for edge in piece.bounds)).grown(1)
     box = box.clipped(Box(0, 0, *tissue.mask.shape[::-1]))
     gray = cv2.cvtColor(tissue.overview[box.slices], cv2.COLOR_RGB2GRAY)
-    return Section(gray.astype(np.float32), rasterise([piece], box, step).view(np.uint8))
+    return PieceTexture(gray.astype(np.float32), rasterise([piece], box, step).view(np.uint8))
 
 
 def _arrange(pieces: Sequence[Polygon], repeats: set[tuple[int, int]]) -> list[list[int]]:

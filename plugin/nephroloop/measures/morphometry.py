@@ -167,9 +167,11 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
     um_per_px = max(_COLOUR_UM_PER_PX, block[0][1]["length_um"] / _WIDEST_PX)
     box, step = _box_of(slide, block, um_per_px), um_per_px / slide.um_per_px
     pixels, labels = slide.read(box, um_per_px), np.zeros((box.height, box.width), np.int32)
-    for label, (outline, _) in enumerate(block, 1):
-        # OpenCV fills every pixel that an edge crosses, which adds half a pixel all round.
-        inner = shapely.get_parts(outline.buffer(-0.4 * step, quad_segs=1) or outline)
+    outlines = [outline for outline, _ in block]
+    # OpenCV fills every pixel that an edge crosses, which adds half a pixel all round.
+    shrunk = shapely.buffer(outlines, -0.4 * step, join_style="bevel")
+    for label, (outline, within) in enumerate(zip(outlines, shrunk, strict=True), 1):
+        inner = shapely.get_parts(within or outline)
         rings = [
             shapely.get_coordinates(ring) / step - box[:2] - 0.5
             for ring in shapely.get_rings(inner)
@@ -180,9 +182,11 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
     )
     if is_tubule:
         planes["lumen_share"] = pixels[..., 1] > _LUMEN_BRIGHTNESS * slide.tissue.glass_green
-    sizes = np.bincount(labels.ravel(), minlength=len(block) + 1)[1:]
+    inside = np.flatnonzero(labels)
+    owners = labels.ravel()[inside].astype(int) - 1
+    sizes = np.bincount(owners, minlength=len(block))
     for name, plane in planes.items():
-        sums = np.bincount(labels.ravel(), plane.ravel(), len(block) + 1)[1:]
+        sums = np.bincount(owners, plane.ravel()[inside], len(block))
         for (_, row), total, size in zip(block, sums.tolist(), sizes.tolist(), strict=True):
             row[name] = round(total / size, 3 if name == "lumen_share" else 1) if size else None
     for _, row in block if is_tubule else ():

@@ -68,8 +68,8 @@ class Trust:
 
 def trust_in(layer: Layer, applies: Geometry, flags: tuple[str, ...] = ()) -> Trust:
     """`applies` is where the layer is measured, and `flags` are about the slide as a whole."""
-    marks, history, origin = layer.of(REVIEWED), layer.history, layer.origin
-    if history.reviewed if history else not marks:
+    marks, origin = layer.of(REVIEWED), layer.origin
+    if layer.is_reviewed_all_over:
         return Trust(layer, 1, ())
     applies = solid(applies - ignored_area(layer))
     reviewed = solid(union_of(marks))

@@ -1,29 +1,69 @@
 """The network in torch: half precision on CUDA, and full precision on the CPU for reference."""
 
-import threading
+import logging
+import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 
+from nephroloop.errors import DeviceMemoryError
 from nephroloop.models.model import LayerModel
 from nephroloop.models.network import Network, Predictor
+from nephroloop.models.runtime import CONTEXT_PX, STRIDE_PX
+
+logger = logging.getLogger(__name__)
+
+# torch keeps cuDNN's plans for each thread apart, so one lasting thread gives the device its work.
+_LAUNCHER = ThreadPoolExecutor(1)
+_SMALLEST_PX = 4 * CONTEXT_PX
 
 
 class TorchRuntime:
-    """One window is on the device at a time, while the other threads read and trace theirs."""
+    """Callers read and pin their windows, and trace the answers, while the device runs others.
+
+    Only uint8 crosses to it and back. A window that its memory cannot hold is taken in halves.
+    """
 
     def __init__(self, layer: LayerModel, device: str, threads: int) -> None:
-        self._device = device
-        self._turn = threading.Lock()
+        self._device, self._on_gpu = device, device == "cuda"
+        self._too_large_px = math.inf
         self._predictor = Predictor(Network.load(layer)).eval().to(device)
         self._predictor.to(memory_format=torch.channels_last)
-        if device == "cpu":
-            torch.set_num_threads(threads)
+        if not self._on_gpu:
+            _LAUNCHER.submit(torch.set_num_threads, threads)
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
-        on_gpu = self._device == "cuda"
-        batch = torch.from_numpy(pixels[None])
-        batch = batch.pin_memory() if on_gpu else batch
-        half = torch.autocast(self._device, torch.float16, enabled=on_gpu)
-        with self._turn, torch.inference_mode(), half:
-            return self._predictor(batch.to(self._device, non_blocking=True))[0].cpu().numpy()
+        height, width = pixels.shape[:2]
+        if height * width < self._too_large_px:
+            try:
+                return self._whole(pixels)
+            except torch.OutOfMemoryError as error:
+                if max(height, width) <= _SMALLEST_PX:
+                    raise DeviceMemoryError from error
+                self._too_large_px = max(height * width, _SMALLEST_PX**2 + 1)
+                logger.info("The device's memory is short, so windows are taken in parts.")
+        return self._in_halves(pixels, axis=int(width > height))
+
+    def _whole(self, pixels: np.ndarray) -> np.ndarray:
+        batch = torch.from_numpy(np.ascontiguousarray(pixels)[None])
+        batch = batch.pin_memory() if self._on_gpu else batch
+        answer, arrived = _LAUNCHER.submit(self._launch, batch).result()
+        if arrived:
+            arrived.synchronize()
+        return answer[0].numpy()
+
+    def _launch(self, batch: torch.Tensor) -> tuple[torch.Tensor, torch.cuda.Event | None]:
+        """On a GPU this only queues the work. The answer is there once the event has passed."""
+        with torch.inference_mode(), torch.autocast(self._device, torch.float16, self._on_gpu):
+            answer = self._predictor(batch.to(self._device, non_blocking=True))
+            answer = answer.to("cpu", non_blocking=True)
+        return answer, torch.cuda.current_stream().record_event() if self._on_gpu else None
+
+    def _in_halves(self, pixels: np.ndarray, axis: int) -> np.ndarray:
+        size = pixels.shape[axis]
+        middle = size // 2 // STRIDE_PX * STRIDE_PX
+        first = self.predict(pixels.take(range(middle + CONTEXT_PX), axis))
+        second = self.predict(pixels.take(range(middle - CONTEXT_PX, size), axis))
+        own = np.split(first, [middle], axis + 1)[0], np.split(second, [CONTEXT_PX], axis + 1)[1]
+        return np.concatenate(own, axis + 1)

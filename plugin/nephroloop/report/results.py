@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from nephroloop.annotations.annotation import Annotation
 from nephroloop.annotations.dsa import from_dsa, to_dsa_file
 from nephroloop.annotations.elements import MALFORMED
@@ -85,7 +87,7 @@ class ResultFolder:
         biopsy = Biopsy(self._slide, layers, settings.levels)
         scores = score_biopsy(biopsy, settings.specimen)
         page = render_page(biopsy, scores)
-        content = json.dumps(to_dsa_file(list(map(with_review_stated, layers)))).encode()
+        content = orjson.dumps(to_dsa_file(list(map(with_review_stated, layers))))
         if keep_old and self._annotations.exists() and self._annotations.read_bytes() != content:
             names = (self.path / f"annotations.before-{number}.json" for number in count(1))
             kept = next(name for name in names if not name.exists())

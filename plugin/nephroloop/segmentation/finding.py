@@ -1,7 +1,6 @@
 """Find one layer's shapes, window by window, in memory that does not grow with the slide."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,10 +13,9 @@ from nephroloop.annotations.layer import Shape
 from nephroloop.errors import SlideError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.runtime import Runtime
-from nephroloop.options import SegmentOptions
-from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.areas import join_areas, read_areas
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
+from nephroloop.segmentation.crew import Crew
 from nephroloop.segmentation.objects import read_blob
 from nephroloop.segmentation.packed import join_packed, read_packed
 from nephroloop.segmentation.windows import Window, plan_windows, window_around
@@ -39,8 +37,8 @@ class Finder:
     slide: Slide
     card: LayerCard
     runtime: Runtime
-    options: SegmentOptions
-    progress: Progress = silent
+    window_um: float
+    crew: Crew
 
     def __post_init__(self) -> None:
         coarsest = min(_COARSEST * self.card.um_per_px, _COARSEST_UM_PER_PX)
@@ -60,7 +58,7 @@ class Finder:
             looked_at = scope.buffer(_OVERHANG_UM / slide.um_per_px)
         if likely is not None:
             looked_at = likely if looked_at is None else solid(looked_at & likely)
-        windows = plan_windows(slide, card.um_per_px, self.options.window_um, looked_at)
+        windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at)
         if not card.is_countable:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 2)
             pieces = self._each(windows, lambda p, window: read_areas(p, window, card))
@@ -103,15 +101,7 @@ class Finder:
             pixels = self.slide.read(window.view, self.card.um_per_px)
             return read(self.runtime.predict(pixels), window)
 
-        results = []
-        pool = ThreadPoolExecutor(self.options.thread_count)
-        try:
-            for result in pool.map(run, windows):
-                results.append(result)
-                self.progress(len(results) / len(windows), f"Finding {self.card.name}")
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return results
+        return self.crew.map(self.card.name, run, windows)
 
 
 def _in_order(shapes: Sequence[Shape], scope: Geometry | None = None) -> tuple[Shape, ...]:

@@ -1,15 +1,17 @@
-"""Segment a slide: each layer in turn, and each only where it applies."""
+"""Segment a slide: its layers side by side, and each only where it applies."""
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import shapely
 from shapely import Geometry
 
 from nephroloop.annotations.counting import glomeruli_of, painted
-from nephroloop.annotations.geometry import rounded, solid
+from nephroloop.annotations.geometry import rounded, solid, tissue_outline
 from nephroloop.annotations.layer import History, Layer, Origin, union_of
 from nephroloop.annotations.rerun import carry_forward
 from nephroloop.annotations.vocabulary import GLOMERULI, layer_of
@@ -18,7 +20,8 @@ from nephroloop.models.card import LayerCard
 from nephroloop.models.model import load_model
 from nephroloop.models.runtime import choose_device, describe_device, open_runtime
 from nephroloop.options import STARTER, SegmentOptions
-from nephroloop.progress import Progress, part_of, silent
+from nephroloop.progress import Progress, silent
+from nephroloop.segmentation.crew import Crew
 from nephroloop.segmentation.finding import Finder
 from nephroloop.segmentation.region import Region, find_region
 from nephroloop.slides.appearance import differences
@@ -42,7 +45,8 @@ class Segmenter:
         self.cards = [layer.card for layer in self.model.select(settings.layers)]
         needed = {name for card in self.cards for name in (card.name, _host_of(card))}
         layers = [layer for layer in self.model.layers if layer.card.name in needed]
-        layers.sort(key=lambda layer: bool(layer.card.within))
+        # The cortex comes first, since it is quick and other layers wait for it.
+        layers.sort(key=lambda layer: (bool(layer.card.within), -layer.card.um_per_px))
         self._order = [layer.card for layer in layers]
         # Networks are loaded beside the opening of the slide, and the first layer's work.
         device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
@@ -66,18 +70,27 @@ class Segmenter:
 
         A layer that lies in another follows the corrections to that one in `standing`.
         """
-        area = find_region(region, slide)
+        find_region(region, slide)
         progress(0, "Finding the tissue")
-        _ = slide.tissue
-        current, proposals = {layer.name: layer for layer in standing}, {}
-        for index, card in enumerate(self._order):
-            if card in self.cards or card.name not in current:
-                own = part_of(progress, index / len(self._order), (index + 1) / len(self._order))
-                host = current.get(_host_of(card))
-                proposals[card.name] = proposal = self._propose(slide, card, area, host, own)
-                if any(_host_of(other) == card.name for other in self.cards):
-                    (current[card.name],) = carry_forward(standing, [proposal])
-        return [proposals[card.name] for card in self.cards]
+        _ = slide.appearance, tissue_outline(slide)
+        before = {layer.name: layer for layer in standing}
+        cards = [card for card in self._order if card in self.cards or card.name not in before]
+        hosts = set(map(_host_of, self.cards))
+
+        def propose(card: LayerCard, found_host: Future | None) -> tuple[Layer, Layer]:
+            """As proposed and, for the layers in it, as corrected."""
+            host = found_host.result()[1] if found_host else before.get(_host_of(card))
+            # Each thread has its own region: GEOS cannot share a prepared geometry.
+            layer = self._propose(slide, card, find_region(region, slide), host, crew)
+            return layer, carry_forward(standing if card.name in hosts else (), [layer])[0]
+
+        found: dict[str, Future] = {}
+        with Crew(len(cards), self.options.thread_count) as crew:
+            for card in cards:
+                work = partial(propose, card, found.get(_host_of(card)))
+                found[card.name] = crew.lead(card.name, work)
+            crew.finish(progress)
+        return [found[card.name].result()[0] for card in self.cards]
 
     def _propose(
         self,
@@ -85,10 +98,10 @@ class Segmenter:
         card: LayerCard,
         region: Region | None,
         host: Layer | None,
-        progress: Progress,
+        crew: Crew,
     ) -> Layer:
         runtime = self._runtimes[card.name].result()
-        finder, scope = Finder(slide, card, runtime, self.options, progress), None
+        finder, scope = Finder(slide, card, runtime, self.options.window_um, crew), None
         if _host_of(card) == GLOMERULI:
             if host is None:
                 raise InputError(card.name, "needs the layer Glomeruli, which the model lacks.")
@@ -100,7 +113,7 @@ class Segmenter:
                 areas = painted(host)
                 scope = solid(shapely.union_all([areas[name] for name in card.within]))
             limit = region if scope is None else scope if region is None else solid(scope & region)
-            shapes, misses = finder.find(limit, self._likely(slide, card, limit))
+            shapes, misses = finder.find(limit, self._likely(finder, limit))
         origin = Origin(
             model_id=self.model.card.id,
             model_name=self.model.card.name,
@@ -116,18 +129,20 @@ class Segmenter:
         )
         return Layer(card.name, shapes, origin, History(round=1), misses)
 
-    def _likely(self, slide: Slide, card: LayerCard, limit: Geometry | None) -> Geometry | None:
+    def _likely(self, fine: Finder, limit: Geometry | None) -> Geometry | None:
         """Coarse then fine, as in Ginley et al. 2021: where a coarser network suspects anything."""
-        if self._coarse is None or (coarse := self._coarse.layer(card.name)) is None:
+        if self._coarse is None or (coarse := self._coarse.layer(fine.card.name)) is None:
             return None
         runtime = open_runtime(coarse, self.options.device, self.options.thread_count)
-        objects, misses = Finder(slide, coarse.card, runtime, self.options).find(limit)
-        return union_of(objects + misses).buffer(_COARSE_MARGIN_UM / slide.um_per_px)
+        objects, misses = replace(fine, card=coarse.card, runtime=runtime).find(limit)
+        return union_of(objects + misses).buffer(_COARSE_MARGIN_UM / fine.slide.um_per_px)
 
 
-def segment(slide: Slide, region: Sequence[float] | None = None, **options: Any) -> list[Layer]:
+def segment(
+    slide: Slide, region: Sequence[float] | None = None, progress: Progress = silent, **options: Any
+) -> list[Layer]:
     """Segment one slide. The options are those of `Segmenter`."""
-    return Segmenter(**options).segment(slide, region)
+    return Segmenter(**options).segment(slide, region, progress)
 
 
 def _host_of(card: LayerCard) -> str:

@@ -9,12 +9,13 @@ import shapely
 from shapely import Geometry
 
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.models.runtime import STRIDE_PX
+from nephroloop.models.runtime import CONTEXT_PX, STRIDE_PX
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
-_MARGIN_CELLS = 2
+_MARGIN_CELLS = CONTEXT_PX // STRIDE_PX
 _LONGEST_CELLS = 32
+_SET_UP_CELLS = 60  # A runtime prepares itself anew for each size of window.
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,4 +115,5 @@ def _shrunk(cells: np.ndarray, box: Box) -> Box:
 
 
 def _cost(boxes: list[Box]) -> int:
-    return sum(view.width * view.height for view in (box.grown(_MARGIN_CELLS) for box in boxes))
+    views = (box.grown(_MARGIN_CELLS) for box in boxes)
+    return sum(view.width * view.height + _SET_UP_CELLS for view in views)

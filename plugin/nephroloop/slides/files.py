@@ -34,6 +34,10 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
         return file.open("rb")
 
     tiff = _inspect(file, opener)
+    if tiff.aperio_um_per_px:  # Importing large-image would take a tenth of a biopsy's time.
+        first, mm = tiff.jpeg_levels[0], tiff.aperio_um_per_px / 1000
+        if own := JpegPyramid.fitted(name, opener, tiff, first.width, first.height):
+            return Slide(name, own, find_scale(name, {"mm_x": mm}, um_per_px))
     source = _open_source(file, tiff.is_ome)
     pyramid = JpegPyramid.fitted(name, opener, tiff, source.sizeX, source.sizeY)
     scale = find_scale(name, source.getNativeMagnification(), um_per_px)

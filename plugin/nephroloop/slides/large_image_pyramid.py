@@ -1,34 +1,57 @@
 """Pixels from any file that large-image opens."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import cv2
 import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
 from nephroloop.errors import DamagedSlideError
-from nephroloop.slides.box import Box
+from nephroloop.slides.resampling import reduced
+from nephroloop.slides.tiles import Place, TiledPyramid
 
 
-class LargeImagePyramid:
+class LargeImagePyramid(TiledPyramid):
     def __init__(self, name: str, source: Any) -> None:
         self._name = name
         self._source = source
         # large-image's shared tile cache would grow with the slide, up to a share of all memory.
-        source.cache = LRUCache(16)
+        source.cache = LRUCache(4)
         self.width, self.height = source.sizeX, source.sizeY
         # large-image 1.35 offers every power of two, and only this says which are really stored.
         stored = source._nonemptyLevelsList() or [True] * source.levels
-        self.downsamples = sorted({1} | {2**i for i, s in enumerate(reversed(stored)) if s})
+        side = math.gcd(source.tileWidth, source.tileHeight)
+        self._reductions = {
+            downsample * reduction: reduction
+            for downsample in sorted({1} | {2**i for i, s in enumerate(reversed(stored)) if s})
+            for reduction in (1, 2, 4, 8)
+            if reduction == 1 or (source.levels > 1 and not side % reduction)
+        }
+        self.downsamples = sorted(self._reductions)
         with self._explained():
             self._frames = _colour_frames(source)
 
-    def read(self, downsample: int, box: Box) -> np.ndarray:
-        with self._explained():
-            planes = [self._read_frame(downsample, box, frame) for frame in self._frames]
-        return to_rgb(planes[0] if len(planes) == 1 else np.dstack([p[..., 0] for p in planes]))
+    def tile_size(self, downsample: int) -> tuple[int, int]:
+        reduction = self._reductions[downsample]
+        return self._source.tileWidth // reduction, self._source.tileHeight // reduction
+
+    def decode(
+        self, downsample: int, places: Sequence[Place]
+    ) -> Iterator[tuple[Place, np.ndarray]]:
+        source, reduction = self._source, self._reductions[downsample]
+        level = source.levels - (downsample // reduction).bit_length()
+        for row, column in places:
+            with self._explained():
+                planes = [
+                    source.getTile(column, row, level, numpyAllowed="always", frame=frame)
+                    for frame in self._frames
+                ]
+            tile = to_rgb(planes[0] if len(planes) == 1 else np.dstack([p[..., 0] for p in planes]))
+            yield (row, column), reduced(tile, reduction)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -36,23 +59,6 @@ class LargeImagePyramid:
             yield
         except Exception as error:  # Each reader beneath large-image has errors of its own.
             raise DamagedSlideError(self._name) from error
-
-    def _read_frame(self, downsample: int, box: Box, frame: int) -> np.ndarray:
-        source = self._source
-        level = source.levels - downsample.bit_length()
-        width, height = source.tileWidth, source.tileHeight
-        pixels = None
-        grid = box.reduced(width, height)
-        for row in range(grid.top, grid.bottom):
-            for column in range(grid.left, grid.right):
-                tile = source.getTile(column, row, level, numpyAllowed="always", frame=frame)
-                if pixels is None:
-                    pixels = np.zeros((box.height, box.width, tile.shape[2]), tile.dtype)
-                held = Box(0, 0, tile.shape[1], tile.shape[0]).moved(column * width, row * height)
-                shared = held.clipped(box)
-                pixels[shared.within(box)] = tile[shared.within(held)]
-        assert pixels is not None
-        return pixels
 
 
 def _colour_frames(source: Any) -> list[int]:
@@ -70,6 +76,8 @@ def to_rgb(pixels: np.ndarray) -> np.ndarray:
     bands = pixels.shape[2]
     if bands == 3:
         return pixels
+    if bands == 4 and pixels[..., 3].min() == 255:
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
     image = Image.fromarray(pixels[..., 0] if bands == 1 else pixels).convert("RGBA")
     glass = Image.new("RGB", image.size, "white")
     glass.paste(image, mask=image)

@@ -4,19 +4,19 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Protocol
 
 import numpy as np
-from PIL import Image
 
 from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
+from nephroloop.slides.resampling import resample
 from nephroloop.slides.scale import Scale
+from nephroloop.slides.tiles import GLASS
 from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
 
-GLASS = 255
 # A level may be this much coarser than asked, so that 0.2527 x 8 still serves for 2 µm/px.
 _COARSER = 1.06
 # The most stored pixels on a side that one read holds, whatever the pyramid lacks.
@@ -106,23 +106,9 @@ class Slide:
         step = um_per_px / self.um_per_px
         downsample = max(d for d in self.pyramid.downsamples if d == 1 or d <= step * _COARSER)
         ratio = step / downsample
-        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
-        side = max(1, int(_BLOCK_PX / ratio))
-        for block in box.clipped(self.extent(um_per_px)).blocks(side):
-            pixels[block.within(box)] = self._resample(block, downsample, ratio)
-        return pixels
-
-    def _resample(self, block: Box, downsample: int, ratio: float) -> np.ndarray:
-        left, top, right, bottom = (edge * ratio for edge in block)
-        needed = Box(int(left), int(top), math.ceil(right), math.ceil(bottom))
-        needed = needed.grown(math.ceil(ratio))
         level = Box(0, 0, max(1, self.width // downsample), max(1, self.height // downsample))
-        stored = needed.clipped(level)
-        pixels = self.pyramid.read(downsample, stored)
-        if stored != needed:
-            rows = stored.top - needed.top, needed.bottom - stored.bottom
-            columns = stored.left - needed.left, needed.right - stored.right
-            pixels = np.pad(pixels, (rows, columns, (0, 0)), mode="edge")
-        exact = left - needed.left, top - needed.top, right - needed.left, bottom - needed.top
-        size = block.width, block.height
-        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, exact))
+        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        read = partial(self.pyramid.read, downsample)
+        for block in box.clipped(self.extent(um_per_px)).blocks(max(1, int(_BLOCK_PX / ratio))):
+            pixels[block.within(box)] = resample(read, level, block, ratio)
+        return pixels

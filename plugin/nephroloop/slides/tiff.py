@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ class JpegLevel:
 class Tiff:
     is_ome: bool = False
     jpeg_levels: tuple[JpegLevel, ...] = ()
+    aperio_um_per_px: float | None = None
+    """If it is an SVS whose first page is JPEG-tiled and gives its scale."""
 
 
 def inspect_tiff(name: object, opener: Opener) -> Tiff:
@@ -59,7 +62,8 @@ def inspect_tiff(name: object, opener: Opener) -> Tiff:
             # These makers' tiles overlap, or lie elsewhere than their grid says.
             irregular = tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi
             plain = [] if irregular or "MedScan" in pages[0].software else pages
-            return Tiff(tiff.is_ome, tuple(map(_jpeg_level, filter(_is_tiled_jpeg, plain))))
+            levels = tuple(map(_jpeg_level, filter(_is_tiled_jpeg, plain)))
+            return Tiff(tiff.is_ome, levels, _aperio_um_per_px(pages[0]) if levels else None)
         except (tifffile.TiffFileError, ValueError, IndexError, TypeError, struct.error) as error:
             raise DamagedSlideError(name) from error
 
@@ -87,6 +91,11 @@ def _reach(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
         if tag.dtype in tifffile.TIFF.DATA_FORMATS:
             ends.append(tag.valueoffset + tag.valuebytecount)
     return int(max(ends))
+
+
+def _aperio_um_per_px(page: tifffile.TiffPage) -> float | None:
+    stated = re.search(r"\|\s*MPP = (\d*\.?\d+)\s*(\||$)", page.description)
+    return float(stated[1]) if stated and page.is_svs and _is_tiled_jpeg(page) else None
 
 
 def _is_tiled_jpeg(page: tifffile.TiffPage) -> bool:

@@ -12,17 +12,12 @@ Row = Mapping[str, Any]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def columns_of(rows: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row))
-
-
 def to_csv(rows: Sequence[Row], columns: Sequence[str] = ()) -> bytes:
     """Text that starts as a formula does gets an apostrophe before it."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in line]
-        for line in _lines(rows, columns)
-    )
+    text, titles = io.StringIO(), _titles(rows, columns)
+    writer = csv.DictWriter(text, titles)
+    for row in ({title: title for title in titles}, *rows):
+        writer.writerow({name: _as_text(cell) for name, cell in row.items()})
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -35,8 +30,11 @@ def to_xlsx(rows: Sequence[Row], columns: Sequence[str] = ()) -> bytes:
         sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})
         sheet.freeze_panes(1, 1)
         sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
-        for number, line in enumerate(_lines(rows, columns)):
-            sheet.write_row(number, 0, line, None if number else bold)
+        places = {name: place for place, name in enumerate(_titles(rows, columns))}
+        sheet.write_row(0, 0, list(places), bold)
+        for number, row in enumerate(rows, 1):  # Most of a tubule's row is empty.
+            for name, value in row.items():
+                sheet.write(number, places[name], value)
     return content.getvalue()
 
 
@@ -47,6 +45,9 @@ def save_table(stem: Path, rows: Sequence[Row], columns: Sequence[str] = ()) -> 
     return path
 
 
-def _lines(rows: Sequence[Row], columns: Sequence[str]) -> list[list[Any]]:
-    names = list(dict.fromkeys((*columns, *columns_of(rows))))
-    return [names, *([row.get(name) for name in names] for row in rows)]
+def _titles(rows: Sequence[Row], first: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys((*first, *(name for row in rows for name in row))))
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -1,5 +1,5 @@
 import sys
 
-from nephroloop.tasks.main import main
+from nephroloop.tasks.main import start
 
-sys.exit(main())
+sys.exit(start())

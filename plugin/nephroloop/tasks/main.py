@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from nephroloop.cli.console import run_command
+from nephroloop.cli.console import run_command, run_process
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
 from nephroloop.tasks.job import Job, JobProgress, stop_on_cancel
@@ -37,6 +37,10 @@ TASKS = {
         OUTCOME,
     )
 }
+
+
+def start() -> int:
+    return run_process(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -61,10 +61,12 @@ def _segment(
 ) -> None:
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.metadata import post_scores, score_options
+    from nephroloop.measures.levels import compare_pieces
 
     slide, annotations = job.open(item), SlideAnnotations(job.archive, item)
     settings = score_options(item, job.folder, ScoreOptions())
     region = job.arguments.region
+    compare_pieces(slide)
     proposals = segmenter.segment(slide, region, part_of(progress, 0, 0.9), annotations.standing())
     with finishing():
         scores = nephroloop.score(slide, annotations.propose(proposals), **vars(settings))

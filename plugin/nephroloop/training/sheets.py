@@ -12,7 +12,8 @@ from nephroloop.annotations.geometry import polygons_in, tissue_outline
 from nephroloop.annotations.truth import Truth, all_bits
 from nephroloop.models.card import LayerCard
 from nephroloop.slides.box import Box
-from nephroloop.slides.slide import GLASS, Slide
+from nephroloop.slides.slide import Slide
+from nephroloop.slides.tiles import GLASS
 
 CELL_PX = 16
 _BLOCK_PX = 512

@@ -1,0 +1,59 @@
+"""What every tiled pyramid shares: a box is put together from tiles, each decoded once."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from cachetools import LRUCache
+
+from nephroloop.slides.box import Box
+
+Place = tuple[int, int]
+"""A tile's row and column."""
+
+GLASS = 255
+# For all open slides. It holds a needle biopsy's tissue, which its report then need not decode.
+_CACHE: LRUCache = LRUCache(64 * 1024**2, getsizeof=lambda tile: tile.nbytes + 500)
+_CACHE_LOCK = threading.Lock()
+
+
+class TiledPyramid(ABC):
+    @abstractmethod
+    def tile_size(self, downsample: int) -> tuple[int, int]:
+        """Width and height."""
+
+    @abstractmethod
+    def decode(
+        self, downsample: int, places: Sequence[Place]
+    ) -> Iterator[tuple[Place, np.ndarray]]:
+        """RGB uint8 (height, width, 3) of each tile. One that was never scanned is left out."""
+
+    @cached_property
+    def _identity(self) -> object:
+        """Stands for it in the cache, which must not keep its file open."""
+        return object()
+
+    def read(self, downsample: int, box: Box) -> np.ndarray:
+        width, height = self.tile_size(downsample)
+        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        for (row, column), tile in self._tiles(downsample, box.reduced(width, height)):
+            held = Box(0, 0, tile.shape[1], tile.shape[0]).moved(column * width, row * height)
+            shared = held.clipped(box)
+            pixels[shared.within(box)] = tile[shared.within(held)]
+        return pixels
+
+    def _tiles(self, downsample: int, grid: Box) -> Iterator[tuple[Place, np.ndarray]]:
+        level = self._identity, downsample
+        places = product(range(grid.top, grid.bottom), range(grid.left, grid.right))
+        with _CACHE_LOCK:
+            tiles = {place: _CACHE.get((level, place)) for place in places}
+        yield from ((place, tile) for place, tile in tiles.items() if tile is not None)
+        if missing := [place for place, tile in tiles.items() if tile is None]:
+            for place, tile in self.decode(downsample, missing):
+                if tile.nbytes < _CACHE.maxsize / 8:  # A plain picture is one huge tile.
+                    with _CACHE_LOCK:
+                        _CACHE[level, place] = tile
+                yield place, tile
