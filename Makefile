@@ -1,11 +1,12 @@
 PYTHON ?= python3
 PORT ?= 8080
+FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
 # A slide's path reaches the commands through the environment, so any name is safe.
 export SLIDE UM_PER_PX PYTHON
 
-.PHONY: demo nuclei test test-gpu lint archive archive-stop image test-image pins specs starter \
+.PHONY: demo nuclei test test-gpu fuzz lint archive archive-stop image test-image pins specs starter \
   bench bench-gpu bench-accuracy bench-loop bench-batch
 
 demo: .venv/installed
@@ -17,10 +18,17 @@ nuclei: .venv/installed
 
 # With no conda client the archive cannot be installed, and its tests skip.
 test: .venv/installed-dev $(if $(CONDA),.archive/installed)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu
+
+fuzz: .venv/installed-dev
+	$(BIN)/pip install -q atheris
+	rm -f out/fuzz/failed-*
+	echo dsa geojson xml mask table tiff model \
+	  | xargs -n 1 -P $$(nproc) sh -c '$(BIN)/python -m tests.fuzz.guided $$0 $(FUZZ_SECONDS)'
+	! ls out/fuzz/failed-* 2>/dev/null
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -16,7 +16,7 @@ from nephroloop.diagnosis.specimens import Specimen, read_specimens
 from nephroloop.diagnosis.teaching import teach
 from nephroloop.measures.compartments import crop_of
 from nephroloop.measures.features import features_of
-from nephroloop.options import ClassifierOptions
+from nephroloop.options.training import ClassifierOptions
 from nephroloop.tables.writing import to_csv
 from tests.measures import reference
 
@@ -33,7 +33,7 @@ def write_crops(folder: str, split: str) -> Path:
 
 def crops(split: str) -> list[Specimen]:
     with tempfile.TemporaryDirectory() as folder:
-        return read_specimens(write_crops(folder, split), "diagnosis", UM_PER_PX)
+        return read_specimens(write_crops(folder, split), ClassifierOptions(um_per_px=UM_PER_PX))
 
 
 def by_site(method: str) -> dict:

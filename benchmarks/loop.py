@@ -23,7 +23,7 @@ from nephroloop import Segmenter, evaluate, load_model, train
 from nephroloop.annotations.dataset import Example
 from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, classes_of
 from nephroloop.models.model import Model
-from nephroloop.options import RetrainOptions, TrainOptions
+from nephroloop.options.training import RetrainOptions, TrainOptions
 from nephroloop.training.checkpoint import FileShelf
 from nephroloop.training.trainer import Outcome, improve
 

@@ -1,6 +1,7 @@
 """Samples a second: our loop, and a plain torch loop on large-image tiles, with one network."""
 
 import time
+from functools import partial
 
 import large_image
 import numpy as np
@@ -10,6 +11,7 @@ from benchmarks.data import real_data
 from nephroloop import load_model, open_slide, read_layers
 from nephroloop.annotations.geometry import rasterise
 from nephroloop.annotations.truth import truth_of
+from nephroloop.cli.process import run_process
 from nephroloop.models.network import Network
 from nephroloop.progress import silent
 from nephroloop.slides.box import Box
@@ -17,6 +19,7 @@ from nephroloop.training.checkpoint import Position
 from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
 from nephroloop.training.recipes import FINE_TUNING, NEW_NETWORK, Recipe
+from nephroloop.training.rehearsal import rehearsal_sampler
 from nephroloop.training.sheets import make_sheet
 
 
@@ -31,8 +34,9 @@ class Race:
         card, position = self._layer.card, Position("")
         sheet = make_sheet(self._slide, [truth_of(self._labels, self._slide)], card)
         sampler, network = PatchSampler([sheet], [""], card, recipe, 0), Network.load(self._layer)
-        list(optimise(network, sampler, None, recipe, position, self._seconds, 1, silent))
-        return position.steps * recipe.batch_size / self._seconds
+        rehearsal = rehearsal_sampler(card, recipe, 0) if recipe.rehearsed else None
+        list(optimise(network, sampler, rehearsal, recipe, position, self._seconds, 1, silent))
+        return position.steps * (recipe.batch_size + recipe.rehearsed) / self._seconds
 
     def plain(self, recipe: Recipe) -> float:
         """No augmentation, and a mask of the whole slide that is drawn beforehand."""
@@ -68,11 +72,12 @@ def _tile(source, box: Box, step: float) -> np.ndarray:
 
 
 def main() -> None:
-    race = Race(seconds=10)
+    """Ours has the settings of our own process. The plain loop runs first, since they stay."""
+    race = Race(seconds=15)
     plain = race.plain(NEW_NETWORK)
     print(f"{'Training samples a second: a plain loop':56}{plain:7.0f}")
     for name, recipe in (("a new network", NEW_NETWORK), ("Retrain", FINE_TUNING)):
-        own = race.ours(recipe)
+        own = run_process(partial(race.ours, recipe))
         print(f"{f'  ours, for {name}':56}{own:7.0f}{'':8}{own / plain:6.1f}x", flush=True)
 
 

@@ -18,7 +18,7 @@
       <name>format</name>
       <longflag>format</longflag>
       <label>Format</label>
-      <description>Who the files are for.</description>
+      <description>The program that is to open the files.</description>
       <default>QuPath</default>
       <element>QuPath</element>
       <element>ImageScope</element>
@@ -28,7 +28,7 @@
     <string-enumeration>
       <name>scope</name>
       <longflag>scope</longflag>
-      <label>Export</label>
+      <label>Slides</label>
       <description>A folder's files come as a zip.</description>
       <default>this slide</default>
       <element>the whole folder</element>
@@ -42,7 +42,7 @@
       <name>classes</name>
       <longflag>classes</longflag>
       <label>Classes</label>
-      <description>The classes of a mask's values, or of ImageScope layers that have no name, in order from 1, with commas between.</description>
+      <description>The classes of a mask's values, in order from 1, with commas between. On import, also those of ImageScope layers that have no name.</description>
       <default />
     </string>
     <string>

@@ -32,7 +32,7 @@
       <name>classes</name>
       <longflag>classes</longflag>
       <label>Classes</label>
-      <description>The classes of a mask's values, or of ImageScope layers that have no name, in order from 1, with commas between.</description>
+      <description>The classes of a mask's values, in order from 1, with commas between. On import, also those of ImageScope layers that have no name.</description>
       <default />
     </string>
   </parameters>

@@ -29,7 +29,7 @@
       <name>model</name>
       <longflag>model</longflag>
       <label>Model file</label>
-      <description>A .nlmodel file, from this archive or another, to make this folder's model.</description>
+      <description>A .nlmodel file to make this folder's model. All who can see the folder can download it.</description>
       <channel>input</channel>
     </file>
   </parameters>

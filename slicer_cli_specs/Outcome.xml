@@ -36,7 +36,7 @@
       <name>scores</name>
       <longflag>scores</longflag>
       <label>Scores</label>
-      <description>Columns of either table. Unset, IFTA and sclerosis.</description>
+      <description>Columns of either table. Unset, ifta_percent and glomerulosclerosis_percent.</description>
       <default />
     </string>
     <string>

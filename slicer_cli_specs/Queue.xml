@@ -18,7 +18,7 @@
       <name>scope</name>
       <longflag>scope</longflag>
       <label>Look in</label>
-      <description>Where to look.</description>
+      <description>The slides to list places from.</description>
       <default>the whole folder</default>
       <element>the whole folder</element>
       <element>this slide</element>
@@ -43,7 +43,7 @@
     <string>
       <name>length</name>
       <longflag>length</longflag>
-      <label>Length</label>
+      <label>Places</label>
       <description>How many places to list.</description>
       <default>60</default>
     </string>

@@ -90,7 +90,7 @@
       <longflag>window-um</longflag>
       <label>Window (&#181;m)</label>
       <description>The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It changes memory and speed, and barely the result.</description>
-      <default>2700.0</default>
+      <default>8200.0</default>
     </string>
     <string>
       <name>more_items</name>

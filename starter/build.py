@@ -18,7 +18,7 @@ from nephroloop.cli.console import ProgressLine, run_command
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
 from nephroloop.models.network import Network
-from nephroloop.options import STARTER
+from nephroloop.options.words import STARTER
 from nephroloop.slides.box import Box
 from nephroloop.tables.writing import to_csv
 from starter.manifests import ROWS

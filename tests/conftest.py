@@ -8,6 +8,9 @@ from nephroloop import Segmenter, open_slide
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import require
 
+# Tests run side by side, and torch's threads would spin while they wait for a core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -1,5 +1,9 @@
 """Every exception of ours. Each names the thing at fault, then the cause and the cure."""
 
+import errno
+
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
+
 
 class NephroloopError(Exception):
     """A failure that one message explains, with no traceback."""
@@ -56,6 +60,15 @@ class ArchiveError(NephroloopError):
         super().__init__(culprit, problem)
         self.status = status
         """The HTTP status, if it answered."""
+
+
+class LostReplyError(ArchiveError):
+    """No whole answer came from the archive, so it may or may not have done what was asked."""
+
+
+class DiskFullError(NephroloopError):
+    def __init__(self, file: object) -> None:
+        super().__init__(file, "cannot be written: the disk is full. Make room, and run it again.")
 
 
 class DeviceMemoryError(NephroloopError):

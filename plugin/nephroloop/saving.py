@@ -1,11 +1,16 @@
 """Write a file so that no reader ever takes half of it for the whole."""
 
 import json
+import logging
+import os
 import uuid
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from nephroloop.errors import InputError
+from nephroloop.errors import FULL_DISK, DiskFullError, InputError
+
+logger = logging.getLogger(__name__)
 
 
 def prepare_folder(folder: Path) -> None:
@@ -13,6 +18,8 @@ def prepare_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
+        if error.errno in FULL_DISK:
+            raise DiskFullError(folder) from error
         raise InputError(
             folder, f"cannot be made a folder ({error.strerror}). Choose another --out."
         ) from error
@@ -22,10 +29,26 @@ def save(path: Path, content: bytes) -> None:
     prepare_folder(path.parent)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        draft.write_bytes(content)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno in FULL_DISK:
+            raise DiskFullError(path) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def save_keeping(path: Path, content: bytes) -> None:
+    """A different file that is there is first copied to `NAME.before-N.SUFFIX`."""
+    if path.exists() and (earlier := path.read_bytes()) != content:
+        names = (path.with_name(f"{path.stem}.before-{n}{path.suffix}") for n in count(1))
+        save(kept := next(name for name in names if not name.exists()), earlier)
+        logger.warning("A copy of the earlier %s is kept as %s.", path, kept.name)
+    save(path, content)
 
 
 def save_json(path: Path, document: Any) -> None:

@@ -15,7 +15,7 @@ from nephroloop.diagnosis.calls import fit_calibration, top_mean
 from nephroloop.diagnosis.specimens import read_specimens
 from nephroloop.diagnosis.teaching import teach
 from nephroloop.errors import InputError
-from nephroloop.options import ClassifierOptions
+from nephroloop.options.training import ClassifierOptions
 from tests.diagnosis.patients import WALLS_UM, draw_patient
 
 
@@ -85,7 +85,7 @@ def test_the_file_is_plain_data_and_a_pickle_is_refused(classifier, biopsy_path,
 
 
 def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
-    specimens, seen = read_specimens(table, "diagnosis", None), []
+    specimens, seen = read_specimens(table, ClassifierOptions()), []
 
     class Spy:
         def __init__(self, inputs):
@@ -108,7 +108,7 @@ def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
     [({"diagnosis": "membranous"}, "one class only"), ({"patient": "same"}, "has 1 patients")],
 )
 def test_one_class_or_one_patient_gets_an_explanation(change, words, table):
-    specimens = [replace(s, **change) for s in read_specimens(table, "diagnosis", None)]
+    specimens = [replace(s, **change) for s in read_specimens(table, ClassifierOptions())]
     with pytest.raises(InputError, match=words):
         teach(specimens, ClassifierOptions(), 0)
 

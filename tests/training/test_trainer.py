@@ -140,8 +140,8 @@ def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_pa
 def test_a_model_that_does_well_on_three_of_a_labs_patients_unlocks_grades(steps, tmp_path):
     steps(12)
     lab(tmp_path, range(15, 20), lambda biopsy: biopsy.layer("Cortex"))
-    rows = [f"{n}.tif,{n}.json,{'validation' if n > 16 else 'train'}" for n in range(15, 20)]
-    (tmp_path / "m.csv").write_text("\n".join(["image,labels,split", *rows]))
+    rows = [f"{n}.tif,{n}.json,{n},{'validation' if n > 16 else 'train'}" for n in range(15, 20)]
+    (tmp_path / "m.csv").write_text("\n".join(["image,labels,patient,split", *rows]))
     model = train(tmp_path / "m.csv", tmp_path / "out", layer="Cortex").trained
     slide = open_slide(tmp_path / "15.tif")
     status = score(slide, Segmenter(model=model).segment(slide)).status

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from nephroloop.annotations.files import read_layers
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.pairing import is_label_file, pair_by_name
+from nephroloop.annotations.pairing import is_label_file, is_slide_file, pair_by_name
 from nephroloop.annotations.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.vocabulary import class_name, classes_of, layer_of, name_key
 from nephroloop.errors import InputError, LabelError, TableError
-from nephroloop.options import SlideOptions
-from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
+from nephroloop.options.segmenting import SlideOptions
+from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import numbers
 from nephroloop.tables.ids import PATIENT
@@ -79,12 +79,11 @@ def of_split(source: str | Path, examples: Sequence[Example], split: str) -> lis
 
 
 def _pair_folder(folder: Path) -> list[Example]:
-    names = sorted(f.name for f in folder.iterdir() if f.is_file() and not f.name.startswith("."))
-    labels = list(filter(is_label_file, names))
-    slides = [n for n in names if n not in labels and n.lower().endswith(SLIDE_SUFFIXES)]
-    pairing, examples = pair_by_name(slides, labels), []
+    names = sorted(f.name for f in folder.iterdir() if f.is_file())
+    pairing = pair_by_name(filter(is_slide_file, names), filter(is_label_file, names))
+    examples = []
     for slide, found in pairing.labels_of.items():
-        if len(found) > 1:
+        if len(found) > 1 and not all(name.casefold().endswith(".png") for name in found):
             problem = f"has several label files, {' and '.join(found)}. Keep one in the folder."
             raise LabelError(folder / slide, problem)
         examples += [Example(folder / slide, folder / name, patient="") for name in found]

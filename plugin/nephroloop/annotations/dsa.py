@@ -12,7 +12,7 @@ import shapely
 
 from nephroloop.annotations.annotation import Annotation
 from nephroloop.annotations.dsa_elements import from_element, to_element
-from nephroloop.annotations.elements import read_elements
+from nephroloop.annotations.elements import explained, read_elements
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.annotations.record import pack, unpack
 from nephroloop.annotations.standing import standing_layers
@@ -127,7 +127,8 @@ def from_dsa(source: str, document: Any, as_labels: bool = True) -> list[Annotat
     seems to have drawn gets no class, and so is never truth.
     """
     entries = document if isinstance(document, list) else [document]
-    return [_read(source, entry, as_labels) for entry in entries]
+    with explained(source):
+        return [_read(source, entry, as_labels) for entry in entries]
 
 
 def holds_proposals(document: Any) -> bool:
@@ -146,28 +147,29 @@ def _record(body: dict[str, Any]) -> dict[str, Any]:
 def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     body = entry.get("annotation", entry)
     record = _record(body)
-    name = record.get("layer", body.get("name") or "")
+    name = str(record.get("layer", body.get("name") or ""))
     source = f"{source} ({body.get('name', '')})"
     if record.get("format", 0) > FORMAT_VERSION:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
     is_proposal = "proposal" in record
     fallback = name if as_labels and not record else ""
     read = partial(from_element, fallback_group=fallback, keep_lines=is_proposal)
-    elements, updated = body["elements"], entry.get("updated", "")
+    elements, updated = body["elements"], str(entry.get("updated", ""))
     if not (is_proposal or as_labels):
         elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
     annotation = Annotation(
-        created=entry.get("created", ""),
+        created=str(entry.get("created", "")),
         name=name,
         shapes=read_elements(source, elements, read),
         updated=updated,
         made=f"user {entry['updatedId']}, {updated[:16]} UTC" if "updatedId" in entry else "",
-        vouches_for=tuple(record["vouches_for"]) if "vouches_for" in record else None,
+        vouches_for=tuple(map(str, record["vouches_for"])) if "vouches_for" in record else None,
     )
     if not is_proposal:
         return annotation
-    round_id, (number, parts) = record["round_id"], record["part"]
-    posted = unpack(name, record["proposal"])
+    round_id, (number, parts) = str(record["round_id"]), map(int, record["part"])
+    with explained(source):
+        posted = unpack(name, record["proposal"])
     return replace(annotation, posted=posted, round_id=round_id, part=number, parts=parts)
 
 

@@ -27,8 +27,8 @@ def style_of(group: str) -> dict[str, Any]:
 def to_element(shape: Shape) -> dict[str, Any]:
     if shape.element is not None and not shape.by_model:
         element = {key: value for key, value in shape.element.items() if key not in ("id", "label")}
-        if "area_um2" in element.get("user", ()):
-            del element["user"]  # Our figures, which her edit may have made stale.
+        if not isinstance(user := element.get("user"), dict) or "area_um2" in user:
+            element.pop("user", None)  # Our figures, which her edit may have made stale.
     else:
         element = _outline(shape.geometry) | style_of(shape.group)
     if shape.group:

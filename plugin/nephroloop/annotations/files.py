@@ -1,29 +1,32 @@
 """Read and write a label file of any format."""
 
+import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
 
 import orjson
 import shapely
-from defusedxml import ElementTree
+from defusedxml import DefusedXmlException, ElementTree
 
 from nephroloop.annotations import asap
 from nephroloop.annotations.dsa import from_dsa, holds_proposals, to_dsa_file
-from nephroloop.annotations.elements import MALFORMED
+from nephroloop.annotations.elements import explained
 from nephroloop.annotations.geojson import from_geojson, is_geojson, to_geojson
 from nephroloop.annotations.imagescope import from_imagescope, to_imagescope
 from nephroloop.annotations.labelme import from_labelme, is_labelme
 from nephroloop.annotations.layer import Layer, sort_into_layers
+from nephroloop.annotations.limits import MAX_XML_DEPTH, check_size, check_vertices
 from nephroloop.annotations.mask import from_mask, to_mask
 from nephroloop.annotations.standing import standing_layers
-from nephroloop.annotations.vocabulary import GLOMERULI, class_name, classes_of
+from nephroloop.annotations.vocabulary import GLOMERULI, class_name, classes_of, layer_name
 from nephroloop.errors import LabelError
 from nephroloop.saving import save
 from nephroloop.slides.slide import Slide
 
 LABEL_SUFFIXES = (".geojson", ".json", ".xml", ".mask.png")
-MAX_BYTES = 1024**3
 _MASK_CLASSES = classes_of(GLOMERULI)
 
 
@@ -45,11 +48,6 @@ def read_layers(
     return parse_layers(str(path), path.read_bytes(), classes, slide, mask_classes)
 
 
-def check_size(source: object, size: int) -> None:
-    if size > MAX_BYTES:
-        raise LabelError(source, "is over 1 GB, the limit for labels. Export one layer at a time.")
-
-
 def parse_layers(
     source: str,
     content: bytes,
@@ -58,15 +56,8 @@ def parse_layers(
     mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
     """As `read_layers`, from a file's name and content."""
-    try:
+    with explained(source):
         layers = _parse(source, content, tuple(map(class_name, classes)), slide, mask_classes)
-    except (*MALFORMED, OSError, SyntaxError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise LabelError(
-            source,
-            f"cannot be read as labels ({cause}). "
-            "Export it again as DSA JSON, QuPath GeoJSON, ImageScope XML or a PNG mask.",
-        ) from error
     if slide:
         _check_fit(source, layers, slide)
     return layers
@@ -81,13 +72,14 @@ def _parse(
 ) -> list[Layer]:
     suffix = Path(source).suffix.lower()
     if suffix == ".png":
-        return from_mask(source, content, classes, mask_classes, slide.size if slide else None)
+        usual = classes_of(layer_name(Path(_stem(source)).suffix[1:])) or mask_classes
+        return from_mask(source, content, classes, usual, slide.size if slide else None)
     if suffix == ".xml":
-        root = ElementTree.fromstring(content)
+        root = _parse_xml(source, content)
         if root.tag == asap.ROOT_TAG:
             return sort_into_layers(asap.from_asap(source, root, slide.corner if slide else (0, 0)))
         return sort_into_layers(from_imagescope(source, root, classes))
-    document = json.loads(content)
+    document = parse_json(source, content)
     if is_geojson(document):
         return sort_into_layers(from_geojson(source, document))
     if is_labelme(document):
@@ -95,6 +87,31 @@ def _parse(
     if holds_proposals(document):
         return standing_layers(source, from_dsa(source, document, as_labels=False))
     return sort_into_layers(Layer(a.name, a.shapes) for a in from_dsa(source, document))
+
+
+def _stem(mask: str) -> str:
+    """It may end in the mask's layer, as x.IFTA does."""
+    return mask[: -len(".png")].removesuffix(".mask")
+
+
+def parse_json(source: str, content: bytes) -> Any:
+    """Parsed, a file takes twenty times its size, so its vertices are first counted roughly."""
+    check_vertices(source, max(content.count(b"["), content.count(b"{"), content.count(b",") // 4))
+    document = json.loads(content)
+    orjson.dumps([[[document]]])  # Refuse now what could not be written back.
+    return document
+
+
+def _parse_xml(source: str, content: bytes) -> Element:
+    check_vertices(source, content.count(b"<"))
+    depth = 0
+    try:
+        for event, _ in (parser := ElementTree.iterparse(io.BytesIO(content), ("start", "end"))):
+            if (depth := depth + (1 if event == "start" else -1)) > MAX_XML_DEPTH:
+                raise ValueError(f"it nests over {MAX_XML_DEPTH} deep")
+    except DefusedXmlException as error:
+        raise ValueError("it defines XML entities, which are never expanded") from error
+    return parser.root
 
 
 def _check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
@@ -127,11 +144,10 @@ def encode_layers(
         return {name: to_imagescope(layers)}
     if suffix != ".png":
         raise LabelError(name, f"names no format. End it in {', '.join(LABEL_SUFFIXES)}.")
-    stem = name[: -len(suffix)].removesuffix(".mask")
     masks: dict[str, bytes] = {}
     for layer in layers or [Layer("", ())]:
         word = "".join(filter(str.isalnum, layer.name)) or str(len(masks) + 1)
-        own_name = f"{stem}.{word}.mask.png" if masks else name
+        own_name = f"{_stem(name)}.{word}.mask.png" if masks else name
         masks[own_name] = to_mask(
             layer, tuple(map(class_name, classes)), slide.size if slide else None
         )

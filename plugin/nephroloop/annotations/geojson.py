@@ -8,12 +8,13 @@ import orjson
 import shapely
 from shapely import GeometryCollection, Point
 
-from nephroloop.annotations.elements import read_elements, shapes_from
+from nephroloop.annotations.elements import as_noted, read_elements, shapes_from
 from nephroloop.annotations.geometry import polygon_from, polygons_in
-from nephroloop.annotations.layer import Layer, Shape, plain_layer
+from nephroloop.annotations.layer import Layer, Shape, keyed, plain_layer
 from nephroloop.annotations.vocabulary import colour_of
 
 _LAYER_KEY, _REVIEW_KEY, _EMPTY_KEY = "nephroloop_layer", "nephroloop_review", "nephroloop_empty"
+_PROPOSAL_KEY = "nephroloop_proposal"
 
 
 def is_geojson(document: Any) -> bool:
@@ -35,9 +36,10 @@ def from_geojson(source: str, document: Any) -> list[Layer]:
 
     def read(feature: dict[str, Any]) -> list[Shape]:
         properties = feature.get("properties") or {}
-        return note(
-            properties.get("metadata") or {}, _read_feature(feature["geometry"], properties)
-        )
+        facts = properties.get("metadata") or {}
+        notes = dict([facts[_PROPOSAL_KEY].split()]) if _PROPOSAL_KEY in facts else {}
+        shapes = _read_feature(feature["geometry"], properties)
+        return note(facts, [as_noted(shape, notes) for shape in shapes])
 
     read_elements(source, features, read)
     for facts in () if isinstance(document, list) else document.get(_EMPTY_KEY, ()):
@@ -68,7 +70,7 @@ def _parts(geometry: dict[str, Any]) -> list[Any]:
 
 
 def to_geojson(layers: Sequence[Layer]) -> dict[str, Any]:
-    features = [_feature(layer, shape) for layer in layers for shape in layer.shapes]
+    features = [_feature(layer, shape) for layer in layers for shape in keyed(layer.shapes)]
     empty = [_facts(layer) for layer in layers if not layer.shapes]
     return {"type": "FeatureCollection", "features": features} | (
         {_EMPTY_KEY: empty} if empty else {}
@@ -81,6 +83,8 @@ def _facts(layer: Layer) -> dict[str, str]:
 
 def _feature(layer: Layer, shape: Shape) -> dict[str, Any]:
     properties: dict[str, Any] = {"objectType": "annotation", "metadata": _facts(layer)}
+    if layer.awaits_review and shape.by_model:
+        properties["metadata"][_PROPOSAL_KEY] = f"{shape.key} {shape.confidence}"
     if shape.group:
         properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
         properties |= {"name": shape.note} if shape.note else {}

@@ -1,7 +1,7 @@
 """Between polygons and pixels. Pixel (0, 0) covers 0 to 1 on both axes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from weakref import WeakKeyDictionary
 
 import contourpy
@@ -14,6 +14,7 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _FARTHEST_PX = 1e8
+_MOST_WINDING = 100
 _OUTLINES: WeakKeyDictionary[Slide, Geometry] = WeakKeyDictionary()
 
 
@@ -48,7 +49,24 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
         raise ValueError("a coordinate is not a number, or is far outside any slide")
     if len(rings[0]) < 3:
         return Polygon()
-    return Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
+    polygon = Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
+    # Mending an outline takes time as the square of how often it crosses itself.
+    is_long = sum(map(len, rings)) > _MOST_WINDING
+    if (
+        is_long
+        and polygon.length > _MOST_WINDING * polygon.envelope.length
+        and not polygon.is_valid
+    ):
+        raise ValueError("its outline is a scribble that crosses itself all over")
+    return polygon
+
+
+def checked(geometries: Sequence[Geometry]) -> Sequence[Geometry]:
+    """Geometry that we wrote was valid, so any other has been damaged."""
+    is_near = (np.abs(shapely.get_coordinates(geometries)) < _FARTHEST_PX).all()
+    if not (is_near and shapely.is_valid(geometries).all()):
+        raise ValueError("an outline in its record is damaged")
+    return geometries
 
 
 def ellipse(x: float, y: float, width: float, height: float, radians: float = 0) -> Polygon:
@@ -86,7 +104,8 @@ def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
     polygons = []
     for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
         outline, *holes = np.split(np.asarray(points) + np.array([left, top]) - 0.5, offsets[1:-1])
-        polygons += polygons_in(polygon_from(outline, holes))
+        if len(outline) >= 3:
+            polygons += polygons_in(Polygon(outline, [hole for hole in holes if len(hole) >= 3]))
     return polygons
 
 

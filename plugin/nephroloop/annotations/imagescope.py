@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import shapely
 from shapely import Point, Polygon
 
-from nephroloop.annotations.elements import decimal, read_elements, shapes_from
+from nephroloop.annotations.elements import as_noted, decimal, read_elements, shapes_from
 from nephroloop.annotations.geometry import ellipse, polygon_from
-from nephroloop.annotations.layer import Layer, Shape, plain_layer
+from nephroloop.annotations.layer import Layer, Shape, keyed, plain_layer
 from nephroloop.annotations.vocabulary import classes_of, colour_of
 
 logger = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 UNNAMED = "unnamed layer"
 _FREEHAND, _RECTANGLE, _ELLIPSE, _POINT = "0", "1", "2", "5"
 _LAYER_KEY, _REVIEW_KEY = "nephroloop layer", "nephroloop review"
+_PROPOSAL_KEY = "nephroloop proposal"
 
 
 def from_imagescope(source: str, root: Element, classes: Sequence[str] = ()) -> list[Layer]:
@@ -34,7 +35,8 @@ def from_imagescope(source: str, root: Element, classes: Sequence[str] = ()) -> 
         )
     if any(shape.group.startswith(UNNAMED) for layer in layers for shape in layer.shapes):
         logger.warning(
-            "%s has layers with no name. --classes names them in the order of their numbers.",
+            "%s has layers with no name. Name them in the order of their numbers, with --classes "
+            "or a manifest's column of classes.",
             source,
         )
     return layers
@@ -57,6 +59,9 @@ def _read_annotation(source: str, annotation: Element, name: str, number: int) -
         shapes += (
             shapes_from(shape.geometry - shapely.union_all(cuts), shape.group) if cuts else [shape]
         )
+    proposed = annotation.iterfind(f".//Attribute[@Name='{_PROPOSAL_KEY}']")
+    notes = dict(attribute.get("Value", "").split() for attribute in proposed)
+    shapes = [as_noted(shape, notes) for shape in (keyed(shapes) if notes else shapes)]
     review = annotation.find(f"Attributes/Attribute[@Name='{_REVIEW_KEY}']")
     return plain_layer(name if ours is None else ours.get("Value", ""), shapes, review is not None)
 
@@ -78,7 +83,7 @@ def _read_region(region: Element, layer_name: str, unnamed: str) -> list[Shape]:
 def to_imagescope(layers: Iterable[Layer]) -> bytes:
     root = Element("Annotations")
     for layer in layers:
-        ordered = sorted(layer.shapes, key=lambda shape: shape.group)
+        ordered = sorted(keyed(layer.shapes), key=lambda shape: shape.group)
         for group, shapes in groupby(ordered, lambda shape: shape.group):
             for stack in _apart(list(shapes)):
                 _add_annotation(root, layer, group, stack)
@@ -98,7 +103,8 @@ def _apart(shapes: list[Shape]) -> list[list[Shape]]:
         return any((h & outline).area > 1e-6 and not h.contains(outline) for h in near)
 
     alone = [[shape] for shape in shapes if is_cut(shape.geometry)]
-    rest = [shape for shape in shapes if [shape] not in alone]
+    apart = {id(shape) for (shape,) in alone}
+    rest = [shape for shape in shapes if id(shape) not in apart]
     return [stack for stack in (rest, *alone) if stack]
 
 
@@ -122,6 +128,13 @@ def _add_annotation(root: Element, layer: Layer, group: str, shapes: list[Shape]
                 regions, "Region", Id=number, DisplayId=number, Type=kind, Analyze="1",
                 NegativeROA=str(int(index > 0)), Text=shape.note if group else "",
             )  # fmt: skip
+            if layer.awaits_review and shape.by_model and not index:
+                note = {
+                    "Name": _PROPOSAL_KEY,
+                    "Id": "0",
+                    "Value": f"{shape.key} {shape.confidence}",
+                }
+                SubElement(SubElement(region, "Attributes"), "Attribute", note)
             vertices = SubElement(region, "Vertices")
             for x, y in shapely.get_coordinates(ring).tolist():
                 SubElement(vertices, "Vertex", X=f"{x:.10g}", Y=f"{y:.10g}", Z="0")

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
 from nephroloop.annotations.elements import read_elements, shapes_from
 from nephroloop.annotations.geometry import ellipse, polygon_from, scaled, trace
 from nephroloop.annotations.layer import Layer, Shape
+
+_MOST_MASK_PIXELS = 4096**2
 
 
 def is_labelme(document: Any) -> bool:
@@ -36,6 +38,8 @@ def _geometry(shape: dict[str, Any]) -> shapely.Geometry:
     if kind == "rectangle":
         return shapely.MultiPoint(points).envelope
     if kind == "mask":
-        with Image.open(io.BytesIO(base64.b64decode(shape["mask"]))) as picture:
+        with PngImageFile(io.BytesIO(base64.b64decode(shape["mask"]))) as picture:
+            if picture.width * picture.height > _MOST_MASK_PIXELS:
+                raise ValueError("its mask has over 4,096² pixels")
             return shapely.MultiPolygon(trace(np.asarray(picture.convert("L")) > 0, *points[0]))
     return polygon_from(points if kind in ("polygon", "oriented_rectangle") else ())

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import shapely
-from shapely import Geometry, MultiPolygon, Polygon
+from shapely import Geometry, Polygon
 
 from nephroloop.annotations.vocabulary import (
     GLOMERULI,
@@ -79,17 +79,17 @@ class Origin:
     model_id: str
     model_name: str
     classes: tuple[str, ...]
-    region: Polygon | MultiPolygon | None = None
+    region: Geometry | None = None
     um_per_px: float = 1.0
     slide_size: tuple[int, int] = (0, 0)
     countable: bool = True
     """Its shapes are things, such as glomeruli, and not areas, such as fibrosis."""
-    scope: Polygon | MultiPolygon | None = None
+    scope: Geometry | None = None
     """Roughly, the part of another layer that it was found in, such as the cortex."""
     trusted: tuple[str, ...] = ()
     """The classes that the model has proved itself on, in this lab."""
     unfamiliar: tuple[str, ...] = ()
-    """How the slide is unlike those that the model learned from."""
+    """How the slide is unlike those that the model learned from, or what else is amiss."""
     model_labelled: bool = False
     """The model learned in part from outlines that no pathologist has checked."""
 

@@ -16,6 +16,8 @@ from nephroloop.annotations.precedence import give_way, mostly_inside
 from nephroloop.annotations.shape_grid import ShapeGrid
 from nephroloop.annotations.vocabulary import REVIEWED
 
+_INCOMPLETE = "a part of its outlines is missing, until Segment is run again"
+
 
 def _latest_round(annotations: Iterable[Annotation]) -> list[Annotation]:
     """The parts of the newest proposal. One that lacks a part is used only if all of them do."""
@@ -73,7 +75,7 @@ class Ledger:
 
     def take_review(self, review: Annotation) -> None:
         """It lapses if what it vouched for is discarded before a later round holds it."""
-        vouched = [a for a in self._sources if a.key in (review.vouches_for or ())]
+        vouched = list(filter(None, (self._vouched(k, review) for k in review.vouches_for or ())))
         if review.key not in self._history.seen:
             if not vouched or len(vouched) < len(review.vouches_for or ()):
                 return
@@ -84,9 +86,18 @@ class Ledger:
         self._reviewed = review.made or "a person"
         self._seen[review.key] = Seen()
 
+    def _vouched(self, key: str, review: Annotation) -> Annotation | None:
+        """An upload gives annotations new keys. A round then goes by its own id."""
+        part_id = key.partition("@")[0]
+        copies = (a for a in self._sources if a.posted and a.part_id == part_id)
+        uploaded = _newest_first(a for a in copies if a.created <= review.created)
+        return next(iter([a for a in self._sources if a.key == key] or uploaded), None)
+
     def _held_of(self, annotation: Annotation) -> Seen:
         """Its edits that the latest round holds, from it or from a copy of it."""
         own = annotation.part_id
+        if not own and annotation.key not in self._history.seen:  # It may be an upload of one.
+            return Seen(frozenset(shape.key for shape in self._history.rejected))
         copies = [
             seen
             for key, seen in self._history.seen.items()
@@ -114,7 +125,10 @@ class Ledger:
             tuple(self._shown_in),
             self._is_shown,
         )
-        return replace(self._base, shapes=tuple(shapes), history=history)
+        origin = self._base.origin
+        if origin and not self._is_whole:
+            origin = replace(origin, unfamiliar=(*origin.unfamiliar, _INCOMPLETE))
+        return replace(self._base, shapes=tuple(shapes), origin=origin, history=history)
 
     def _remove(self, shape: Shape, is_current: bool) -> None:
         was_there = self._shapes.by_key.pop(shape.key, None)

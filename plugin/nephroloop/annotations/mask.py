@@ -1,19 +1,23 @@
 """Label masks: pictures whose value is 0 for background, 1 for the first class, and so on."""
 
 import io
-import json
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
 
 import cv2
+import msgspec
 import numpy as np
 import shapely
 from PIL import Image, PngImagePlugin
 
-from nephroloop.annotations.geometry import rasterise, scaled, trace
+from nephroloop.annotations.elements import shapes_from
+from nephroloop.annotations.geometry import checked, rasterise, scaled, trace
 from nephroloop.annotations.layer import Layer, Shape, plain_layer, sort_into_layers
-from nephroloop.annotations.vocabulary import CORTEX, classes_of, colour_of, layer_of
+from nephroloop.annotations.limits import check_shapes, check_vertices
+from nephroloop.annotations.vocabulary import CORTEX, REVIEWED, classes_of, colour_of, layer_of
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
 
@@ -21,6 +25,17 @@ logger = logging.getLogger(__name__)
 
 MAX_PIXELS = 2**28
 _KEY = "nephroloop"
+_UNKNOWN_CONFIDENCE = 0.5
+
+
+class _Note(msgspec.Struct):
+    """What our masks say of themselves."""
+
+    layer: str = ""
+    classes: Sequence[str] = ()
+    step: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
+    awaits_review: bool = False
+    reviewed: Sequence[str] = ()
 
 
 def from_mask(
@@ -37,19 +52,27 @@ def from_mask(
     with PngImagePlugin.PngImageFile(io.BytesIO(content)) as image:
         if image.width * image.height > MAX_PIXELS:
             raise LabelError(source, "has over 16,384² pixels. Save a reduced copy of the mask.")
-        facts = json.loads(image.info.get(_KEY, "{}"))
-        classes = stated or facts.get("classes") or usual
+        note = msgspec.json.decode(image.info.get(_KEY, "{}"), type=_Note)
+        classes = stated or note.classes or usual
         values = _values(source, np.asarray(image), classes)
-    step = facts.get("step") or _step(source, values, size)
-    shapes = []
+    check_vertices(source, int(np.count_nonzero(values[1:] != values[:-1])))
+    step = note.step or _step(source, values, size)
+    shapes: list[Shape] = []
     for value, group in enumerate(classes, 1):
         own = _with_contents(values, classes) if group == "cortex" else values == value
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(own.view(np.uint8))
+        check_shapes(source, len(shapes) + len(boxes))
         for label, (x, y, w, h, _) in enumerate(boxes[1:], 1):
             outlines = trace(labels[y : y + h, x : x + w] == label, x, y)
             shapes += [Shape(scaled(outline.simplify(0), step), group) for outline in outlines]
-    name = facts.get("layer") or (layer_of(classes[0]) if classes else "") or ""
-    return sort_into_layers([plain_layer(name, shapes, facts.get("awaits_review", False))])
+    if (
+        note.awaits_review
+    ):  # Pixels cannot say which outlines a person drew, so none is taken for hers.
+        shapes = [replace(s, confidence=_UNKNOWN_CONFIDENCE) if s.is_object else s for s in shapes]
+    for mark in checked(shapely.from_geojson(note.reviewed)):
+        shapes += shapes_from(mark, REVIEWED)
+    name = note.layer or (layer_of(classes[0]) if classes else "") or ""
+    return sort_into_layers([plain_layer(name, shapes, note.awaits_review)])
 
 
 def _with_contents(values: np.ndarray, classes: Sequence[str]) -> np.ndarray:
@@ -62,6 +85,8 @@ def _with_contents(values: np.ndarray, classes: Sequence[str]) -> np.ndarray:
 
 def _step(source: str, values: np.ndarray, size: tuple[int, int] | None) -> float:
     height, width = values.shape
+    if not size:
+        logger.warning("%s is taken to be at full resolution. If it is not, give --slide.", source)
     step = size[0] / width if size else 1
     if size and abs(height * step - size[1]) > step + step * height / width:
         raise LabelError(
@@ -98,8 +123,6 @@ def to_mask(layer: Layer, stated: Sequence[str], size: tuple[int, int] | None) -
     classes = list(dict.fromkeys((*first, *sorted({shape.group for shape in ordered}))))
     if len(classes) > 255:
         raise LabelError(layer.name or "The layer", "has over 255 classes, which no mask can hold.")
-    if layer.of("reviewed"):
-        logger.warning("%s: a mask cannot say which regions are reviewed.", layer.name)
     reach = shapely.total_bounds([shapely.Point(1, 1), *(s.geometry for s in ordered)])[2:]
     width, height = size or (layer.origin and layer.origin.slide_size) or np.ceil(reach)
     step = max(1, math.ceil(math.sqrt(1.01 * width * height / MAX_PIXELS)))
@@ -112,7 +135,8 @@ def to_mask(layer: Layer, stated: Sequence[str], size: tuple[int, int] | None) -
             values[near.slices][inside] = classes.index(shape.group) + 1
     image, notes, content = Image.fromarray(values), PngImagePlugin.PngInfo(), io.BytesIO()
     image.putpalette([0, 0, 0, *(part for name in classes for part in colour_of(name))])
-    facts = {"layer": layer.name, "classes": classes, "step": step}
-    notes.add_text(_KEY, json.dumps(facts | {"awaits_review": layer.awaits_review}))
+    marks = [shapely.to_geojson(mark.geometry) for mark in layer.of(REVIEWED)]
+    note = _Note(layer.name, classes, step, layer.awaits_review, marks)
+    notes.add_text(_KEY, msgspec.json.encode(note).decode())
     image.save(content, "PNG", pnginfo=notes, bits=8, compress_level=1)
     return content.getvalue()

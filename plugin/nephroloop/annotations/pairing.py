@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from nephroloop.annotations.files import LABEL_SUFFIXES
-from nephroloop.options import LAYERS
+from nephroloop.options.words import LAYERS
+from nephroloop.slides.files import SLIDE_SUFFIXES
 
 # As in x.svs.IFTA.mask.png: a mask holds one layer.
 _LAYER_WORDS = {"." + name.replace(" ", "").casefold() for name in LAYERS}
@@ -23,6 +24,11 @@ class Pairing:
 
 def is_label_file(name: str) -> bool:
     return name.casefold().endswith(LABEL_SUFFIXES) and not name.startswith(".")
+
+
+def is_slide_file(name: str) -> bool:
+    is_hidden = name.startswith(".")
+    return name.casefold().endswith(SLIDE_SUFFIXES) and not (is_label_file(name) or is_hidden)
 
 
 def pair_by_name(slides: Iterable[str], labels: Iterable[str]) -> Pairing:

@@ -7,24 +7,38 @@ against this. It travels with the annotation when a slide is copied or an annota
 import base64
 import zlib
 from collections.abc import Sequence
+from dataclasses import fields
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import orjson
 import shapely
 
+from nephroloop.annotations.geometry import checked
 from nephroloop.annotations.layer import History, Layer, Origin, Seen, Shape
 
 _SHAPE_FIELDS = ("group", "area_um2", "confidence", "undecided", "note", "made")
 _FIELDS_OF = attrgetter(*_SHAPE_FIELDS)
 _AREAS = ("region", "scope")
 _MAX_BYTES = 256 * 1024**2
+_Row = tuple[str, str, float | None, float | None, bool, str, str]
+"""A shape's GeoJSON, and its `_SHAPE_FIELDS`."""
+
+
+class _Record(msgspec.Struct):
+    origin: Origin | None
+    round: Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+    shapes: list[_Row]
+    rejected: list[_Row]
+    likely_misses: list[_Row]
+    seen: dict[str, tuple[frozenset[str], frozenset[str]]]
 
 
 def pack(layer: Layer) -> str:
     """A proposal as compressed text: the viewer fetches it with every list of annotations."""
     history = layer.history or History()
-    origin = layer.origin and vars(layer.origin)
+    origin = layer.origin and {key.name: getattr(layer.origin, key.name) for key in fields(Origin)}
     record = {
         "origin": origin and origin | {key: _text(origin[key]) for key in _AREAS},
         "round": history.round,
@@ -37,19 +51,24 @@ def pack(layer: Layer) -> str:
 
 
 def unpack(name: str, text: str) -> Layer:
+    """Raises ValueError if the record is damaged."""
     try:
-        record = orjson.loads(zlib.decompressobj().decompress(base64.b64decode(text), _MAX_BYTES))
+        content = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_BYTES)
     except zlib.error as error:
         raise ValueError("its record of the proposal is damaged") from error
-    seen = {key: Seen(*map(frozenset, keys)) for key, keys in record["seen"].items()}
-    history = History(record["round"], _shapes(record["rejected"]), seen)
-    origin = _origin(record["origin"]) if record["origin"] else None
-    return Layer(name, _shapes(record["shapes"]), origin, history, _shapes(record["likely_misses"]))
+    record = msgspec.json.decode(content, type=_Record, dec_hook=_area)
+    if record.origin and not 0.001 < record.origin.um_per_px < 1000:
+        raise ValueError("its record of the proposal has no scale")
+    seen = {key: Seen(*keys) for key, keys in record.seen.items()}
+    history = History(record.round, _shapes(record.rejected), seen)
+    return Layer(
+        name, _shapes(record.shapes), record.origin, history, _shapes(record.likely_misses)
+    )
 
 
-def _origin(facts: dict[str, Any]) -> Origin:
-    facts |= {key: tuple(value) for key, value in facts.items() if isinstance(value, list)}
-    return Origin(**facts | {key: shapely.from_wkt(facts.get(key)) for key in _AREAS})
+def _area(kind: type, text: str) -> shapely.Geometry:
+    (area,) = checked([shapely.from_wkt(text)])
+    return area
 
 
 def _text(geometry: shapely.Geometry | None) -> str | None:
@@ -61,8 +80,8 @@ def _rows(shapes: Sequence[Shape]) -> list[list[Any]]:
     return [[outline, *_FIELDS_OF(shape)] for outline, shape in zip(outlines, shapes, strict=True)]
 
 
-def _shapes(rows: list[list[Any]]) -> tuple[Shape, ...]:
-    outlines = shapely.from_geojson([row[0] for row in rows])
+def _shapes(rows: list[_Row]) -> tuple[Shape, ...]:
+    outlines = checked(shapely.from_geojson([row[0] for row in rows]))
     return tuple(
         Shape(outline, **dict(zip(_SHAPE_FIELDS, row[1:], strict=True)))
         for outline, row in zip(outlines, rows, strict=True)

@@ -7,7 +7,7 @@ from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import History, Layer, Shape, union_of
 from nephroloop.annotations.vocabulary import REVIEWED, layer_name, name_key
 from nephroloop.errors import InputError
-from nephroloop.options import EVERY_LAYER
+from nephroloop.options.words import EVERY_LAYER
 
 _SOMEONE = "a person"
 

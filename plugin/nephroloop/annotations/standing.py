@@ -37,6 +37,11 @@ def standing_layers(source: str, annotations: Sequence[Annotation]) -> list[Laye
                 ledger.take_review(review)
             layers.append(ledger.layer())
             _note_strays(source, layers[-1])
+            if len(sources) < len(own) and layers[-1].awaits_review:
+                logger.warning(
+                    "%s, %s: its review has lapsed, since an annotation that it vouched for is "
+                    "gone. Mark it reviewed again.", source, layers[-1].name,
+                )  # fmt: skip
     return layers
 
 

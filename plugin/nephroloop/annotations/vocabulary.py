@@ -71,7 +71,7 @@ def class_name(name: str) -> str:
 def layer_name(name: str) -> str:
     """The name that we write for a layer. A lab's own layer keeps its spelling."""
     known = {name_key(group.layer): group.layer for group in GROUPS if group.layer}
-    known["components"] = COMPONENTS
+    known |= dict.fromkeys(("components", "glomerularcomponents"), COMPONENTS)
     return known.get(name_key(name), name.strip())
 
 

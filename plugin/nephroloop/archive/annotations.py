@@ -4,13 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
+
+import orjson
 
 from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.annotations.rerun import is_news, with_proposals
 from nephroloop.annotations.review import named_layers, region_marks
 from nephroloop.annotations.standing import standing_layers
-from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.client import Archive, Document, persistently
+from nephroloop.archive.metadata import scores_of
 from nephroloop.errors import ArchiveError, InputError
 
 logger = logging.getLogger(__name__)
@@ -24,21 +28,26 @@ def read_standing(archive: Archive, item: Document) -> list[Layer]:
 class SlideAnnotations:
     def __init__(self, archive: Archive, item: Document) -> None:
         self._archive, self._item = archive, item
-        self._versions: set[tuple[str, str]] | None = None
-        self._layers: list[Layer] = []
+        self._fetched: dict[tuple[str, str], Document] = {}
+        self._layers: list[Layer] | None = None
 
     def documents(self) -> list[Document]:
-        return self._archive.get(f"annotation/item/{self._item['_id']}")
+        """Those that this user may see, each fetched again only if it has changed.
+
+        large-image 1.35's call for all at once gives broken JSON if one of them is hidden.
+        """
+        versions = [(listed["_id"], listed["updated"]) for listed in self._listed()]
+        if versions != list(self._fetched):
+            self._fetched = {v: self._fetched.get(v) or self._fetch(v[0]) for v in versions}
+            self._layers = None
+        return list(self._fetched.values())
 
     def standing(self) -> list[Layer]:
-        """The layers as they are now. Their shapes are fetched again only if any has changed."""
-        listing = {"itemId": self._item["_id"], "limit": 0}
-        if self._versions is None or self._versions != _versions(
-            self._archive.get("annotation", listing)
-        ):
-            documents, name = self.documents(), self._item["name"]
+        """The layers as they are now."""
+        documents, name = self.documents(), self._item["name"]
+        if self._layers is None:
             self._layers = standing_layers(name, from_dsa(name, documents, as_labels=False))
-            self._versions = _versions(documents)
+            self._note_unseen({layer.name for layer in self._layers})
         return self._layers
 
     def by_author(self) -> tuple[dict[str, list[Layer]], list[Layer]]:
@@ -96,19 +105,45 @@ class SlideAnnotations:
                     "'%s: whole slide reviewed'.", layer.name, slide, layer.name,
                 )  # fmt: skip
 
+    def _listed(self) -> list[Document]:
+        query = {"itemId": self._item["_id"], "limit": 0, "sort": "_id"}
+        return self._archive.get("annotation", query)
+
+    def _fetch(self, annotation_id: str) -> Document:
+        """With history off, a save deletes the elements that are being read. They are no edits."""
+        last = None
+        while True:
+            document = self._archive.get(f"annotation/{annotation_id}")
+            length = len(document["annotation"]["elements"])
+            if document.get("_elementCount", length) == length or last == document["updated"]:
+                return document
+            last = document["updated"]
+
+    def _note_unseen(self, seen: set[str]) -> None:
+        if unseen := sorted(scores_of(self._item).get("review", {}).keys() - seen):
+            logger.warning(
+                "%s was scored with %s, which you do not see. If they were not deleted, ask the "
+                "folder's owner for access to its annotations, which is apart from the slide's.",
+                self._item["name"], ", ".join(unseen),
+            )  # fmt: skip
+
     def _post(self, annotation: Document) -> None:
-        """Count it afterwards, to check that it arrived whole."""
-        posted = self._archive.post("annotation", {"itemId": self._item["_id"]}, json=annotation)
-        kept = self._archive.get(f"annotation/{posted['_id']}", {"limit": 1})["_elementQuery"][
-            "count"
-        ]
-        if kept < len(annotation["elements"]):
+        """If the reply is lost, look before posting again. Count its shapes afterwards."""
+        place, earlier = {"itemId": self._item["_id"]}, {own["_id"] for own in self._listed()}
+        attempts = count()
+
+        def is_it(listed: Document) -> bool:
+            is_same = listed["annotation"].get("attributes") == annotation["attributes"]
+            return is_same and listed["_id"] not in earlier
+
+        def post() -> Document:
+            arrived = next(filter(is_it, self._listed()), None) if next(attempts) else None
+            return arrived or self._archive.post("annotation", place, data=orjson.dumps(annotation))
+
+        posted = self._archive.get(f"annotation/{persistently(post)['_id']}", {"limit": 1})
+        kept, sent = posted["_elementQuery"]["count"], len(annotation["elements"])
+        if kept < sent and posted["updated"] == posted["created"]:
             raise ArchiveError(
                 f"The annotation {annotation['name']} on {self._item['name']}",
-                f"has {kept} of its {len(annotation['elements'])} shapes. "
-                "Delete it, and run the task again.",
+                f"has {kept} of its {sent} shapes. Delete it, and run the task again.",
             )
-
-
-def _versions(documents: Sequence[Document]) -> set[tuple[str, str]]:
-    return {(document["_id"], document["updated"]) for document in documents}

@@ -2,29 +2,52 @@
 
 import io
 import mimetypes
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import girder_client
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from nephroloop.errors import ArchiveError, InputError
+from nephroloop.errors import ArchiveError, InputError, LostReplyError
 
 Document = dict[str, Any]
+Result = TypeVar("Result")
 _TIMEOUT_SECONDS = 5, 300  # To connect, and to be answered.
 # A proxy answers 502 to 504 while the server restarts. A POST is repeated only if it never left.
-_RETRY = Retry(4, backoff_factor=0.3, status_forcelist=(502, 503, 504), raise_on_status=False)
+_PROXY_ERRORS = 502, 503, 504
+_RETRY = Retry(4, backoff_factor=0.3, status_forcelist=_PROXY_ERRORS, raise_on_status=False)
+_CUT_SHORT = requests.exceptions.ChunkedEncodingError, requests.JSONDecodeError
+_PAUSES_SECONDS = 0.2, 1, 5, 20
 _WRITE_ACCESS = 1
+
+
+class _Session(requests.Session):
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        """A file's download may be redirected, to S3 or to wherever its uploader chose."""
+        super().rebuild_auth(prepared_request, response)
+        if self.should_strip_auth(response.request.url, prepared_request.url):
+            prepared_request.headers.pop("Girder-Token", None)
+
+
+def persistently(work: Callable[[], Result]) -> Result:
+    """Try again when a reply is lost. `work` must be safe to repeat."""
+    for seconds in _PAUSES_SECONDS:
+        try:
+            return work()
+        except LostReplyError:
+            time.sleep(seconds)
+    return work()
 
 
 class Archive(girder_client.GirderClient):
     def __init__(self, api_url: str, token: str | None = None) -> None:
         super().__init__(apiUrl=api_url.rstrip("/"))
         self.setToken(token)
-        self._session = requests.Session()
+        self._session = _Session()
         self._retry(_RETRY)
 
     def wait_out_restarts(self) -> None:
@@ -36,33 +59,65 @@ class Archive(girder_client.GirderClient):
             self._session.mount(scheme, HTTPAdapter(max_retries=policy, pool_maxsize=32))
 
     def sendRestRequest(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
-        with self._explained(method, path):
-            return super().sendRestRequest(method, path, *args, timeout=_TIMEOUT_SECONDS, **kwargs)
+        request = partial(super().sendRestRequest, timeout=_TIMEOUT_SECONDS)
+
+        def send() -> Any:
+            with self._explained(method, path):
+                return request(method, path, *args, **kwargs)
+
+        return send() if method == "POST" else persistently(send)
 
     def get_bytes(self, path: str, **parameters: Any) -> bytes:
         return self.sendRestRequest("GET", path, parameters, jsonResp=False).content
 
-    def file_bytes(self, file: Document) -> bytes:
-        return self.get_bytes(f"file/{file['_id']}/download")
+    def file_bytes(self, file: Document, start: int = 0, end: int | None = None) -> bytes:
+        """By a Range header, since an S3 assetstore disregards Girder's own parameters."""
+        if file.get("linkUrl"):
+            raise InputError(file["name"], "is a link to another site. Upload the file itself.")
+        end = file["size"] if end is None else min(end, file["size"])
+        if end <= start:
+            return b""
+        path, part = f"file/{file['_id']}/download", {"Range": f"bytes={start}-{end - 1}"}
+        content = self.sendRestRequest("GET", path, headers=part, jsonResp=False).content
+        if len(content) != end - start:
+            raise ArchiveError(file["name"], "did not arrive whole from the archive. Try again.")
+        return content
 
-    def put_file(self, item: Document, name: str, content: bytes) -> Document:
-        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-        return self.uploadFile(item["_id"], io.BytesIO(content), name, len(content), mimeType=kind)
+    def chosen_file(self, file_id: str) -> Document:
+        """The viewer sends an item's first file by name, which may be a report of ours."""
+        file = self.getFile(file_id)
+        if not file["name"].endswith((".html", ".json")):
+            return file
+        return min(self.listFile(file["itemId"]), key=lambda own: own["_id"])
 
     def attach(self, item: Document, name: str, content: bytes) -> Document:
         """Put a file in an item. An older one of that name goes only once it has arrived."""
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        new = persistently(
+            lambda: self.uploadFile(
+                item["_id"], io.BytesIO(content), name, len(content), mimeType=kind
+            )
+        )
         slide_file = item.get("largeImage", {}).get("fileId")
-        old = [
-            f for f in self.listFile(item["_id"]) if f["name"] == name and f["_id"] != slide_file
-        ]
-        new = self.put_file(item, name, content)
-        for file in old:
-            self.delete(f"file/{file['_id']}")
+        for file in list(self.listFile(item["_id"])):
+            if file["name"] == name and file["_id"] < new["_id"] and file["_id"] != slide_file:
+                self.remove(f"file/{file['_id']}")
         return new
+
+    def item_named(self, folder_id: str, name: str, description: str = "") -> Document:
+        """It is made if it is not there."""
+        return persistently(lambda: self.createItem(folder_id, name, description, True))
 
     def replace_file(self, folder_id: str, name: str, content: bytes) -> Document:
         """Make this the one file of the item `name`."""
-        return self.attach(self.createItem(folder_id, name, reuseExisting=True), name, content)
+        return self.attach(self.item_named(folder_id, name), name, content)
+
+    def remove(self, path: str) -> None:
+        try:
+            self.delete(path)
+        except ArchiveError as error:
+            if error.status != 400:  # It is gone already.
+                raise
 
     def page_address(self, file: Document) -> str:
         """Where a browser shows an HTML file."""
@@ -101,12 +156,18 @@ class Archive(girder_client.GirderClient):
         try:
             yield
         except girder_client.HttpError as error:
-            reply = error.responseText[:300]
-            raise ArchiveError(
-                archive, f"answered {error.status} to {method} {path}: {reply}", error.status
+            is_lost = method == "POST" and error.status in _PROXY_ERRORS
+            cure = " Its disk may be full: ask its admin, then run this again." * (
+                error.status == 500
+            )
+            raise (LostReplyError if is_lost else ArchiveError)(
+                archive,
+                f"answered {error.status} to {method} {path}: {error.responseText[:300]}{cure}",
+                error.status,
             ) from None
         except requests.RequestException as error:
-            raise ArchiveError(
+            is_lost = method == "POST" or isinstance(error, _CUT_SHORT)
+            raise (LostReplyError if is_lost else ArchiveError)(
                 archive,
                 f"did not answer ({type(error).__name__}). Check that it is running at that "
                 "address. A job takes the address from the archive's worker.api_url setting.",

@@ -12,6 +12,7 @@ from nephroloop.archive.connection import items_in
 from nephroloop.archive.metadata import given_scale
 from nephroloop.archive.slides import open_item
 from nephroloop.errors import InputError
+from nephroloop.progress import Progress
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
@@ -40,8 +41,11 @@ def slide_items(archive: Archive, folder: Document) -> list[Document]:
     return sorted(slides, key=lambda item: item["name"].casefold())
 
 
-def annotated_items(archive: Archive, folder: Document) -> Iterator[AnnotatedItem]:
-    for item in slide_items(archive, folder):
+def annotated_items(
+    archive: Archive, folder: Document, progress: Progress
+) -> Iterator[AnnotatedItem]:
+    for done, item in enumerate(items := slide_items(archive, folder)):
+        progress(done / len(items), f"Reading {item['name']}")
         try:
             layers = read_standing(archive, item)
         except InputError as error:

@@ -7,13 +7,14 @@ from typing import Any
 
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError
+from nephroloop.progress import Progress
 
 _WAITING, _SUCCESS, _ENDED = (0, 1), 3, (3, 4, 5)
 _ADMIN_ONLY = (401, 403)
 
 
 @dataclass(frozen=True)
-class Job:
+class RemoteJob:
     document: Document
 
     @property
@@ -49,9 +50,9 @@ class RemoteTask:
     id: str
     version: str
 
-    def submit(self, file_id: str, **form: Any) -> Job:
+    def submit(self, file_id: str, **form: Any) -> RemoteJob:
         form |= {"slide": file_id, "girderApiUrl": "", "girderToken": ""}
-        return Job(self.archive.post(f"slicer_cli_web/cli/{self.id}/run", data=form))
+        return RemoteJob(self.archive.post(f"slicer_cli_web/cli/{self.id}/run", data=form))
 
 
 def find_task(archive: Archive, name: str, image: str | None = None) -> RemoteTask:
@@ -69,16 +70,18 @@ def find_task(archive: Archive, name: str, image: str | None = None) -> RemoteTa
     )
 
 
-def look_up(archive: Archive, job_id: str) -> Job:
-    return Job(archive.get(f"job/{job_id}"))
+def look_up(archive: Archive, job_id: str) -> RemoteJob:
+    return RemoteJob(archive.get(f"job/{job_id}"))
 
 
-def cancel(archive: Archive, job_id: str) -> None:
+def cancel(archive: Archive, job_id: str) -> bool:
+    """False if it has ended, or was deleted."""
     try:
-        archive.put(f"job/{job_id}/cancel")
+        return not look_up(archive, job_id).has_ended and bool(archive.put(f"job/{job_id}/cancel"))
     except ArchiveError as error:
-        if error.status != 400:  # It has just ended.
+        if error.status != 400:
             raise
+        return False
 
 
 def has_workers(archive: Archive) -> bool:
@@ -92,13 +95,14 @@ def has_workers(archive: Archive) -> bool:
     return isinstance(status, dict) and bool(status.get("ping"))
 
 
-def register_image(archive: Archive, image: str, pull: bool) -> None:
+def register_image(archive: Archive, image: str, pull: bool, progress: Progress) -> None:
     """The server runs the image to ask for its tasks, so it must be able to reach Docker."""
     if not (archive.get("user/me") or {}).get("admin"):
         raise InputError("Only the archive's admin", "can add an image. Use an admin's API key.")
     form = {"name": f'"{image}"', "pull": str(pull).lower()}
-    job = Job(archive.put("slicer_cli_web/docker_image", form))
+    job = RemoteJob(archive.put("slicer_cli_web/docker_image", form))
     while not (job := look_up(archive, job.id)).has_ended:
+        progress(0, f"Adding {image}")
         time.sleep(0.5)
     if not job.has_succeeded:
         raise ArchiveError(

@@ -1,14 +1,15 @@
 """What we read from and write to an item's metadata."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import OptionError
-from nephroloop.options import UNSET, ScoreOptions
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.options.words import UNSET
 from nephroloop.tables.ids import BIOPSY, PATIENT
+from nephroloop.tables.reading import column_key
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,10 @@ def given_scale(item: Document) -> float | None:
     return None
 
 
+def given_levels(item: Document) -> str | None:
+    return ScoreOptions().or_earlier(scores_of(item)).levels
+
+
 def score_options(item: Document, folder: Document, form: ScoreOptions) -> ScoreOptions:
     """The form's, or else the metadata's, or else those of the slide's last scores."""
     specimen = value_of(item, "specimen") or value_of(folder, "specimen")
@@ -78,10 +83,6 @@ def identity_of(item: Document) -> dict[str, str]:
 
 def value_of(document: Document, *keys: str) -> str:
     """The first of those metadata that it has, however the key is spelled, or ""."""
-    values = {_bare(key): value for key, value in document.get("meta", {}).items()}
-    found = (values[key] for key in map(_bare, keys) if values.get(key) is not None)
+    values = {column_key(key): value for key, value in document.get("meta", {}).items()}
+    found = (values[key] for key in map(column_key, keys) if values.get(key) is not None)
     return str(next(found, "")).strip()
-
-
-def _bare(key: str) -> str:
-    return re.sub(r"[\W_]", "", key.casefold())

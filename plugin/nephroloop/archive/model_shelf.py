@@ -52,14 +52,15 @@ class ModelShelf:
     def add(self, facts: Mapping[str, Any], content: bytes, description: str) -> Document:
         """The item counts as a model only once its file is there. `facts` has a name and an id."""
         name = f"{facts['name']} ({facts['id']}){_SUFFIX}"
-        item = self.archive.createItem(self.folder_id, name, description)
-        self.archive.put_file(item, name, content)
+        item = self.archive.item_named(self.folder_id, name, description)
+        self.archive.attach(item, name, content)
         return self.archive.addMetadataToItem(item["_id"], {KEY: dict(facts)})
 
     def make_current(self, item: Document | None) -> None:
         """Use that model, or the starter for None, and remember the one before."""
         pointer = self._pointer()
-        self._point(item, [*pointer.get("before", ()), pointer.get("id")])
+        if (item["meta"][KEY]["id"] if item else None) != pointer.get("id"):
+            self._point(item, [*pointer.get("before", ()), pointer.get("id")])
 
     def roll_back(self) -> bool:
         """Go back to the last model in use that is still there. False if there was none."""
@@ -98,7 +99,7 @@ class CheckpointShelf:
 
     def clear(self, layer: str) -> None:
         for item in self._items(layer):
-            self.archive.delete(f"item/{item['_id']}")
+            self.archive.remove(f"item/{item['_id']}")
 
     def _items(self, layer: str) -> list[Document]:
         return list(self.archive.listItem(self.folder_id, name=self._name(layer)))

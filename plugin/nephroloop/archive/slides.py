@@ -1,19 +1,23 @@
 """Open a slide that is in the archive. Only the pixels that are read cross the network."""
 
 import io
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from nephroloop.archive.client import Archive, Document
-from nephroloop.errors import ArchiveError, EmptySlideError, SlideError
+from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.slides.box import Box
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
-from nephroloop.slides.large_image_pyramid import to_rgb
+from nephroloop.slides.large_image_pyramid import colour_frames, to_rgb
 from nephroloop.slides.scale import find_scale, scan_corner
-from nephroloop.slides.slide import Slide
+from nephroloop.slides.slide import Slide, level_box
 from nephroloop.slides.tiff import inspect_tiff
+from nephroloop.slides.tiles import Place, TiledPyramid
+
+_TILE_PX = 128
 
 
 def open_item(archive: Archive, item: Document, um_per_px: float | None = None) -> Slide:
@@ -59,35 +63,44 @@ class _RemoteFile(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        start, end = self._position, min(self._position + len(buffer), self._file["size"])
-        if end <= start:
-            return 0
-        path = f"file/{self._file['_id']}/download"
-        data = self._archive.get_bytes(path, offset=start, endByte=end)
-        if len(data) != end - start:
-            raise ArchiveError(
-                self._file["name"], "did not arrive whole from the archive. Try again."
-            )
+        data = self._archive.file_bytes(self._file, self._position, self._position + len(buffer))
         buffer[: len(data)] = data
-        self._position = end
+        self._position += len(data)
         return len(data)
 
 
-class _ServerPyramid:
+class _ServerPyramid(TiledPyramid):
     """Pixels that the server decodes: any format that it reads, in however many files."""
 
     def __init__(self, archive: Archive, item: Document, tiles: Document) -> None:
         self._archive, self._path = archive, f"item/{item['_id']}/tiles/region"
+        self._frames = colour_frames(tiles)
         self.width, self.height = tiles["sizeX"], tiles["sizeY"]
         self.downsamples = [2**level for level in range(tiles["levels"])]
 
-    def read(self, downsample: int, box: Box) -> np.ndarray:
+    def tile_size(self, downsample: int) -> tuple[int, int]:
+        return _TILE_PX, _TILE_PX
+
+    def decode(
+        self, downsample: int, places: Sequence[Place]
+    ) -> Iterator[tuple[Place, np.ndarray]]:
+        """In one request, which costs far more than its pixels do."""
+        rows, columns = zip(*places, strict=True)
+        box = Box(min(columns), min(rows), max(columns) + 1, max(rows) + 1).scaled(_TILE_PX)
+        box = box.clipped(level_box(self, downsample))
+        pixels = to_rgb([self._region(downsample, box, frame) for frame in self._frames])
+        for row, column in places:
+            tile = Box(column, row, column + 1, row + 1).scaled(_TILE_PX)
+            yield (row, column), pixels[tile.within(box)].copy()
+
+    def _region(self, downsample: int, box: Box, frame: int) -> np.ndarray:
         reply = self._archive.get_bytes(
             self._path,
             **box.scaled(downsample)._asdict(),
             width=box.width,
             height=box.height,
+            frame=frame,
             encoding="TIFF",
             style='{"icc": false}',
         )
-        return to_rgb(np.atleast_3d(np.asarray(Image.open(io.BytesIO(reply)))))
+        return np.atleast_3d(np.asarray(Image.open(io.BytesIO(reply))))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
-from nephroloop.cli.console import show
-from nephroloop.options import AgreeOptions
+from nephroloop.cli.console import ProgressLine, show
+from nephroloop.options.cohorts import AgreeOptions
 from nephroloop.saving import save
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    findings = nephroloop.agree(arguments.source, **AgreeOptions.pick(vars(arguments)))
+    findings = nephroloop.agree(
+        arguments.source, progress=ProgressLine(), **AgreeOptions.pick(vars(arguments))
+    )
     return write_findings(arguments.out, "agreement", findings)
 
 

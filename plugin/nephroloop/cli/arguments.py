@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from nephroloop.errors import OptionError
-from nephroloop.options import Kind, Options, flag
+from nephroloop.options.parameter import Kind, Options, flag, names
 
 
 class Parser(argparse.ArgumentParser):
@@ -18,10 +18,6 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{self.prog}:", f"{message}. See '{self.prog} --help'.")
-
-
-def names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def numbers(text: str) -> tuple[float, ...]:

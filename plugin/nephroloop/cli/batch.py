@@ -5,7 +5,7 @@ import argparse
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.options import BatchOptions
+from nephroloop.options.cohorts import BatchOptions
 
 
 def add_place(parser: argparse.ArgumentParser, *name: str, **more: str) -> None:

@@ -7,7 +7,8 @@ import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
 from nephroloop.cli.segment import add_slides, for_each_slide
-from nephroloop.options import ClassifierChoice, DeviceOptions, SlideOptions
+from nephroloop.options.segmenting import DeviceOptions, SlideOptions
+from nephroloop.options.training import ClassifierChoice
 from nephroloop.progress import Progress
 from nephroloop.saving import save, save_json
 
@@ -29,14 +30,15 @@ def run(arguments: argparse.Namespace) -> int:
     segmenter = cache(lambda: nephroloop.Segmenter(layers=[GLOMERULI], **options))
 
     def classify(slide: Slide, progress: Progress) -> None:
-        folder = ResultFolder(slide, arguments.out).path
+        results = ResultFolder(slide, arguments.out)
+        folder, levels = results.path, results.settings().levels
         stored = folder / "annotations.json"
         layers = nephroloop.read_layers(stored, slide=slide) if stored.exists() else []
         if not any(layer.name == GLOMERULI for layer in layers):
             layers = segmenter().segment(slide, progress=progress)
-        call = nephroloop.classify(slide, layers, classifier, **options)
+        call = nephroloop.classify(slide, layers, classifier, levels, **options)
         page = render_call(slide.name, classifier.card, call)
-        save(folder / "diagnosis.html", page.encode(errors="replace"))
+        save(folder / "diagnosis.html", page)
         save_json(folder / "diagnosis.json", {"classes": classifier.card.classes} | call.to_json())
         show(f"{slide.name}: {call.summary()} Report: {folder / 'diagnosis.html'}")
 

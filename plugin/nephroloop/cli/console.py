@@ -1,19 +1,15 @@
 """What a command shows, and how it ends."""
 
-import ctypes
-import gc
 import io
 import logging
-import os
 import sys
 import time
 from collections.abc import Callable
 
-from nephroloop.errors import NephroloopError
+from nephroloop.errors import FULL_DISK, DiskFullError, NephroloopError
 
 logger = logging.getLogger("nephroloop")
 _CLEAR_LINE = "\r\033[K"
-_M_ARENA_MAX = -8
 
 
 def run_command(command: Callable[[], int]) -> int:
@@ -30,28 +26,13 @@ def run_command(command: Callable[[], int]) -> int:
         logger.error("%s", error)
         return error.exit_code
     except OSError as error:
-        logger.error("%s", error)
+        logger.error("%s", DiskFullError("A file") if error.errno in FULL_DISK else error)
         return 1
     except KeyboardInterrupt:
         logger.error("Stopped.")
         return 1
     finally:
         logger.removeHandler(handler)
-
-
-def run_process(main: Callable[[], int]) -> int:
-    """For a process that is ours alone, before numpy is imported."""
-    # Our own threads fill the cores. These libraries' threads would only spin beside them.
-    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(name, "1")
-    if sys.platform == "linux":  # With a heap for each thread, glibc holds a sixth more memory.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
-    # Shapes come by the ten thousand and hold no cycles, so most collections would find nothing.
-    gc.set_threshold(100_000)
-    try:
-        return main()
-    finally:
-        gc.freeze()
 
 
 def show(text: str) -> None:

@@ -7,7 +7,7 @@ import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import show
 from nephroloop.errors import InputError
-from nephroloop.options import ClassOrder
+from nephroloop.options.transfer import ClassOrder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

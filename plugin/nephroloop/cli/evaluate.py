@@ -8,7 +8,8 @@ from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.cli.train import add_source
 from nephroloop.errors import InputError
-from nephroloop.options import DatasetOptions, SegmentOptions
+from nephroloop.options.segmenting import SegmentOptions
+from nephroloop.options.training import DatasetOptions
 from nephroloop.report.evaluation import evaluation_table
 from nephroloop.saving import prepare_folder, save_json
 

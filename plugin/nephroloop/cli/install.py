@@ -4,9 +4,9 @@ import argparse
 
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.batch import add_place
-from nephroloop.cli.console import show
+from nephroloop.cli.console import ProgressLine, show
 from nephroloop.errors import InputError
-from nephroloop.options import ArchiveOptions
+from nephroloop.options.cohorts import ArchiveOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         folders += [archive.writable_folder(folder["_id"]) for folder in tops]
     if image := arguments.image:
         image += "" if ":" in image.rpartition("/")[2] else ":latest"
-        register_image(archive, image, arguments.pull)
+        register_image(archive, image, arguments.pull, ProgressLine())
         show(f"{image} is in the Analyses menu.")
     for folder in folders:
         changed = " and ".join(add_settings(archive, folder))

@@ -5,7 +5,8 @@ from importlib import import_module
 
 from nephroloop import __version__
 from nephroloop.cli.arguments import Parser
-from nephroloop.cli.console import run_command, run_process
+from nephroloop.cli.console import run_command
+from nephroloop.cli.process import run_process
 
 _COMMANDS = (
     "segment", "report", "measure", "train", "evaluate", "convert", "batch", "install",

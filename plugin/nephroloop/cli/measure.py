@@ -2,11 +2,10 @@
 
 import argparse
 
-import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.cli.report import add_slide_and_annotations
-from nephroloop.options import MeasureOptions
+from nephroloop.cli.report import add_slide_and_annotations, read_slide_and_annotations
+from nephroloop.options.segmenting import MeasureOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
     from nephroloop.report.results import ResultFolder
     from nephroloop.tables.writing import save_table
 
-    slide = nephroloop.open_slide(arguments.slide, arguments.um_per_px)
-    layers = nephroloop.read_layers(arguments.annotations, arguments.classes or (), slide)
+    slide, layers = read_slide_and_annotations(arguments)
     folder = ResultFolder(slide, arguments.out)
     morphometry = Morphometry(slide, layers, folder.settings().levels)
     rows = morphometry.measure(ProgressLine(), **MeasureOptions.pick(vars(arguments)))

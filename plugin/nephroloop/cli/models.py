@@ -5,7 +5,7 @@ import json
 
 import nephroloop
 from nephroloop.cli.console import show
-from nephroloop.options import STARTER
+from nephroloop.options.words import STARTER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

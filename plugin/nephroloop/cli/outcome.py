@@ -6,7 +6,7 @@ from pathlib import Path
 import nephroloop
 from nephroloop.cli.agree import write_findings
 from nephroloop.cli.arguments import add_options, add_out
-from nephroloop.options import OutcomeOptions
+from nephroloop.options.cohorts import OutcomeOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

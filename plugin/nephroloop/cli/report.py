@@ -3,11 +3,18 @@
 import argparse
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
-from nephroloop.options import ClassOrder, ReviewOptions, ScoreOptions, SlideOptions
+from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
+from nephroloop.options.transfer import ClassOrder
+from nephroloop.options.words import REVIEW_MEANS
+
+if TYPE_CHECKING:
+    from nephroloop.annotations.layer import Layer
+    from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
@@ -21,18 +28,34 @@ def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
     add_options(parser, SlideOptions, ClassOrder)
 
 
+def read_slide_and_annotations(arguments: argparse.Namespace) -> tuple["Slide", list["Layer"]]:
+    from nephroloop.measures.levels import compare_pieces
+    from nephroloop.report.results import given_scale
+
+    path, labels, scale = arguments.slide, arguments.annotations, arguments.um_per_px
+    scale = given_scale(path, arguments.out, labels) if scale is None else scale
+    compare_pieces(slide := nephroloop.open_slide(path, scale))
+    return slide, nephroloop.read_layers(labels, arguments.classes or (), slide)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_slide_and_annotations(parser)
-    add_options(parser, ScoreOptions, ReviewOptions)
+    add_options(parser, ScoreOptions)
+    parser.add_argument(
+        "--reviewed",
+        type=reviewed_layers,
+        default=[],
+        metavar="NAME,...",
+        help=f"Layers, or all. {REVIEW_MEANS}",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     from nephroloop.annotations.review import as_reviewed
     from nephroloop.report.results import ResultFolder
 
-    slide = nephroloop.open_slide(arguments.slide, arguments.um_per_px)
-    layers = nephroloop.read_layers(arguments.annotations, arguments.classes or (), slide)
-    layers = as_reviewed(slide.name, layers, ReviewOptions(reviewed=arguments.reviewed).layer_names)
+    slide, layers = read_slide_and_annotations(arguments)
+    layers = as_reviewed(slide.name, layers, arguments.reviewed)
     for layer in (layer for layer in layers if not layer.is_ours):
         classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
         logger.warning("%d shapes are in no score (%s).", len(layer.objects), classes)

@@ -10,7 +10,7 @@ import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.errors import InputError
-from nephroloop.options import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
+from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
 from nephroloop.progress import Progress, part_of
 from nephroloop.saving import prepare_folder
 
@@ -51,6 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def for_each_slide(arguments: argparse.Namespace, work: Callable[["Slide", Progress], None]) -> int:
     """A bad slide gets one message, and the others still finish."""
+    from nephroloop.report.results import given_scale
+
     SlideOptions(um_per_px=arguments.um_per_px)
     prepare_folder(arguments.out)
     paths = list({path.absolute(): path for path in arguments.slides}.values())
@@ -58,7 +60,8 @@ def for_each_slide(arguments: argparse.Namespace, work: Callable[["Slide", Progr
     done: dict[str, Path] = {}
     for index, path in enumerate(paths):
         try:
-            slide = nephroloop.open_slide(path, arguments.um_per_px)
+            scale = arguments.um_per_px or given_scale(path, arguments.out)
+            slide = nephroloop.open_slide(path, scale)
             if (first := done.setdefault(slide.name, path)) != path:
                 raise InputError(path, f"has the same name as {first}. Give it another --out.")
             work(slide, part_of(line, index / len(paths), (index + 1) / len(paths)))

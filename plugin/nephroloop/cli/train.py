@@ -6,7 +6,7 @@ from pathlib import Path
 import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.options import DatasetOptions, TrainOptions
+from nephroloop.options.training import DatasetOptions, TrainOptions
 from nephroloop.saving import save
 
 
@@ -33,7 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
     headline = f"{arguments.out} is the new model."
     if not outcome.passed:
         headline = f"Nothing better was found, so {arguments.out} is the parent, unchanged."
+    elif not any(layer.verdict.passed for layer in outcome.layers):
+        headline = f"{arguments.out} has the new network, which is unproven. Evaluate it first."
     report = arguments.out.with_name(f"{arguments.out.name}.html")
-    save(report, render_training(outcome, headline).encode())
+    save(report, render_training(outcome, headline))
     show(f"{outcome.message}\n{headline} Report: {report}")
     return 0

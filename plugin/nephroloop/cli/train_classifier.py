@@ -6,7 +6,7 @@ from pathlib import Path
 import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.options import ClassifierOptions
+from nephroloop.options.training import ClassifierOptions
 from nephroloop.saving import save
 
 
@@ -25,6 +25,6 @@ def run(arguments: argparse.Namespace) -> int:
     card = nephroloop.train_classifier(
         arguments.table, out, progress=ProgressLine(), **options
     ).card
-    save(report := out.with_name(f"{out.name}.html"), render_classifier(out.name, card).encode())
+    save(report := out.with_name(f"{out.name}.html"), render_classifier(out.name, card))
     show(f"{classifier_summary(card)}\n{out} is the classifier. Report: {report}")
     return 0

@@ -11,7 +11,7 @@ from nephroloop.archive.connection import find_place, log_in
 from nephroloop.cohort.cases import FAILED, WAITING, list_cases
 from nephroloop.cohort.dispatch import Dispatcher, journal_of
 from nephroloop.errors import InputError
-from nephroloop.options import BatchOptions
+from nephroloop.options.cohorts import BatchOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.report.cohort import render_cohort
 from nephroloop.saving import prepare_folder, save
@@ -68,15 +68,13 @@ def batch(place: str, out: str | Path, *, progress: Progress = silent, **options
     finally:
         rows = [case.row() for case in cases]
         table = save_table(out / "cohort", rows)
-    save(out / "cohort.html", render_cohort(root["name"], rows).encode(errors="replace"))
+    save(out / "cohort.html", render_cohort(root["name"], rows))
     return Cohort(rows, table, out / "cohort.html")
 
 
 def cancel_batch(out: str | Path, api_url: str | None = None) -> int:
     """Cancel the jobs that an interrupted batch left in flight, and return how many there were."""
     archive, journal = log_in(api_url), Path(out, _JOURNAL)
-    running = [job for job in journal_of(journal) if not jobs.look_up(archive, job).has_ended]
-    for job_id in running:
-        jobs.cancel(archive, job_id)
+    running = sum(jobs.cancel(archive, job_id) for job_id in journal_of(journal))
     journal.unlink(missing_ok=True)
-    return len(running)
+    return running

@@ -4,20 +4,19 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
-from nephroloop.annotations.pairing import is_label_file
+from nephroloop.annotations.pairing import is_label_file, is_slide_file
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.connection import items_in, walk
 from nephroloop.archive.metadata import RUN_KEY, identity_of, run_record, scores_of
 from nephroloop.archive.model_shelf import current_model_id
 from nephroloop.measures.wording import table_row
-from nephroloop.options import BatchOptions
-from nephroloop.slides.files import SLIDE_SUFFIXES
+from nephroloop.options.cohorts import BatchOptions
 
 DONE, EMPTY, FAILED, WAITING = "done", "no tissue", "failed", "not run"
 
 
 @dataclass(eq=False)
-class Case:
+class BatchSlide:
     id: str
     file_id: str
     folder_id: str
@@ -55,7 +54,7 @@ class Case:
 
 def list_cases(
     archive: Archive, place: Document, version: str, options: BatchOptions
-) -> list[Case]:
+) -> list[BatchSlide]:
     """Each folder that has work to do is checked for write access."""
     cases = []
     for path, folder in walk(archive, place):
@@ -72,14 +71,14 @@ def list_cases(
 
 
 def _is_slide(item: Document) -> bool:
-    looks_like_one = "largeImage" in item or item["name"].lower().endswith(SLIDE_SUFFIXES)
-    return looks_like_one and not is_label_file(item["name"])
+    name = item["name"]
+    return is_slide_file(name) or ("largeImage" in item and not is_label_file(name))
 
 
-def _case(item: Document, path: str, wanted: Document, um_per_px: float | None) -> Case:
+def _case(item: Document, path: str, wanted: Document, um_per_px: float | None) -> BatchSlide:
     facts = identity_of(item) | {"folder": path, "item_id": item["_id"]}
     file_id = item.get("largeImage", {}).get("fileId", "")
-    case = Case(item["_id"], file_id, item["folderId"], wanted, um_per_px, facts)
+    case = BatchSlide(item["_id"], file_id, item["folderId"], wanted, um_per_px, facts)
     if not case.read(item) and not file_id:
         case.fail("The archive cannot show it: it is empty, damaged or cut off. Upload it again.")
     return case

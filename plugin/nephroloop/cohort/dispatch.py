@@ -1,6 +1,5 @@
 """Keep a few jobs in flight until every slide has a result or a reason."""
 
-import json
 import logging
 import math
 import re
@@ -10,11 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from nephroloop.archive import jobs
 from nephroloop.archive.client import Archive
-from nephroloop.cohort.cases import WAITING, Case
-from nephroloop.errors import ArchiveError
-from nephroloop.options import REFUSED, BatchOptions
+from nephroloop.cohort.cases import WAITING, BatchSlide
+from nephroloop.errors import ArchiveError, InputError
+from nephroloop.options.cohorts import BatchOptions
+from nephroloop.options.words import REFUSED
 from nephroloop.progress import Progress
 from nephroloop.saving import save_json
 
@@ -28,14 +30,19 @@ _MOST_SILENCES = 40  # Once a job has run. Two thorough Retrains can hold both w
 
 @dataclass
 class _Flight:
-    cases: list[Case]
+    cases: list[BatchSlide]
     updated: str = ""
     heard: float = field(default_factory=time.monotonic)
 
 
 def journal_of(path: Path) -> dict[str, list[str]]:
     """The jobs that a batch left in flight, each with its items."""
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]])
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise InputError(path, "is not a batch's list of jobs. Delete it.") from error
 
 
 class Dispatcher:
@@ -50,10 +57,10 @@ class Dispatcher:
         self._archive, self._task, self._form = archive, task, form
         self._options, self._journal = options, journal
         self._flights: dict[str, _Flight] = {}
-        self._queue: deque[Case] = deque()
+        self._queue: deque[BatchSlide] = deque()
         self._heard, self._has_run, self._silences = time.monotonic(), False, 0
 
-    def run(self, cases: Sequence[Case], progress: Progress) -> None:
+    def run(self, cases: Sequence[BatchSlide], progress: Progress) -> None:
         waiting = {case.id: case for case in cases if case.result == WAITING}
         total, started = len(waiting), time.monotonic()
         for job_id, items in journal_of(self._journal).items():
@@ -84,7 +91,7 @@ class Dispatcher:
         try:
             job = self._task.submit(first.file_id, **self._form, more_items=items)
         except ArchiveError as error:
-            if error.status in (None, 401):
+            if error.status == 401:
                 raise
             self._queue.extendleft(reversed(cases[1:]))
             return self._settle(first, f"Its job could not be queued. {error}", {})
@@ -113,7 +120,7 @@ class Dispatcher:
         for case in self._flights.pop(job_id).cases:
             self._settle(case, trouble, refusals)
 
-    def _settle(self, case: Case, trouble: str, refusals: dict[str, str]) -> None:
+    def _settle(self, case: BatchSlide, trouble: str, refusals: dict[str, str]) -> None:
         """It has its result, or is tried again, or has failed."""
         case.attempts += 1
         refusal = refusals.get(case.id)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 
+import msgspec
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
@@ -102,4 +103,4 @@ class FeatureRoute:
         )
 
     def load(self, weights: bytes) -> Discriminant:
-        return Discriminant(**json.loads(weights))
+        return msgspec.json.decode(weights, type=Discriminant)

@@ -16,10 +16,10 @@ from torch.nn import functional
 from nephroloop.diagnosis.classifier import Explanation
 from nephroloop.diagnosis.specimens import Specimen
 from nephroloop.errors import OptionError
-from nephroloop.models.runtime import choose_device
+from nephroloop.models.network import load_weights
 from nephroloop.slides.box import Box
 from nephroloop.training.augmentation import recolour
-from nephroloop.training.device import autocast
+from nephroloop.training.device import autocast, torch_device
 
 # Each method's timm name, and the side of its pictures.
 ENCODERS = {
@@ -144,13 +144,12 @@ class NetworkRoute:
 
     def load(self, weights: bytes) -> GlomerulusNetwork:
         network = GlomerulusNetwork(ENCODERS[self.method][0], self.classes, False)
-        network.load_state_dict(safetensors.torch.load(weights))
+        load_weights(network, weights, "The classifier")
         return self._placed(network)
 
     def _placed(self, network: GlomerulusNetwork) -> GlomerulusNetwork:
         torch.set_num_threads(self.threads)
-        device = "cuda" if choose_device(self.device) == "cuda" else "cpu"
-        return network.to(device).to(memory_format=torch.channels_last).eval()
+        return network.to(torch_device(self.device)).to(memory_format=torch.channels_last).eval()
 
 
 def _fit_head(network: GlomerulusNetwork, pixels: Tensor, targets: Tensor, odds: Tensor) -> None:

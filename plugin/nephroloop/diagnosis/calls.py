@@ -8,7 +8,7 @@ import numpy as np
 
 from nephroloop.diagnosis.classifier import Classifier, Explanation
 from nephroloop.diagnosis.specimens import Specimen
-from nephroloop.options import DeviceOptions
+from nephroloop.options.segmenting import DeviceOptions
 
 TOP = 4
 _FEWEST_TO_CALIBRATE = 6

@@ -7,12 +7,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import msgspec
 import numpy as np
 
 from nephroloop.diagnosis.specimens import Specimen
 from nephroloop.errors import ModelError
 from nephroloop.models.container import open_container
-from nephroloop.options import FEATURES
+from nephroloop.options.words import CLASSIFIER_METHODS, FEATURES
 
 FORMAT_VERSION = 1
 SUFFIX = ".nlclassifier"
@@ -85,11 +86,15 @@ class Classifier:
 
 
 def read_classifier(name: object, file: Path | io.BytesIO) -> Classifier:
-    with open_container(name, file, "classifier", "train-classifier", FORMAT_VERSION) as (
-        card,
-        read,
-    ):
-        return Classifier(ClassifierCard(**card), read("weights"))
+    opened = open_container(name, file, "classifier", "train-classifier", FORMAT_VERSION)
+    with opened as (document, read):
+        card, weights = msgspec.convert(document, ClassifierCard), read("weights")
+        is_known = card.method in CLASSIFIER_METHODS and len(card.calibration) in (0, 2)
+        if not (is_known and 0.1 <= card.um_per_px <= 32 and 10 <= card.side_um <= 5000):
+            raise ValueError("it cannot be run")
+        if card.method == FEATURES:
+            card.route().load(weights)
+        return Classifier(card, weights)
 
 
 def load_classifier(path: str | Path | None) -> Classifier:

@@ -10,9 +10,9 @@ from nephroloop.diagnosis.calls import Call, call_patient
 from nephroloop.diagnosis.classifier import SUFFIX, Classifier, load_classifier
 from nephroloop.diagnosis.specimens import read_specimens, specimens_on
 from nephroloop.errors import InputError
-from nephroloop.options import ClassifierOptions
+from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, part_of, silent
-from nephroloop.saving import prepare_folder, save
+from nephroloop.saving import prepare_folder, save_keeping
 from nephroloop.slides.slide import Slide
 
 
@@ -27,15 +27,19 @@ def train_classifier(
     if out.is_dir():
         raise InputError(out, f"is a folder. Give --out a file name, such as lab{SUFFIX}.")
     prepare_folder(out.parent)
-    specimens = read_specimens(table, settings.label, settings.um_per_px, part_of(progress, 0, 0.1))
+    specimens = read_specimens(table, settings, part_of(progress, 0, 0.1))
     classifier = teach(specimens, settings, deadline, part_of(progress, 0.1, 1))
-    save(out, classifier.to_bytes())
+    save_keeping(out, classifier.to_bytes())
     return classifier
 
 
 def classify(
-    slide: Slide, layers: Sequence[Layer], classifier: str | Path | Classifier, **options: Any
+    slide: Slide,
+    layers: Sequence[Layer],
+    classifier: str | Path | Classifier,
+    levels: str | None = None,
+    **options: Any,
 ) -> Call:
     """The call for one biopsy, from its Glomeruli layer. The options are `device` and `threads`."""
     loaded = classifier if isinstance(classifier, Classifier) else load_classifier(classifier)
-    return call_patient(loaded, specimens_on(slide, layers), **options)
+    return call_patient(loaded, specimens_on(slide, layers, levels=levels), **options)

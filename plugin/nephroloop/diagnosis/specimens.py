@@ -13,6 +13,8 @@ from nephroloop.annotations.layer import Layer
 from nephroloop.annotations.vocabulary import GLOMERULI, classes_of
 from nephroloop.errors import TableError
 from nephroloop.measures.biopsy import Biopsy
+from nephroloop.options.segmenting import DeviceOptions
+from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.slide import Slide
@@ -41,9 +43,10 @@ def specimens_on(
     patient: str = "",
     diagnosis: str = "",
     is_test: bool = False,
+    levels: str | None = None,
 ) -> list[Specimen]:
     """Those of one level, so that a glomerulus that was cut three times has one vote."""
-    biopsy = Biopsy(slide, [layer for layer in layers if layer.name == GLOMERULI])
+    biopsy = Biopsy(slide, [layer for layer in layers if layer.name == GLOMERULI], levels)
     outlines = [shape.geometry for shape in biopsy.glomeruli]
     if outlines:
         level, pieces = biopsy.counted_level, biopsy.levels.pieces_of(outlines)
@@ -56,10 +59,10 @@ def specimens_on(
 
 
 def read_specimens(
-    path: str | Path, column: str, um_per_px: float | None, progress: Progress = silent
+    path: str | Path, settings: ClassifierOptions, progress: Progress = silent
 ) -> list[Specimen]:
     """From a manifest with a column of diagnoses. A row with no label file is segmented."""
-    table = read_table(path)
+    table, column, um_per_px = read_table(path), settings.label, settings.um_per_px
     diagnoses, examples = (
         table.texts(table.column(column)),
         examples_in(table, Path(path).parent, um_per_px),
@@ -68,7 +71,7 @@ def read_specimens(
         logger.warning("%d rows have no %s, and are left out.", len(unnamed), column)
     if len(unnamed) == len(diagnoses):
         raise TableError(path, f"has nothing in its column {column!r}.")
-    segmenter = cache(lambda: Segmenter(layers=[GLOMERULI]))
+    segmenter = cache(lambda: Segmenter(layers=[GLOMERULI], **DeviceOptions.pick(vars(settings))))
 
     def read(example: Example, diagnosis: str) -> list[Specimen]:
         slide = example.open()

@@ -16,7 +16,7 @@ from nephroloop.diagnosis.classifier import Classifier, ClassifierCard
 from nephroloop.diagnosis.specimens import Specimen
 from nephroloop.errors import InputError
 from nephroloop.measures.compartments import FINEST_UM_PER_PX
-from nephroloop.options import ClassifierOptions
+from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.tables.ids import id_key
 

@@ -30,6 +30,11 @@ class Biopsy:
     def layer(self, name: str) -> Layer | None:
         return next((layer for layer in self.layers if layer.name == name), None)
 
+    def unknown_classes(self, *words: str) -> list[str]:
+        """The class of each shape that is in no layer, though its name has one of the words."""
+        groups = (shape.group for m in self.layers if not m.is_ours for shape in m.objects)
+        return [group for group in groups if any(word in group for word in words)]
+
     def mm2(self, area: Geometry) -> float:
         return area.area * self.slide.um_per_px**2 / 1e6
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial, reduce
 from operator import add
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nephroloop.annotations.dataset import TEST, Example, find_examples, of_split
 from nephroloop.annotations.geometry import tissue_outline
@@ -18,8 +18,10 @@ from nephroloop.measures.metrics import Comparison, compare
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import load_model
 from nephroloop.models.runtime import describe_device
-from nephroloop.options import EVERY_LAYER, STARTER, DatasetOptions, SegmentOptions
-from nephroloop.progress import Progress, silent
+from nephroloop.options.segmenting import SegmentOptions
+from nephroloop.options.training import DatasetOptions
+from nephroloop.options.words import EVERY_LAYER, STARTER
+from nephroloop.progress import Progress, part_of, silent
 from nephroloop.segmentation.segmenter import Segmenter
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,12 @@ logger = logging.getLogger(__name__)
 # With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022.
 _MERGED = dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule")
 _MERGED |= dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule")
+
+
+class _Result(NamedTuple):
+    slide: str
+    trained_on: bool
+    comparison: Comparison
 
 
 def evaluate(
@@ -49,13 +57,14 @@ def evaluate(
     names = options.pop("layers", None) or [EVERY_LAYER]
     cards = [layer.card for layer in model.select(names)]
     segmenter = cache(lambda *layers: Segmenter(model=model, layers=layers, **options))
-    results: dict[str, list[tuple[str, Comparison]]] = defaultdict(list)
+    results: dict[str, list[_Result]] = defaultdict(list)
     failed = []
     for done, example in enumerate(examples):
         progress(done / len(examples), f"Evaluating {example.image.name}")
         try:
-            for name, result in _compare_slide(example, cards, segmenter).items():
-                results[name].append((example.image.name, result))
+            own = part_of(progress, done / len(examples), (done + 1) / len(examples))
+            for name, result in _compare_slide(example, cards, segmenter, own).items():
+                results[name].append(result)
         except InputError as error:
             logger.error("%s", error)
             failed.append(str(error))
@@ -72,8 +81,11 @@ def evaluate(
 
 
 def _compare_slide(
-    example: Example, cards: Sequence[LayerCard], segmenter: Callable[..., Segmenter]
-) -> dict[str, Comparison]:
+    example: Example,
+    cards: Sequence[LayerCard],
+    segmenter: Callable[..., Segmenter],
+    progress: Progress,
+) -> dict[str, _Result]:
     """Each layer that the slide has labels for."""
     slide = example.open()
     labelled = example.layers(slide, cards[0].classes)
@@ -83,12 +95,13 @@ def _compare_slide(
     if not truths:
         logger.warning("%s holds nothing reviewed or corrected for these layers.", example.labels)
         return {}
-    found = {layer.name: layer for layer in segmenter(*truths).segment(slide)}
-    tissue, results = tissue_outline(slide), {}
+    found = {layer.name: layer for layer in segmenter(*truths).segment(slide, None, progress)}
+    tissue = tissue_outline(slide)
+    by_name: dict[str, _Result] = {}
     for card in (card for card in cards if card.name in truths):
         truth = truths[card.name].within(tissue) if card.grain_um else truths[card.name]
         measure = partial(compare, truth=truth, tissue=tissue, um_per_px=slide.um_per_px)
-        results[card.name] = measure(found[card.name].objects, classes=card.classes)
+        results = {card.name: measure(found[card.name].objects, classes=card.classes)}
         if card.name == COMPONENTS and any(layer.name == GLOMERULI for layer in labelled):
             (alone,) = segmenter(card.name).segment(slide, standing=labelled)
             results[f"{card.name}, in the labelled glomeruli"] = measure(
@@ -100,17 +113,24 @@ def _compare_slide(
                 truth=replace(truth, objects=_merged(truth.objects)),
                 classes=tuple(dict.fromkeys(_MERGED.get(name, name) for name in card.classes)),
             )
-        if slide.fingerprint in card.training.training_fingerprints:
+        if is_learned := slide.fingerprint in card.training.training_fingerprints:
             logger.warning("%s is a slide that this model's %s trained on.", slide.name, card.name)
-    return results
+        by_name |= {name: _Result(slide.name, is_learned, own) for name, own in results.items()}
+    return by_name
 
 
 def _merged(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
     return tuple(replace(shape, group=_MERGED.get(shape.group, shape.group)) for shape in shapes)
 
 
-def _summarise(slides: list[tuple[str, Comparison]]) -> dict[str, Any]:
+def _summarise(slides: list[_Result]) -> dict[str, Any]:
+    """Slides that the model learned from are pooled only if there are no others."""
+    pooled = [result for result in slides if not result.trained_on] or slides
+    total = reduce(add, (result.comparison for result in pooled))
     return {
-        "pooled": reduce(add, (result for _, result in slides)).to_json(),
-        "slides": [{"slide": name, **result.to_json()} for name, result in slides],
+        "pooled": {"trained_on": pooled[0].trained_on, **total.to_json()},
+        "slides": [
+            {"slide": name, "trained_on": trained_on, **comparison.to_json()}
+            for name, trained_on, comparison in slides
+        ],
     }

@@ -52,6 +52,8 @@ def count_glomeruli(biopsy: Biopsy, tally: Tally) -> None:
         tally.give(segmental_doubt, segmentally_sclerotic=int(segmental[level]))
     else:
         tally.withhold(trust.lacks("segmental sclerosis"), "segmentally_sclerotic")
+    if not trust.is_reviewed and (undecided := sum(shape.undecided for shape in glomeruli)):
+        doubt = doubt or f"the model could not tell whether {undecided} glomeruli are sclerotic"
     if not (trust.is_reviewed or trust.knows(SCLEROTIC)):
         return tally.withhold(
             trust.lacks("sclerotic glomeruli"), "globally_sclerotic", *_OF_SCLEROSIS
@@ -77,9 +79,7 @@ def _uncounted(biopsy: Biopsy) -> str:
     layer = biopsy.trust[GLOMERULI].layer
     objects, doubts = heeded(layer), []
     others = [s.group or "no class" for s in objects if not is_glomerulus(s.group)]
-    loose = [
-        s.group for m in biopsy.layers if not m.is_ours for s in m.objects if "glom" in s.group
-    ]
+    loose = biopsy.unknown_classes("glom", "scler", "obsol")
     if lost := others + loose:
         doubts.append(f"{len(lost)} shapes are not counted ({', '.join(sorted(set(lost)))})")
     own = {s.group for s in biopsy.glomeruli} - {SCLEROTIC, SEGMENTALLY_SCLEROTIC}

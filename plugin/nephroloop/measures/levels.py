@@ -1,6 +1,6 @@
 """Serial sections: which pieces of tissue are one level, and which repeat another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import combinations
@@ -14,7 +14,7 @@ from shapely import Geometry, Polygon
 from nephroloop.annotations.geometry import polygons_in, rasterise, tissue_outline
 from nephroloop.errors import OptionError
 from nephroloop.measures.resemblance import SAME_CORE, PieceTexture, resemblance
-from nephroloop.options import AUTO, ONE_LEVEL
+from nephroloop.options.words import AUTO, ONE_LEVEL
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
@@ -61,10 +61,8 @@ class Levels:
 def compare_pieces(slide: Slide) -> Future[set[tuple[int, int]]]:
     """Call it before segmenting a slide, and this slow part of scoring it runs meanwhile."""
     if slide not in _COMPARED:
-        pieces, thread = _pieces_of(slide), ThreadPoolExecutor(1)
-        largest = sorted(np.argsort([-piece.area for piece in pieces])[:_MOST_COMPARED].tolist())
-        sections = {index: _section(slide, pieces[index]) for index in largest if len(largest) > 1}
-        _COMPARED[slide] = thread.submit(_repeats, sections)
+        thread = ThreadPoolExecutor(1)
+        _COMPARED[slide] = thread.submit(_repeats, slide, _pieces_of(slide))
         thread.shutdown(wait=False)
     return _COMPARED[slide]
 
@@ -108,8 +106,10 @@ def _parse(text: str, count: int) -> list[list[int]]:
     return [[int(word) - 1 for word in level] for level in levels if level]
 
 
-def _repeats(sections: Mapping[int, PieceTexture]) -> set[tuple[int, int]]:
+def _repeats(slide: Slide, pieces: Sequence[Polygon]) -> set[tuple[int, int]]:
     """The pairs of pieces that are sections of one core."""
+    largest = sorted(np.argsort([-piece.area for piece in pieces])[:_MOST_COMPARED].tolist())
+    sections = {index: _section(slide, pieces[index]) for index in largest if len(largest) > 1}
     return {
         (first, second)
         for first, second in combinations(sections, 2)

@@ -11,7 +11,7 @@ from nephroloop.measures.glomerular import count_glomeruli, measure_components
 from nephroloop.measures.grades import grade
 from nephroloop.measures.tally import PROVISIONAL, Tally
 from nephroloop.measures.tubulointerstitial import measure_cortex, measure_tubules
-from nephroloop.options import ScoreOptions
+from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.slides.slide import Slide
 
 Interval = tuple[float, float]
@@ -128,6 +128,8 @@ def score_biopsy(biopsy: Biopsy, specimen: str) -> Scores:
         for measure in (count_glomeruli, measure_components, measure_cortex, measure_tubules):
             measure(biopsy, tally)
         grade(tally)
+        if biopsy.region is not None and tally.values.pop("adequacy", None):
+            tally.withhold("only a region was segmented", "adequacy")
     else:
         tally.give("", glomeruli=0, globally_sclerotic=0)
         tally.withhold("no tissue", *(name for name in FIGURES if name not in tally.values))
@@ -152,6 +154,8 @@ def score_biopsy(biopsy: Biopsy, specimen: str) -> Scores:
 def _flags(biopsy: Biopsy, tally: Tally) -> tuple[str, ...]:
     reasons = dict.fromkeys(r for trust in biopsy.trust.values() for r in trust.objections)
     flags = [f"Check this slide: {reason}" for reason in reasons]
+    if biopsy.slide.scale.is_estimated:
+        flags.append("Sizes are estimates: the slide gives its objective, and no pixel size")
     if (
         biopsy.region is None
         and tally.values.get("glomeruli", MARGINAL_GLOMERULI) < MARGINAL_GLOMERULI

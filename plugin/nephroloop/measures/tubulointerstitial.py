@@ -8,11 +8,13 @@ import shapely
 from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, CORTEX, GLOMERULI, IFTA, TUBULES
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.tally import NOT_TRAINED, Tally, percent
+from nephroloop.measures.trust import Trust
 
 _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
     "abnormal_tubules_percent", "atrophic_tubules_percent",
 )  # fmt: skip
+_NO_CORTEX = "no cortex is outlined, so the medulla counts too"
 _KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
 
 
@@ -28,7 +30,7 @@ def measure_cortex(biopsy: Biopsy, tally: Tally) -> None:
     if not (cortex := biopsy.cortex_for(IFTA).area):
         return tally.withhold("no cortex", "ifta_mm2", "ifta_percent")
     tally.give(
-        _strays(biopsy, IFTA) or biopsy.trust[IFTA].doubt("ifta") or doubt,
+        _strays(biopsy, IFTA) or _other_scars(biopsy) or biopsy.trust[IFTA].doubt("ifta") or doubt,
         ifta_mm2=round(biopsy.mm2(biopsy.ifta), 4),
         ifta_percent=percent(biopsy.ifta.area, cortex),
     )
@@ -38,6 +40,12 @@ def _strays(biopsy: Biopsy, name: str) -> str:
     layer = biopsy.trust[name].layer
     count = sum(map(layer.is_stray, layer.objects))
     return f"{count} shapes in {name} have no class of that layer" if count else ""
+
+
+def _other_scars(biopsy: Biopsy) -> str:
+    own = [shape.group for shape in biopsy.trust[IFTA].layer.objects if shape.group != "ifta"]
+    names = sorted({*own, *biopsy.unknown_classes("ifta", "fibros", "scar")})
+    return f"only 'ifta' is counted, and not {', '.join(map(repr, names))}" if names else ""
 
 
 def diameters_px(outlines: np.ndarray) -> np.ndarray:
@@ -59,7 +67,7 @@ def measure_tubules(biopsy: Biopsy, tally: Tally) -> None:
     domain = biopsy.cortex_for(TUBULES) if CORTEX in biopsy.trust else biopsy.tissue
     if not (tubules and (whole := domain.area)):
         return tally.withhold("no tubules in the cortex", *_OF_TUBULES)
-    of_cortex = biopsy.trust[CORTEX].doubt("cortex") if CORTEX in biopsy.trust else ""
+    of_cortex = biopsy.trust[CORTEX].doubt("cortex") if CORTEX in biopsy.trust else _NO_CORTEX
     doubt = _strays(biopsy, TUBULES) or trust.doubt(*outlines) or of_cortex
 
     def summary(group: str) -> dict[str, float] | str:
@@ -75,16 +83,23 @@ def measure_tubules(biopsy: Biopsy, tally: Tally) -> None:
         tubule_classes={group: summary(group) for group in dict.fromkeys((*outlines, *_KINDS))},
         tubule_diameter_um=_median_diameter_um(biopsy, tubules),
     )
-    if GLOMERULI in biopsy.trust:
-        shapely.prepare(domain)
-        glomeruli = [s.geometry for s in biopsy.glomeruli if domain.intersects(s.geometry.centroid)]
-        filled = sum(areas.values()) + sum(outline.area for outline in glomeruli)
-        of_glomeruli = biopsy.trust[GLOMERULI].doubt("glomerulus")
-        tally.give(
-            doubt or of_glomeruli, interstitium_percent=percent(max(0, whole - filled), whole)
-        )
-    else:
-        tally.withhold("there is no Glomeruli layer", "interstitium_percent")
+    _measure_interstitium(biopsy, tally, domain, sum(areas.values()), doubt)
+    _measure_lesions(trust, tally, areas, doubt)
+
+
+def _measure_interstitium(
+    biopsy: Biopsy, tally: Tally, domain: shapely.Geometry, tubular: float, doubt: str
+) -> None:
+    if GLOMERULI not in biopsy.trust:
+        return tally.withhold("there is no Glomeruli layer", "interstitium_percent")
+    shapely.prepare(domain)
+    glomeruli = [s.geometry for s in biopsy.glomeruli if domain.intersects(s.geometry.centroid)]
+    left = max(0, domain.area - tubular - sum(outline.area for outline in glomeruli))
+    doubt = doubt or biopsy.trust[GLOMERULI].doubt("glomerulus")
+    tally.give(doubt, interstitium_percent=percent(left, domain.area))
+
+
+def _measure_lesions(trust: Trust, tally: Tally, areas: dict[str, float], doubt: str) -> None:
     tubular = sum(areas.values()) - areas.get("artery", 0)
     for name, groups in (
         ("atrophic_tubules_percent", ABNORMAL_TUBULES[:1]),

@@ -1,7 +1,10 @@
 """The card: all that is known about a model, apart from its weights."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import msgspec
 
 FORMAT_VERSION = 2
 
@@ -85,16 +88,16 @@ class ModelCard:
 
     @classmethod
     def from_json(cls, card: dict[str, Any]) -> "ModelCard":
-        layers = tuple(
-            LayerCard(**_fields(layer, training=TrainingRecord(**_fields(layer["training"]))))
-            for layer in card["layers"]
-        )
-        return cls(**_fields(card, layers=layers))
-
-
-def _fields(document: dict[str, Any], **replaced: Any) -> dict[str, Any]:
-    return {key: _frozen(value) for key, value in document.items()} | replaced
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+        """Raises ValueError unless every field has its type, and a value that can be run."""
+        own = msgspec.convert(card, cls)
+        for layer in own.layers:
+            if not (
+                layer.classes
+                and 0.1 <= layer.um_per_px <= 32
+                and all(0 <= um <= 100 for um in (layer.gap_um, layer.grain_um))
+                and all(len(figures) == 4 for figures in layer.training.appearances)
+                # timm fetches an encoder whose name is a path, or starts with a hub's.
+                and re.fullmatch(r"[\w.-]+", layer.encoder)
+            ):
+                raise ValueError(f"its layer {layer.name} cannot be run")
+        return own

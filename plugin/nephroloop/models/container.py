@@ -2,6 +2,7 @@
 
 import io
 import json
+import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,9 +13,10 @@ from typing import Any
 from nephroloop.errors import ModelError
 
 _MAX_BYTES = 2 * 1024**3
+_MAX_CARD_BYTES = 64 * 1024**2
 _DAMAGED = (
     zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, OSError, RuntimeError,
-    TypeError, ValueError,
+    TypeError, ValueError, ArithmeticError, lzma.LZMAError,
 )  # fmt: skip
 
 
@@ -27,6 +29,8 @@ def open_container(
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
                 raise ModelError(name, f"unpacks to over 2 GB, the limit for a {kind}.")
+            if archive.getinfo("card.json").file_size > _MAX_CARD_BYTES:
+                raise ModelError(name, f"has a card of over 64 MB, the limit for a {kind}.")
             card = json.loads(archive.read("card.json"))
             if (version := card["format_version"]) > newest:
                 raise ModelError(
@@ -39,5 +43,5 @@ def open_container(
         raise ModelError(
             name,
             f"is not a nephroloop {kind}, or is damaged. Give a file that 'nephroloop {command}' "
-            "wrote.",
+            "wrote. A pickle or another program's checkpoint is never loaded.",
         ) from error

@@ -5,7 +5,7 @@ import json
 import uuid
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from nephroloop.annotations.vocabulary import layer_name, name_key
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
 from nephroloop.models.container import open_container
-from nephroloop.options import EVERY_LAYER, STARTER
-from nephroloop.saving import save
+from nephroloop.options.words import EVERY_LAYER, STARTER
+from nephroloop.saving import save_keeping
 
 STARTER_PATH = Path(__file__).with_name("starter.nlmodel")
 _MEMBERS = ("weights.safetensors", "cpu.xml", "cpu.bin")
@@ -51,17 +51,29 @@ class Model:
                 raise OptionError("--layers", problem)
         return [layer for layer in self.layers if layer in map(self.layer, names)]
 
+    def without_names(self) -> "Model":
+        """With no slide or patient on its card. It still knows its slides by their pixels."""
+        lists = "training_slides", "training_patients", "validation_slides", "validation_patients"
+        blank: dict = dict.fromkeys(lists, ())
+        cards = [
+            replace(card, training=replace(card.training, **blank)) for card in self.card.layers
+        ]
+        layers = (replace(layer, card=card) for layer, card in zip(self.layers, cards, strict=True))
+        return Model(replace(self.card, layers=tuple(cards)), tuple(layers))
+
     def save(self, path: Path) -> None:
-        save(path, self.to_bytes())
+        save_keeping(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
-            archive.writestr("card.json", json.dumps(self.card.to_json(), indent=1))
+            archive.writestr(
+                zipfile.ZipInfo("card.json"), json.dumps(self.card.to_json(), indent=1)
+            )
             for index, layer in enumerate(self.layers):
                 parts = layer.weights, layer.cpu_graph, layer.cpu_weights
                 for member, part in zip(_MEMBERS, parts, strict=True):
-                    archive.writestr(f"{index}/{member}", part)
+                    archive.writestr(zipfile.ZipInfo(f"{index}/{member}"), part)
         return content.getvalue()
 
 
@@ -96,4 +108,7 @@ def read_model(name: object, file: Path | io.BytesIO) -> Model:
             LayerModel(layer, *(read(f"{index}/{member}") for member in _MEMBERS))
             for index, layer in enumerate(card.layers)
         )
+        # OpenVINO would also take an ONNX graph, which can name any file to read.
+        if not layers or not all(layer.cpu_graph.startswith(b"<?xml") for layer in layers):
+            raise ValueError("its graphs are not in OpenVINO's own format")
         return Model(card, layers)

@@ -5,7 +5,7 @@ import segmentation_models_pytorch as smp
 import torch
 from torch import Tensor, nn
 
-from nephroloop.errors import OptionError
+from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import LayerModel
 
@@ -31,7 +31,7 @@ class Network(nn.Module):
     @classmethod
     def load(cls, layer: LayerModel) -> "Network":
         network = cls(layer.card)
-        network.load_state_dict(safetensors.torch.load(layer.weights))
+        load_weights(network, layer.weights, f"The model's {layer.card.name} layer")
         return network.eval()
 
     def hold_first_stage(self) -> None:
@@ -58,6 +58,13 @@ class Predictor(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         logits = self.network(pixels.permute(0, 3, 1, 2).float() / 255)
         return (logits.float().softmax(1)[:, 1:] * 255 + 0.5).to(torch.uint8)
+
+
+def load_weights(network: nn.Module, weights: bytes, owner: str) -> None:
+    try:
+        network.load_state_dict(safetensors.torch.load(weights))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise ModelError(owner, "has weights that do not fit it. Copy its file again.") from error
 
 
 def _build(card: LayerCard, pretrained: bool) -> nn.Module:

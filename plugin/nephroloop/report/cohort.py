@@ -17,7 +17,7 @@ _PLOTTED = {
 _MOST_LISTED = 200
 
 
-def render_cohort(title: str, rows: Sequence[Row]) -> str:
+def render_cohort(title: str, rows: Sequence[Row]) -> bytes:
     done = [row for row in rows if row["result"] == "done"]
     labels = {name: f"{WORDING[name][0]} ({unit})" for name, unit in _PLOTTED.items()}
 

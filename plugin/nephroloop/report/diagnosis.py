@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 _PICTURE_PX = 224
 
 
-def render_classifier(title: str, card: "ClassifierCard") -> str:
+def render_classifier(title: str, card: "ClassifierCard") -> bytes:
     return render("diagnosis.html", title=title, card=card, call=None, gallery=[])
 
 
-def render_call(title: str, card: "ClassifierCard", call: "Call", link: Link | None = None) -> str:
+def render_call(
+    title: str, card: "ClassifierCard", call: "Call", link: Link | None = None
+) -> bytes:
     gallery: list[dict[str, Any]] = [
         {
             "picture": close_up(

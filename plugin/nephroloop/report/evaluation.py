@@ -36,7 +36,11 @@ def evaluation_table(evaluation: dict[str, Any]) -> str:
 def _figure_rows(result: dict[str, Any]) -> Iterator[list[str]]:
     for group, figures in result["classes"].items():
         if figures["dice"] is not None:
-            yield [result["slide"], group, *(_cell(figures[key]) for key in _COLUMNS)]
+            yield [
+                result["slide"] + " (trained on)" * result["trained_on"],
+                group,
+                *(_cell(figures[key]) for key in _COLUMNS),
+            ]
 
 
 def _cell(value: float | None) -> str:

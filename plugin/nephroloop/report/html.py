@@ -14,8 +14,9 @@ from nephroloop import __version__
 from nephroloop.annotations.vocabulary import colour_of
 
 
-def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(version=__version__, **values)
+def render(template: str, **values: Any) -> bytes:
+    page = _templates().get_template(template).render(version=__version__, **values)
+    return page.encode(errors="replace")  # A file's name need not be UTF-8.
 
 
 @cache

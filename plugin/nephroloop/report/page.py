@@ -42,7 +42,7 @@ _OF_TUBULES = (
 )  # fmt: skip
 
 
-def render_page(biopsy: Biopsy, scores: Scores, link: Link | None = None) -> str:
+def render_page(biopsy: Biopsy, scores: Scores, link: Link | None = None) -> bytes:
     slide, figures = biopsy.slide, scores.to_json()
 
     def rows(names: Sequence[str]) -> list[dict[str, Any]]:

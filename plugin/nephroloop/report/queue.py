@@ -21,7 +21,7 @@ class Entry:
     link: str
 
 
-def render_queue(title: str, entries: Sequence[Entry], total: int) -> str:
+def render_queue(title: str, entries: Sequence[Entry], total: int) -> bytes:
     def card(entry: Entry) -> dict[str, Any]:
         outline = entry.doubt.shape.geometry
         return {

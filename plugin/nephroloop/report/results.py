@@ -5,7 +5,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,20 @@ import orjson
 
 from nephroloop.annotations.annotation import Annotation
 from nephroloop.annotations.dsa import from_dsa, to_dsa_file
-from nephroloop.annotations.elements import MALFORMED
+from nephroloop.annotations.elements import MALFORMED, explained
+from nephroloop.annotations.files import parse_json
 from nephroloop.annotations.layer import Layer
 from nephroloop.annotations.rerun import with_proposals
 from nephroloop.annotations.review import with_review_stated
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.truth import has_truth
-from nephroloop.errors import LabelError
+from nephroloop.errors import InputError, LabelError
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.scores import Scores, score_biopsy
 from nephroloop.measures.wording import table_row
-from nephroloop.options import ScoreOptions
-from nephroloop.report.page import render_page
-from nephroloop.saving import save, save_json
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.report.page import Link, render_page
+from nephroloop.saving import save, save_json, save_keeping
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.writing import to_csv
 
@@ -42,62 +42,96 @@ class ResultFolder:
     """`out`/<the slide's name>. Nothing that a person put in its `annotations.json` is lost."""
 
     def __init__(self, slide: Slide, out: str | Path) -> None:
-        self._slide, self.path = slide, Path(out, slide.name)
-        if self.path.is_file():  # `out` is the slide's own folder.
-            self.path = self.path.with_name(f"{slide.name}.results")
+        self._slide, self.path = slide, _folder_of(slide.name, out)
         self._annotations = self.path / "annotations.json"
 
     @cached_property
     def standing(self) -> list[Layer]:
         """The layers that are there, if we wrote them for this slide."""
-        layers = standing_layers(str(self._annotations), self._stored or [])
+        layers = standing_layers(str(self._annotations), self._stored)
         sizes = {layer.origin.slide_size for layer in layers if layer.origin}
-        is_ours = any(annotation.posted for annotation in self._stored or ())
-        return layers if is_ours and sizes <= {self._slide.size} else []
+        if not (
+            any(annotation.posted for annotation in self._stored) and sizes <= {self._slide.size}
+        ):
+            return []
+        fingerprint = _scores_in(self.path).get("fingerprint")
+        if any(map(has_truth, layers)) and fingerprint not in (None, self._slide.fingerprint):
+            raise InputError(
+                self.path,
+                "holds corrections to another slide of that name and size. Give another --out.",
+            )
+        return layers
 
     def add(self, proposals: Sequence[Layer], **options: Any) -> Results:
         """Write proposals, with the corrections that are there carried forward."""
-        is_whole = self.standing and not any(map(_is_edited, self._stored or ()))
+        is_whole = self.standing and not any(map(_is_edited, self._stored))
         return self._write(with_proposals(self.standing, proposals), not is_whole, options)
 
     def replace(self, layers: Sequence[Layer], **options: Any) -> Results:
-        """Write layers as they are."""
+        """Write layers as they are. Any other that holds a person's work stays."""
+        names = {layer.name for layer in layers}
+        layers = [*layers, *(m for m in self.standing if m.name not in names and has_truth(m))]
         stated = {_content(with_review_stated(layer)) for layer in layers}
         is_lost = any(has_truth(layer) and _content(layer) not in stated for layer in self.standing)
         return self._write(layers, not self.standing or is_lost, options)
 
     def settings(self, **options: Any) -> ScoreOptions:
         """Those given, with what a person gave for the slide's last scores filling in."""
-        try:
-            earlier = dict(json.loads((self.path / "scores.json").read_bytes()))
-        except (FileNotFoundError, *MALFORMED):
-            earlier = {}
-        return ScoreOptions(**options).or_earlier(earlier)
+        return ScoreOptions(**options).or_earlier(_scores_in(self.path))
 
     @cached_property
-    def _stored(self) -> list[Annotation] | None:
+    def _stored(self) -> list[Annotation]:
+        """A file of ours that cannot be read is an error: its corrections would be passed over."""
+        source = str(self._annotations)
+        content = self._annotations.read_bytes() if self._annotations.exists() else b"[]"
         try:
-            document = json.loads(self._annotations.read_bytes())
-            return from_dsa(str(self._annotations), document, as_labels=False)
-        except (FileNotFoundError, LabelError, *MALFORMED):
-            return None
+            with explained(source):
+                return from_dsa(source, parse_json(source, content), as_labels=False)
+        except LabelError:
+            if b"round_id" in content.replace(b"\0", b""):
+                raise
+            return []
 
     def _write(self, layers: Sequence[Layer], keep_old: bool, options: dict[str, Any]) -> Results:
-        settings = self.settings(**options)
-        biopsy = Biopsy(self._slide, layers, settings.levels)
-        scores = score_biopsy(biopsy, settings.specimen)
-        page = render_page(biopsy, scores)
+        scores, files = report_files(self._slide, layers, self.settings(**options))
         content = orjson.dumps(to_dsa_file(list(map(with_review_stated, layers))))
-        if keep_old and self._annotations.exists() and self._annotations.read_bytes() != content:
-            names = (self.path / f"annotations.before-{number}.json" for number in count(1))
-            kept = next(name for name in names if not name.exists())
-            save(kept, self._annotations.read_bytes())
-            logger.warning("A copy of the earlier %s is kept as %s.", self._annotations, kept.name)
-        save(self._annotations, content)
-        save(self.path / "report.html", page.encode(errors="replace"))
-        save(self.path / "scores.csv", to_csv([table_row(scores.to_json())]))
-        save_json(self.path / "scores.json", scores.to_json())
+        (save_keeping if keep_old else save)(self._annotations, content)
+        for name, content in files.items():
+            save(self.path / name, content)
+        facts = scores.to_json() | {"fingerprint": self._slide.fingerprint}
+        save_json(self.path / "scores.json", facts)
         return Results(scores, self.path / "report.html")
+
+
+def report_files(
+    slide: Slide, layers: Sequence[Layer], settings: ScoreOptions, link: Link | None = None
+) -> tuple[Scores, dict[str, bytes]]:
+    biopsy = Biopsy(slide, layers, settings.levels)
+    scores = score_biopsy(biopsy, settings.specimen)
+    table, page = to_csv([table_row(scores.to_json())]), render_page(biopsy, scores, link)
+    return scores, {"scores.csv": table, "report.html": page}
+
+
+def given_scale(slide: Path, out: Path, labels: Path | None = None) -> float | None:
+    """The pixel size that a person gave for this slide's results, in `out` or beside `labels`."""
+    name = slide.absolute().name
+    for scores in map(_scores_in, filter(None, (_folder_of(name, out), labels and labels.parent))):
+        if (scores.get("slide"), scores.get("scale_source")) == (name, "given"):
+            logger.info("%s: %s µm/px, as was given before.", name, scores["um_per_px"])
+            return scores["um_per_px"]
+    return None
+
+
+def _folder_of(slide: str, out: str | Path) -> Path:
+    path = Path(out, slide)
+    return path.with_name(f"{slide}.results") if path.is_file() else path  # `out` has the slide.
+
+
+def _scores_in(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "scores.json").read_bytes()))
+    except (OSError, *MALFORMED):
+        return {}
 
 
 def write_results(
@@ -114,8 +148,8 @@ def write_results(
 
 
 def _content(layer: Layer) -> tuple[object, ...]:
-    shapes = layer.shapes, layer.history.rejected if layer.history else ()
-    return layer.name, layer.awaits_review, *(frozenset(s.key for s in own) for own in shapes)
+    rejected = frozenset(shape.key for shape in layer.history.rejected) if layer.history else ()
+    return layer.name, layer.awaits_review, layer.keys, rejected
 
 
 def _is_edited(annotation: Annotation) -> bool:

@@ -23,7 +23,7 @@ def study_files(name: str, findings: "Findings") -> dict[str, bytes]:
     text = json.dumps(_finite(findings.to_json()), indent=2, ensure_ascii=False) + "\n"
     return {
         f"{name}.json": text.encode(errors="replace"),
-        f"{name}.html": page.encode(errors="replace"),
+        f"{name}.html": page,
     }
 
 

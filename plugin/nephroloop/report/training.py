@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _WIDTH, _HEIGHT = 300, 120
 
 
-def render_training(outcome: "Outcome", headline: str) -> str:
+def render_training(outcome: "Outcome", headline: str) -> bytes:
     layers = [
         {
             "learned": learned,

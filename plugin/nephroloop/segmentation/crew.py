@@ -1,13 +1,16 @@
 """Threads that a slide's layers share, so that no core waits for the end of a layer."""
 
 import queue
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Self, TypeVar
 
 from nephroloop.progress import Progress
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Crew:
@@ -15,6 +18,7 @@ class Crew:
 
     def __init__(self, layers: int, threads: int) -> None:
         self._leaders, self._workers = ThreadPoolExecutor(layers), ThreadPoolExecutor(threads)
+        self._threads = threads
         self._shares: dict[str, float] = {}
         self._news: queue.SimpleQueue[tuple[str, float | Future]] = queue.SimpleQueue()
 
@@ -32,9 +36,12 @@ class Crew:
         return future
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        results = []
-        for result in self._workers.map(work, items):
-            results.append(result)
+        """Few items wait at a time, so that a layer that others wait for is not kept back."""
+        waiting = (self._workers.submit(work, item) for item in items)
+        started, results = deque(islice(waiting, 2 * self._threads)), []
+        while started:
+            results.append(started.popleft().result())
+            started.extend(islice(waiting, 1))
             self._news.put((name, len(results) / len(items)))
         return results
 

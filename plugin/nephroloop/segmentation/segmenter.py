@@ -19,7 +19,8 @@ from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import load_model
 from nephroloop.models.runtime import choose_device, describe_device, open_runtime
-from nephroloop.options import STARTER, SegmentOptions
+from nephroloop.options.segmenting import SegmentOptions
+from nephroloop.options.words import STARTER
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.crew import Crew
 from nephroloop.segmentation.finding import Finder

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nephroloop.errors import EmptySlideError, SlideError
-from nephroloop.options import SlideOptions
+from nephroloop.options.segmenting import SlideOptions
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.large_image_pyramid import LargeImagePyramid
 from nephroloop.slides.scale import find_scale, scan_corner

@@ -1,7 +1,7 @@
 """Pixels from any file that large-image opens."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,7 +33,7 @@ class LargeImagePyramid(TiledPyramid):
         }
         self.downsamples = sorted(self._reductions)
         with self._explained():
-            self._frames = _colour_frames(source)
+            self._frames = colour_frames(source.getMetadata())
 
     def tile_size(self, downsample: int) -> tuple[int, int]:
         reduction = self._reductions[downsample]
@@ -50,8 +50,7 @@ class LargeImagePyramid(TiledPyramid):
                     source.getTile(column, row, level, numpyAllowed="always", frame=frame)
                     for frame in self._frames
                 ]
-            tile = to_rgb(planes[0] if len(planes) == 1 else np.dstack([p[..., 0] for p in planes]))
-            yield (row, column), reduced(tile, reduction)
+            yield (row, column), reduced(to_rgb(planes), reduction)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -61,16 +60,16 @@ class LargeImagePyramid(TiledPyramid):
             raise DamagedSlideError(self._name) from error
 
 
-def _colour_frames(source: Any) -> list[int]:
+def colour_frames(metadata: Mapping[str, Any]) -> list[int]:
     """OME-TIFF may keep red, green and blue as three frames."""
-    metadata = source.getMetadata()
     if metadata.get("IndexRange", {}).get("IndexC") == 3 and metadata.get("bandCount") == 1:
         return [channel * metadata["IndexStride"]["IndexC"] for channel in range(3)]
     return [0]
 
 
-def to_rgb(pixels: np.ndarray) -> np.ndarray:
+def to_rgb(frames: Sequence[np.ndarray]) -> np.ndarray:
     """RGB uint8 from gray or RGB of 8 or 16 bits, with transparency laid over white."""
+    pixels = frames[0] if len(frames) == 1 else np.dstack([frame[..., 0] for frame in frames])
     if pixels.dtype == np.uint16:
         pixels = (pixels >> 8).astype(np.uint8)
     bands = pixels.shape[2]

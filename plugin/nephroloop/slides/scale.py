@@ -20,6 +20,10 @@ class Scale:
     um_per_px: float
     source: Literal["given", "file", "estimated from the objective"]
 
+    @property
+    def is_estimated(self) -> bool:
+        return self.source not in ("given", "file")
+
 
 def find_scale(name: str, metadata: Mapping[str, Any], given_um_per_px: float | None) -> Scale:
     """The scale that the user gave, or else the one in large-image's `metadata`."""

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from nephroloop.errors import SlideError
 from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
 from nephroloop.slides.resampling import resample
@@ -17,6 +18,7 @@ from nephroloop.slides.scale import Scale
 from nephroloop.slides.tiles import GLASS
 from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
 
+MAX_SIDE_PX = 1_000_000
 # A level may be this much coarser than asked, so that 0.2527 x 8 still serves for 2 µm/px.
 _COARSER = 1.06
 # The most stored pixels on a side that one read holds, whatever the pyramid lacks.
@@ -35,6 +37,10 @@ class Pyramid(Protocol):
 
     def read(self, downsample: int, box: Box) -> np.ndarray:
         """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""
+
+
+def level_box(pyramid: Pyramid, downsample: int) -> Box:
+    return Box(0, 0, max(1, pyramid.width // downsample), max(1, pyramid.height // downsample))
 
 
 class ArrayPyramid:
@@ -57,6 +63,14 @@ class Slide:
     scale: Scale
     corner: tuple[int, int] = (0, 0)
     """Where the scan starts on the glass. Our coordinates, like QuPath's, count from there."""
+
+    def __post_init__(self) -> None:
+        if max(self.size) > MAX_SIDE_PX:
+            raise SlideError(
+                self.name,
+                f"is {self.width:,} x {self.height:,} pixels, and the limit is {MAX_SIDE_PX:,} on "
+                "a side. If it is really so large, export the tissue's part of it.",
+            )
 
     @property
     def um_per_px(self) -> float:
@@ -106,7 +120,7 @@ class Slide:
         step = um_per_px / self.um_per_px
         downsample = max(d for d in self.pyramid.downsamples if d == 1 or d <= step * _COARSER)
         ratio = step / downsample
-        level = Box(0, 0, max(1, self.width // downsample), max(1, self.height // downsample))
+        level = level_box(self.pyramid, downsample)
         pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
         read = partial(self.pyramid.read, downsample)
         for block in box.clipped(self.extent(um_per_px)).blocks(max(1, int(_BLOCK_PX / ratio))):

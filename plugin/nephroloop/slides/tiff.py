@@ -19,6 +19,12 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 Opener = Callable[[], BinaryIO]
 """Opens the file anew, on disk or in an archive."""
 
+_ASSOCIATED = re.compile(r"\b(label|macro)\b(?! *=)", re.IGNORECASE)
+_WIDEST_TILE_PX = 4096
+_DAMAGED = (
+    tifffile.TiffFileError, struct.error, ArithmeticError, AttributeError, LookupError, TypeError,
+    ValueError,
+)  # fmt: skip
 JPEG_START = b"\xff\xd8"
 # The Adobe marker that says "these channels are RGB", which Aperio's tiles leave to the TIFF tags.
 _RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
@@ -61,10 +67,10 @@ def inspect_tiff(name: object, opener: Opener) -> Tiff:
                 raise DamagedSlideError(name)
             # These makers' tiles overlap, or lie elsewhere than their grid says.
             irregular = tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi
-            plain = [] if irregular or "MedScan" in pages[0].software else pages
+            plain = [] if irregular or "MedScan" in pages[0].software else _levels(tiff, pages)
             levels = tuple(map(_jpeg_level, filter(_is_tiled_jpeg, plain)))
             return Tiff(tiff.is_ome, levels, _aperio_um_per_px(pages[0]) if levels else None)
-        except (tifffile.TiffFileError, ValueError, IndexError, TypeError, struct.error) as error:
+        except _DAMAGED as error:
             raise DamagedSlideError(name) from error
 
 
@@ -74,7 +80,28 @@ def _pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
     for offset in tiff.pages.first.subifds or ():
         tiff.filehandle.seek(offset)
         beneath.append(tifffile.TiffPage(tiff, index=0))
-    return [*(page.aspage() for page in tiff.pages), *beneath]
+    pages: dict[int, tifffile.TiffPage] = {}
+    for page in tiff.pages:
+        if page.offset in pages:  # tifffile 2025 would go round for ever.
+            raise ValueError("its pages form a ring")
+        pages[page.offset] = page.aspage()
+    return [*pages.values(), *beneath]
+
+
+def _levels(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> list[tifffile.TiffPage]:
+    """Never the label or macro image, which may name the patient, nor any other picture."""
+    first, *others = pages[: len(tiff.pages)]
+    if tiff.is_ome:
+        others = []
+    return [
+        first,
+        *pages[len(tiff.pages) :],
+        *(
+            page
+            for page in others
+            if (first.is_svs or page.is_reduced) and not _ASSOCIATED.search(page.description)
+        ),
+    ]
 
 
 def _reach(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
@@ -105,6 +132,8 @@ def _is_tiled_jpeg(page: tifffile.TiffPage) -> bool:
         and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
         and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
         and page.tilewidth % 8 == page.tilelength % 8 == 0
+        and max(page.tilewidth, page.tilelength) <= _WIDEST_TILE_PX
+        and page.tags.valueof("Orientation", 1) == 1
         and len(page.dataoffsets) == math.prod(page.chunked)
     )
 

@@ -7,19 +7,21 @@ from typing import Any
 
 from nephroloop.annotations.files import read_layers
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.pairing import is_label_file, pair_by_name
+from nephroloop.annotations.pairing import is_label_file, is_slide_file, pair_by_name
 from nephroloop.annotations.vocabulary import CORTEX, IFTA, classes_of
 from nephroloop.errors import InputError
-from nephroloop.options import AgreeOptions, OutcomeOptions
+from nephroloop.options.cohorts import AgreeOptions, OutcomeOptions
+from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
-from nephroloop.slides.files import SLIDE_SUFFIXES, open_slide
+from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.study.findings import Findings
-from nephroloop.study.ratings import MODEL, ratings_in, ratings_of
+from nephroloop.study.outlines import ratings_of
+from nephroloop.study.ratings import MODEL, ratings_in
 from nephroloop.tables.reading import read_table
 
 
-def agree(source: str | Path, **options: Any) -> Findings:
+def agree(source: str | Path, *, progress: Progress = silent, **options: Any) -> Findings:
     """From a table, or from a folder of slides with a subfolder of label files for each rater."""
     from nephroloop.study.agreement import agreement
 
@@ -27,20 +29,16 @@ def agree(source: str | Path, **options: Any) -> Findings:
     if not source.is_dir():
         return agreement(source.name, ratings_in(read_table(source)))
     unpaired: list[str] = []
-    ratings = ratings_of(settings.layer, _outlined(source, settings, unpaired))
+    ratings = ratings_of(settings.layer, _outlined(source, settings, unpaired, progress))
     ratings.left_out += unpaired
     return agreement(source.absolute().name, ratings)
 
 
 def _outlined(
-    folder: Path, settings: AgreeOptions, unpaired: list[str]
+    folder: Path, settings: AgreeOptions, unpaired: list[str], progress: Progress
 ) -> Iterator[tuple[Slide, dict[str, list[Layer]]]]:
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    slides = [
-        p.name
-        for p in paths
-        if p.name.lower().endswith(SLIDE_SUFFIXES) and not is_label_file(p.name)
-    ]
+    slides = [path.name for path in paths if is_slide_file(path.name)]
     files: dict[str, dict[str, Path]] = defaultdict(dict)
     for rater in filter(Path.is_dir, paths):
         pairing = pair_by_name(
@@ -58,7 +56,8 @@ def _outlined(
         raise InputError(folder, "needs slides, and a subfolder of label files for each rater.")
     wanted = [settings.layer, *[CORTEX] * (settings.layer == IFTA)]
     segmenter = Segmenter(model=settings.model, layers=wanted)
-    for name, own in files.items():
+    for done, (name, own) in enumerate(files.items()):
+        progress(done / len(files), f"Segmenting {name}")
         if own:
             slide = open_slide(folder / name, settings.um_per_px)
             masks = classes_of(settings.layer)

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from nephroloop.errors import TableError
-from nephroloop.options import OutcomeOptions
+from nephroloop.options.cohorts import OutcomeOptions
 from nephroloop.study import regression
 from nephroloop.study.findings import Findings, Plot, Row, Section
 from nephroloop.study.joining import Case, egfr_slopes, join, pooled

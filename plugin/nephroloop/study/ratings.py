@@ -1,20 +1,12 @@
-"""Each rater's figure for each case: from a table, or from their outlines."""
+"""Each rater's figure for each case, and how a table gives them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
-from shapely import Geometry
 
-from nephroloop.annotations.counting import painted
-from nephroloop.annotations.geometry import solid
-from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.annotations.vocabulary import CORTEX, GLOMERULI, IFTA, SCLEROTIC
-from nephroloop.errors import InputError, TableError
-from nephroloop.measures.biopsy import Biopsy
-from nephroloop.slides.slide import Slide
+from nephroloop.errors import TableError
 from nephroloop.tables.cells import is_missing, is_numeric, numbers
 from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE
 from nephroloop.tables.reading import Table, column_key
@@ -25,6 +17,11 @@ _SUMMARIES = (
     "mean", "average", "avg", "median", "total", "totals", "sum", "sd", "std", "stdev", "stddev",
     "standarddeviation", "min", "max",
 )  # fmt: skip
+_STATISTICS: dict[str, Callable] = {
+    "sd": lambda values: [np.std(values), np.std(values, ddof=1)],
+    "min": np.min,
+    "max": np.max,
+}
 
 
 @dataclass
@@ -92,7 +89,7 @@ def _rater_columns(table: Table, first: int) -> list[int]:
     texts = {
         column: [text for text in table.texts(column).values() if not is_missing(text)]
         for column in range(first + 1, len(table.header))
-        if column_key(table.header[column]) not in _SUMMARIES
+        if not _is_summary(table, column, first)
     }
     numeric = [column for column in texts if is_numeric(table, column)]
     return [
@@ -102,56 +99,17 @@ def _rater_columns(table: Table, first: int) -> list[int]:
     ]
 
 
-def ratings_of(
-    layer: str, slides: Iterable[tuple[Slide, Mapping[str, Sequence[Layer]]]]
-) -> Ratings:
-    """From each slide's layers by rater. A rater who has that layer has finished it."""
-    figures: dict[str, dict[str, float | None]] = {}
-    overlaps: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
-    for slide, by_rater in slides:
-        biopsies = {name: Biopsy(slide, layers) for name, layers in sorted(by_rater.items())}
-        # One cortex for all, so that only the layer in question is compared.
-        in_turn = (biopsies[name] for name in sorted(biopsies, key=lambda name: name == MODEL))
-        shared = next((own for own in in_turn if layer == IFTA and own.layer(CORTEX)), None)
-        domain = shared.cortex if shared else Biopsy(slide, []).tissue
-        areas = {
-            name: solid(domain & _marked(own))
-            for name, biopsy in biopsies.items()
-            if (own := biopsy.layer(layer))
-        }
-        figures[slide.name] = {
-            name: _sclerosis(biopsies[name])
-            if layer == GLOMERULI
-            else 100 * area.area / domain.area
-            for name, area in areas.items()
-            if domain.area
-        }
-        for (first, own), (second, theirs) in combinations(areas.items(), 2):
-            both = (own & theirs).area
-            cells = [
-                [domain.area - own.area - theirs.area + both, theirs.area - both],
-                [own.area - both, both],
-            ]
-            overlaps[first, second] += np.clip(cells, 0, None) * slide.um_per_px**2
-    rated = Counter(name for own in figures.values() for name in own)
-    if not rated:
-        raise InputError("No slide", f"has anyone's outlines of {layer}.")
-    most = max((count for name, count in rated.items() if name != MODEL), default=0)
-    raters = sorted(name for name, count in rated.items() if 2 * count >= most)
-    measure = "glomerulosclerosis (%)" if layer == GLOMERULI else f"{layer} (% of the area)"
-    ratings = Ratings(measure, raters, overlaps=dict(overlaps))
-    ratings.left_out += [
-        f"{n}: only {count} of {most} slides" for n, count in rated.items() if n not in raters
+def _is_summary(table: Table, column: int, first: int) -> bool:
+    """SD and Max may be people, so such a column must also hold what it is named for."""
+    key = column_key(table.header[column])
+    if key not in _STATISTICS or not is_numeric(table, column):
+        return key in _SUMMARIES
+    others = (c for c in range(first + 1, len(table.header)) if is_numeric(table, c))
+    rated = [numbers(table, c) for c in others if column_key(table.header[c]) not in _SUMMARIES]
+    rows = [
+        (value, own)
+        for row, value in numbers(table, column).items()
+        if len(own := [values[row] for values in rated if row in values]) > 1
     ]
-    for case, own_figures in figures.items():
-        ratings.add(case, [own_figures.get(name) for name in raters])
-    return ratings
-
-
-def _marked(layer: Layer) -> Geometry:
-    return painted(layer)["cortex"] if layer.name == CORTEX else union_of(layer.objects)
-
-
-def _sclerosis(biopsy: Biopsy) -> float | None:
-    groups = [shape.group for shape in biopsy.glomeruli]
-    return 100 * groups.count(SCLEROTIC) / len(groups) if groups else None
+    fits = [np.isclose(_STATISTICS[key](own), value, 0.03, 0.1).any() for value, own in rows]
+    return sum(fits) >= 0.8 * len(fits)

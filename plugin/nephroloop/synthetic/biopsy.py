@@ -22,7 +22,7 @@ from nephroloop.synthetic.scanner import write_slide
 
 
 @dataclass(frozen=True, eq=False)
-class Biopsy:
+class DrawnBiopsy:
     pixels: np.ndarray
     """RGB uint8 (height, width, 3)."""
     um_per_px: float
@@ -52,7 +52,7 @@ def draw_biopsy(
     scar_share: float = 0.2,
     um_per_px: float = 0.5,
     look: Look | None = None,
-) -> Biopsy:
+) -> DrawnBiopsy:
     """The same seed gives the same tissue at any `um_per_px`."""
     random, look = np.random.default_rng(seed), look or Look()
     anatomy = lay_out(random, cores, length_um, scar_share, look)
@@ -62,7 +62,7 @@ def draw_biopsy(
         for part in polygons_in(area)
         for polygon in rounded(scaled(part, 1 / um_per_px))
     )
-    return Biopsy(
+    return DrawnBiopsy(
         paint(anatomy, look, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)])
     )
 

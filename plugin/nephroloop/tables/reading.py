@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from nephroloop.errors import TableError
 from nephroloop.tables.writing import FORMULA_STARTS
 
 MAX_BYTES = 256 * 1024**2
+_MAX_CELLS = 25_000_000
+_MAX_UNPACKED_BYTES = 2 * 1024**3
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE_LINES = 50
 
@@ -112,6 +115,7 @@ def _table(name: str, rows: dict[int, tuple[Any, ...]], start: int, delimiter: s
                 f"{name}, row {number},",
                 "has more cells than the header. Title every column, and quote cells with commas.",
             )
+    _check_cells(name, len(header) * len(body))
     used = [
         i
         for i, title in enumerate(header)
@@ -122,15 +126,28 @@ def _table(name: str, rows: dict[int, tuple[Any, ...]], start: int, delimiter: s
     return Table(name, tuple(_text(header[index]) for index in used), kept, delimiter)
 
 
+def _check_cells(name: str, count: int) -> None:
+    if count > _MAX_CELLS:
+        raise TableError(
+            name,
+            f"spans over {_MAX_CELLS:,} cells, the limit. Delete the rows and columns not needed.",
+        )
+
+
 def _sheets(name: str, content: bytes) -> Iterator[list[list[Any]]]:
     import python_calamine
 
     try:
+        if zipfile.is_zipfile(file := io.BytesIO(content)):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            if unpacked > _MAX_UNPACKED_BYTES:
+                raise TableError(name, "unpacks to over 2 GB, the limit for a workbook.")
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         for title in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            _check_cells(name, (sheet.total_height + 1) * (sheet.total_width + 1))
             yield sheet.to_python(skip_empty_area=False)
-    except python_calamine.CalamineError as error:
+    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise TableError(
             name, "is not a workbook, or is locked. Save it as xlsx or CSV."
         ) from error
@@ -139,6 +156,7 @@ def _sheets(name: str, content: bytes) -> Iterator[list[list[Any]]]:
 def _delimited(name: str, content: bytes) -> tuple[list[list[str]], str]:
     import charset_normalizer
 
+    _check_cells(name, max(map(content.count, (b"\t", b";", b",", b"\n", b"\r"))))
     text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
         raise TableError(name, "is not text. Save it as 'CSV UTF-8', or as xlsx.")

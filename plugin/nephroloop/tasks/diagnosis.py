@@ -8,7 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, ModelError
-from nephroloop.options import ClassifierChoice, ClassifierOptions, DeviceOptions, DiagnosisTable
+from nephroloop.options.segmenting import DeviceOptions
+from nephroloop.options.training import ClassifierChoice, ClassifierOptions, DiagnosisTable
 from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
@@ -23,24 +24,27 @@ def run_training(job: Job) -> None:
     settings = job.options(ClassifierOptions)
     deadline = time.monotonic() + 60 * settings.minutes
     from nephroloop.archive.folder import annotated_items, slide_items
-    from nephroloop.archive.metadata import patient_of
+    from nephroloop.archive.metadata import given_levels, patient_of
     from nephroloop.diagnosis.classifier import SUFFIX
     from nephroloop.diagnosis.specimens import specimens_on
     from nephroloop.diagnosis.teaching import teach
     from nephroloop.report.diagnosis import classifier_summary, render_classifier
     from nephroloop.tables.cells import is_missing
 
-    job.progress(0, "Reading the slides")
     specimens, label_of = [], _labels(job, settings.label)
     bare = {item["_id"]: item["name"] for item in slide_items(job.archive, job.folder)}
-    for found in annotated_items(job.archive, job.folder):
+    for found in annotated_items(job.archive, job.folder, part_of(job.progress, 0, 0.05)):
         bare.pop(found.item["_id"], None)
         diagnosis, patient = label_of(found.item)
         if is_missing(diagnosis):
             logger.warning("%s has no %s, and is left out.", found.item["name"], settings.label)
         elif slide := found.open():
             specimens += specimens_on(
-                slide, found.layers, patient or patient_of(found.item), diagnosis
+                slide,
+                found.layers,
+                patient or patient_of(found.item),
+                diagnosis,
+                levels=given_levels(found.item),
             )
     for slide_name in bare.values():
         logger.warning("%s has no outlines, and is left out. Segment it first.", slide_name)
@@ -48,10 +52,8 @@ def run_training(job: Job) -> None:
     name = f"Classifier {len(_stored(job)) + 1} ({settings.method}){SUFFIX}"
     with finishing():
         item = job.archive.createItem(job.folder["_id"], name, classifier_summary(classifier.card))
-        job.archive.put_file(item, name, classifier.to_bytes())
-        page = job.archive.put_file(
-            item, "report.html", render_classifier(name, classifier.card).encode()
-        )
+        job.archive.attach(item, name, classifier.to_bytes())
+        page = job.archive.attach(item, "report.html", render_classifier(name, classifier.card))
     job.progress(1, f"{name} is ready")
     print(f"{classifier_summary(classifier.card)}\nClassify now uses {name}.")
     print(f"Report: {job.archive.page_address(page)}")
@@ -93,13 +95,13 @@ def _stored(job: Job) -> list["Document"]:
 
 def run_classify(job: Job) -> None:
     from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.metadata import DIAGNOSIS_KEY
+    from nephroloop.archive.metadata import DIAGNOSIS_KEY, given_levels
     from nephroloop.diagnosis.classifier import read_classifier
     from nephroloop.diagnosis.files import classify
     from nephroloop.report.diagnosis import render_call
 
     given = job.arguments.classifier
-    if not (files := [job.archive.getFile(given)] if given else _stored(job)):
+    if not (files := [job.archive.chosen_file(given)] if given else _stored(job)):
         raise ModelError(
             f"The folder {job.folder['name']}",
             "has no classifier, and none is built in, since no public data has these diagnoses. "
@@ -109,13 +111,15 @@ def run_classify(job: Job) -> None:
     classifier = read_classifier(files[-1]["name"], io.BytesIO(job.archive.file_bytes(files[-1])))
     slide, layers = job.open(), SlideAnnotations(job.archive, job.item).required()
     job.progress(0.2, "Classifying the glomeruli")
-    call = classify(slide, layers, classifier, **vars(job.options(DeviceOptions)))
+    call = classify(
+        slide, layers, classifier, given_levels(job.item), **vars(job.options(DeviceOptions))
+    )
     page = render_call(
         slide.name, classifier.card, call, partial(job.archive.viewer_link, job.item)
     )
     facts = call.to_json() | {"glomeruli": len(call.glomeruli), "classifier": files[-1]["name"]}
     with finishing():
-        address = job.attach("diagnosis.html", page.encode(errors="replace"))
+        address = job.attach("diagnosis.html", page)
         job.archive.addMetadataToItem(job.item["_id"], {DIAGNOSIS_KEY: facts})
     job.progress(1, call.summary())
     print(f"{slide.name}: {call.summary()}\nReport: {address}")

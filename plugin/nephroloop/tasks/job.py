@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from nephroloop.options import Options
+from nephroloop.options.parameter import Options
 
 if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
@@ -72,6 +72,7 @@ class Job:
 
         archive = Archive(arguments.girderApiUrl, arguments.girderToken)
         item = archive.getItem(archive.getFile(arguments.slide)["itemId"])
+        archive.wait_out_restarts()
         folder = archive.writable_folder(vars(arguments).get("folder") or item["folderId"])
         return cls(arguments, progress, archive, item, folder)
 
@@ -89,9 +90,8 @@ class Job:
     def table(self, file_id: str) -> "Table":
         from nephroloop.tables.reading import MAX_BYTES, parse_table
 
-        file = self.archive.getFile(file_id)
-        content = self.archive.get_bytes(f"file/{file_id}/download", endByte=MAX_BYTES + 1)
-        return parse_table(file["name"], content)
+        file = self.archive.chosen_file(file_id)
+        return parse_table(file["name"], self.archive.file_bytes(file, end=MAX_BYTES + 1))
 
     def attach(self, name: str, content: bytes) -> str:
         """Put a file in the slide's item, as private as the slide. Returns its address."""

@@ -5,7 +5,8 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from nephroloop.cli.console import run_command, run_process
+from nephroloop.cli.console import run_command
+from nephroloop.cli.process import run_process
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
 from nephroloop.tasks.job import Job, JobProgress, stop_on_cancel

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nephroloop.options import MeasureOptions, ScoreOptions, SlideOptions
+from nephroloop.options.segmenting import MeasureOptions, SlideOptions
 from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
@@ -11,13 +11,13 @@ from nephroloop.tasks.spec import Task
 def run(job: Job) -> None:
     from nephroloop.annotations.layer import History
     from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.metadata import score_options
+    from nephroloop.archive.metadata import given_levels
     from nephroloop.measures.morphometry import COLUMNS, Morphometry
     from nephroloop.tables.writing import to_csv, to_xlsx
 
     slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)
-    levels = score_options(job.item, job.folder, ScoreOptions()).levels
-    morphometry = Morphometry(slide, [m for m in annotations.required() if m.is_ours], levels)
+    layers = [layer for layer in annotations.required() if layer.is_ours]
+    morphometry = Morphometry(slide, layers, given_levels(job.item))
     rows = morphometry.measure(part_of(job.progress, 0, 0.9), **vars(job.options(MeasureOptions)))
     rounds = []
     for layer in map(morphometry.annotated, annotations.standing()):

@@ -4,7 +4,8 @@ import io
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, OptionError
-from nephroloop.options import STARTER, FolderOptions, ModelChoice
+from nephroloop.options.training import FolderOptions, ModelChoice
+from nephroloop.options.words import STARTER
 from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
@@ -20,7 +21,7 @@ def fetch_model(shelf: "ModelShelf", file_id: str | None = None) -> "Model":
 
     if file_id == STARTER:
         return load_model()
-    file = shelf.archive.getFile(file_id) if file_id else shelf.current_file()
+    file = shelf.archive.chosen_file(file_id) if file_id else shelf.current_file()
     if file is None:
         return load_model()
     return read_model(file["name"], io.BytesIO(shelf.archive.file_bytes(file)))
@@ -32,6 +33,19 @@ def store_model(shelf: "ModelShelf", model: "Model", description: str) -> "Docum
     return shelf.find(card.id) or shelf.add(facts, model.to_bytes(), description)
 
 
+def _for_this_folder(job: Job, model: "Model", file_id: str) -> "Model":
+    """A job cannot read who may see a folder, beyond whether it is public."""
+    archive = job.archive
+    source = archive.getFolder(archive.getItem(archive.getFile(file_id)["itemId"])["folderId"])
+    if job.folder["public"] and not source["public"]:
+        raise InputError(
+            f"The folder {job.folder['name']}",
+            f"is public, and the model is in {source['name']}, which is not. If it may be "
+            "published, copy its item here and choose that.",
+        )
+    return model if source["_id"] == job.folder["_id"] else model.without_names()
+
+
 def run(job: Job) -> None:
     from nephroloop.archive.model_shelf import KEY, ModelShelf
 
@@ -40,7 +54,7 @@ def run(job: Job) -> None:
     if choice.model and choice.action not in (ModelChoice.SHOW, ModelChoice.USE_FILE):
         raise OptionError("--model", f"is not used to {choice.action}. Clear it.")
     if choice.model:
-        model = fetch_model(shelf, choice.model)
+        model = _for_this_folder(job, fetch_model(shelf, choice.model), choice.model)
         shelf.make_current(store_model(shelf, model, "A nephroloop model, added from a file."))
     elif choice.action == ModelChoice.USE_FILE:
         raise OptionError("--model", "is empty. Choose a model's file.")

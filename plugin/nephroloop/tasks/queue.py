@@ -1,6 +1,9 @@
 """The task Queue."""
 
-from nephroloop.options import EVERY_LAYER, FolderOptions, QueueOptions, Scope
+from nephroloop.options.segmenting import QueueOptions
+from nephroloop.options.training import FolderOptions
+from nephroloop.options.words import EVERY_LAYER, Scope
+from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
@@ -19,7 +22,8 @@ def run(job: Job) -> None:
     if options.scope == Scope.SLIDE:
         title, items = item["name"], [AnnotatedItem(archive, item, read_standing(archive, item))]
     else:
-        title, items = job.folder["name"], list(annotated_items(archive, job.folder))
+        title = job.folder["name"]
+        items = list(annotated_items(archive, job.folder, part_of(progress, 0, 0.5)))
     layers = {i: [m for m in i.layers if options.layer in (m.name, EVERY_LAYER)] for i in items}
     ranked = across_slides({found: review_queue(own) for found, own in layers.items()})
     regions = across_slides({found: region_queue(own) for found, own in layers.items()})
@@ -33,7 +37,7 @@ def run(job: Job) -> None:
     progress(0.5, "Cutting the pictures")
     page = render_queue(title, entries, len(ranked))
     home = item["folderId"] if options.scope == Scope.SLIDE else job.folder["_id"]
-    file = archive.replace_file(home, f"Review queue for {title}.html", page.encode())
+    file = archive.replace_file(home, f"Review queue for {title}.html", page)
     progress(1, f"{len(ranked)} places to review")
     print(f"{len(ranked)} places to review in {title}.\nQueue: {archive.page_address(file)}")
 

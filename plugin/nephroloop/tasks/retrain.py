@@ -4,14 +4,9 @@ import logging
 import time
 from typing import TYPE_CHECKING
 
-from nephroloop.options import (
-    DeviceOptions,
-    FolderOptions,
-    RetrainOptions,
-    ReviewOptions,
-    TrainOptions,
-)
-from nephroloop.progress import part_of
+from nephroloop.options.segmenting import DeviceOptions, ReviewOptions
+from nephroloop.options.training import FolderOptions, RetrainOptions, TrainOptions
+from nephroloop.progress import Progress, part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.models import fetch_model, store_model
 from nephroloop.tasks.spec import Task
@@ -35,8 +30,7 @@ def run(job: Job) -> None:
     shelf = ModelShelf(archive, folder["_id"])
     replaces, parent = shelf.current_id(), fetch_model(shelf)
     SlideAnnotations(archive, job.item).mark_reviewed(job.options(ReviewOptions).layer_names)
-    progress(0, "Reading the corrections")
-    lessons = _gather(archive, folder)
+    lessons = _gather(archive, folder, part_of(progress, 0, 0.02))
     if not lessons:
         print(
             f"Nothing in {folder['name']} is corrected or reviewed, so there is nothing to learn "
@@ -56,7 +50,9 @@ def run(job: Job) -> None:
     progress(1, headline)
 
 
-def _gather(archive: "Archive", folder: "Document") -> dict[str, list["Lesson"]]:
+def _gather(
+    archive: "Archive", folder: "Document", progress: Progress
+) -> dict[str, list["Lesson"]]:
     """Each layer's lessons. A slide with no truth is never opened."""
     from nephroloop.annotations.truth import has_truth, truth_of
     from nephroloop.archive.folder import annotated_items
@@ -64,7 +60,7 @@ def _gather(archive: "Archive", folder: "Document") -> dict[str, list["Lesson"]]
     from nephroloop.training.lesson import Lesson
 
     lessons: dict[str, list[Lesson]] = {}
-    for found in annotated_items(archive, folder):
+    for found in annotated_items(archive, folder, progress):
         layers = [layer for layer in found.layers if has_truth(layer)]
         if not layers or (slide := found.open()) is None:
             continue
@@ -93,9 +89,7 @@ def _publish(shelf: "ModelShelf", outcome: "Outcome", replaces: str | None) -> s
     else:
         shelf.make_current(item)
         headline = f"{title} is now this folder's model. Run Segment to use it."
-    report = shelf.archive.put_file(
-        item, "report.html", render_training(outcome, headline).encode()
-    )
+    report = shelf.archive.attach(item, "report.html", render_training(outcome, headline))
     print(f"{outcome.message}\n{headline}\nReport: {shelf.archive.page_address(report)}")
     return headline
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.errors import InputError
-from nephroloop.options import (
-    REFUSED,
+from nephroloop.options.segmenting import (
     ExtraLayers,
     MoreItems,
     RegionOptions,
@@ -13,6 +12,7 @@ from nephroloop.options import (
     SegmentOptions,
     SlideOptions,
 )
+from nephroloop.options.words import REFUSED
 from nephroloop.progress import Progress, part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.models import fetch_model

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from nephroloop import __version__
 from nephroloop.cli.arguments import CONVERTERS, Parser
 from nephroloop.errors import OptionError
-from nephroloop.options import Options, Parameter, flag
+from nephroloop.options.parameter import Options, Parameter, flag
 from nephroloop.tasks.job import Job
 
 # The archive fills these two in, if they have exactly these names and are sent empty.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import OptionError
-from nephroloop.options import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
+from nephroloop.options.cohorts import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
 from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def run_agree(job: Job) -> None:
     from nephroloop.study.agreement import agreement
-    from nephroloop.study.ratings import ratings_in, ratings_of
+    from nephroloop.study.outlines import ratings_of
+    from nephroloop.study.ratings import ratings_in
 
     if job.arguments.table:
         table = job.table(job.arguments.table)
@@ -82,9 +83,7 @@ def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = N
         item = _item_of(job, table_id)
         archive.writable_folder(item["folderId"])
     else:
-        item = archive.createItem(
-            job.folder["_id"], f"Agreement in {job.folder['name']}", reuseExisting=True
-        )
+        item = archive.item_named(job.folder["_id"], f"Agreement in {job.folder['name']}")
     prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
     files = study_files(name, findings).items()
     *_, page = (archive.attach(item, prefix + file, content) for file, content in files)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, LabelError
-from nephroloop.options import ClassOrder, ExportOptions, ImportOptions, Scope
+from nephroloop.options.transfer import ClassOrder, ExportOptions, ImportOptions
+from nephroloop.options.words import Scope
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
 
@@ -67,8 +68,9 @@ def _pairs(job: Job) -> list[tuple["Document", list["Document"]]]:
 
 
 def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete: bool) -> None:
-    from nephroloop.annotations.files import check_size, parse_layers
+    from nephroloop.annotations.files import parse_layers
     from nephroloop.annotations.importing import joined, with_imported
+    from nephroloop.annotations.limits import check_size
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.slides import open_item
 
@@ -123,8 +125,8 @@ def run_export(job: Job) -> None:
         return
     bundle, slides = io.BytesIO(), 0
     with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as files:
-        for slides, found in enumerate(annotated_items(job.archive, job.folder), 1):
-            job.progress(0, f"Exporting slide {slides}")
+        for found in annotated_items(job.archive, job.folder, job.progress):
+            slides += 1
             for name, content in encode(found.item, found.layers).items():
                 files.writestr(name, content)
     name = f"Outlines of {job.folder['name']} ({options.format}).zip"

@@ -4,6 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nephroloop.models.runtime import choose_device
+
+
+def torch_device(option: str) -> str:
+    return "cuda" if choose_device(option) == "cuda" else "cpu"
+
 
 def to_device(pixels: np.ndarray, ruled_out: np.ndarray, device: str) -> tuple[Tensor, Tensor]:
     """RGB from 0 to 1 (batch, 3, height, width), and the ruled-out bits."""

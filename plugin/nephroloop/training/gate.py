@@ -16,6 +16,7 @@ from shapely import Polygon
 
 from nephroloop.annotations.layer import union_of
 from nephroloop.measures.metrics import ANY
+from nephroloop.tables.ids import id_key
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.validation import Measurement
 
@@ -48,8 +49,9 @@ def trusted_classes(held_out: Sequence[Lesson], measured: Measurement) -> tuple[
     patients = Counter(
         group
         for group, _ in {
-            (shape.group, lesson.patient or lesson.slide.fingerprint)
+            (shape.group, id_key(lesson.patient))
             for lesson in held_out
+            if lesson.patient  # Slides with none may all be one person's.
             for shape in lesson.reviewed_shapes
         }
     )

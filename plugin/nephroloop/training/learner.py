@@ -12,15 +12,14 @@ import numpy as np
 import torch
 
 from nephroloop.errors import InputError
-from nephroloop.models.card import LayerCard
+from nephroloop.models.card import LayerCard, TrainingRecord
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, Model
-from nephroloop.models.runtime import choose_device
-from nephroloop.options import TrainOptions
+from nephroloop.options.training import TrainOptions
 from nephroloop.progress import Progress, part_of
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import Shelf
-from nephroloop.training.device import to_device
+from nephroloop.training.device import to_device, torch_device
 from nephroloop.training.gate import Verdict, evidence, judge, trusted_classes
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.loop import optimise
@@ -74,7 +73,7 @@ def learn(
 ) -> Learned:
     """`parent` is None for a new network."""
     deadline = time.monotonic() + seconds - _COMPILE_SECONDS
-    device = "cuda" if choose_device(settings.device) == "cuda" else "cpu"
+    device = torch_device(settings.device)
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
     inherited = parent.layer(name) if parent else None
@@ -110,16 +109,9 @@ def learn(
             shelf.save(name, best.checkpoint(averaged))
 
     progress(0.95, "Compiling for the CPU")
-    trusted = trusted_classes(split.held_whole if validated else [], best.measurement)
-    # Trust is earned on slides like these, and not on all that an ancestor saw.
-    own_slides = tuple(filter(None, (lesson.slide.appearance for lesson in lessons)))
     record = replace(
-        split.record,
-        validated=validated,
-        validation_dice=best.measurement.dice,
+        _with_trust(split, lessons, best.measurement, validated),
         parent_validation_dice=before.dice if inherited else {},
-        trusted=trusted,
-        appearances=own_slides if trusted else split.record.appearances,
         steps=best.position.best_steps,
         minutes=round(seconds / 60, 2),
         device=device,
@@ -127,6 +119,21 @@ def learn(
     patches = _calibration(sampler, recipe.patch_px)
     layer = compile_layer(replace(card, training=record), best.network, patches)
     return Learned(layer, verdict_on(best.measurement), split, best.position.curve, is_resumable)
+
+
+def _with_trust(
+    split: Split, lessons: Sequence[Lesson], measured: Measurement, validated: bool
+) -> TrainingRecord:
+    trusted = trusted_classes(split.held_whole if validated else [], measured)
+    # Trust is earned on slides like these, and not on all that an ancestor saw.
+    own_slides = tuple(filter(None, (lesson.slide.appearance for lesson in lessons)))
+    return replace(
+        split.record,
+        validated=validated,
+        validation_dice=measured.dice,
+        trusted=trusted,
+        appearances=own_slides if trusted else split.record.appearances,
+    )
 
 
 def _announce(card: LayerCard, split: Split, device: str) -> None:

@@ -1,23 +1,30 @@
 """The optimiser loop. It runs for a time, not for a number of steps."""
 
+import logging
 import math
 import statistics
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 import torch
 from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
+from nephroloop.errors import DeviceMemoryError
 from nephroloop.models.network import Network
 from nephroloop.progress import Progress
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import Position
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import partial_loss
-from nephroloop.training.patches import PatchSampler
+from nephroloop.training.patches import Batch, PatchSampler
 from nephroloop.training.recipes import Recipe
+
+logger = logging.getLogger(__name__)
+
+_SMALLEST_BATCH = 2  # BatchNorm after a global pooling needs two.
 
 
 def optimise(
@@ -34,43 +41,18 @@ def optimise(
 
     At each of `checks` even intervals it yields the mean loss and the averaged network.
     """
-    device = network.mean.device.type
-    network.to(memory_format=torch.channels_last)
-    if recipe.is_gentle:
-        network.hold_first_stage()
-    optimiser = _optimiser(network, recipe)
+    stepper = _Stepper(network, sampler, rehearsal, recipe)
     average = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
-    network.train()
-    for module in network.modules():
-        if recipe.is_gentle and isinstance(module, nn.BatchNorm2d):
-            module.eval()
-
     start = time.monotonic() - position.share * seconds
     checked = min(math.floor(position.share * checks), checks - 1)
     step, losses = 0, []
     while checked < checks:
         warm_up = min(1, (step + 1) / recipe.warm_up_steps)
         decay = (1.01 - position.share) ** recipe.decay_power
-        for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * group["pace"] * warm_up * decay
-        batch = sampler.draw(recipe.batch_size)
-        drawn = batch.joined(rehearsal.draw(recipe.rehearsed)) if rehearsal else batch
-        rgb, ruled_out = to_device(drawn.pixels, drawn.ruled_out, device)
-        rgb = augment(rgb, ruled_out, recipe.restained_share).contiguous(
-            memory_format=torch.channels_last
-        )
-        with autocast(device):
-            logits = network(rgb)
-        loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
-        optimiser.step()
-        sampler.remember(batch.places, patch_losses[: len(batch.places)].cpu().numpy())
+        losses.append(stepper.step(recipe.learning_rate * warm_up * decay))
         if step % 4 == 0:
             average.update_parameters(network)
         step += 1
-        losses.append(loss.item())
         position.steps += 1
         elapsed = (time.monotonic() - start) / seconds
         position.share = min(1, max(elapsed, position.steps / recipe.most_steps))
@@ -79,6 +61,62 @@ def optimise(
             checked = math.floor(position.share * checks)
             yield statistics.fmean(losses), cast(Network, average.module)
             losses.clear()
+
+
+class _Stepper:
+    def __init__(
+        self,
+        network: Network,
+        sampler: PatchSampler,
+        rehearsal: PatchSampler | None,
+        recipe: Recipe,
+    ) -> None:
+        self._network, self._recipe = network, recipe
+        self._sampler, self._rehearsal = sampler, rehearsal
+        network.to(memory_format=torch.channels_last).train()
+        if recipe.is_gentle:
+            network.hold_first_stage()
+            for module in network.modules():
+                if isinstance(module, nn.BatchNorm2d):
+                    module.eval()
+        self._optimiser = _optimiser(network, recipe)
+        self._batch = self._draw()
+
+    def step(self, rate: float) -> float:
+        """The loss of one batch. A batch that the device's memory cannot hold is halved."""
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate * group["pace"]
+        while (losses := self._learn(self._batch)) is None:
+            if (size := self._recipe.batch_size) <= _SMALLEST_BATCH:
+                raise DeviceMemoryError
+            size, rehearsed = max(_SMALLEST_BATCH, size // 2), (self._recipe.rehearsed + 1) // 2
+            self._recipe = replace(self._recipe, batch_size=size, rehearsed=rehearsed)
+            logger.info("The device's memory is short, so a batch is now %d patches.", size)
+            self._batch = self._draw()
+        own, (loss, patch_losses) = slice(self._recipe.batch_size), losses
+        places, self._batch = self._batch.places, self._draw()  # While a GPU is still at work.
+        self._sampler.remember(places[own], patch_losses[own].cpu().numpy())
+        return loss.item()
+
+    def _draw(self) -> Batch:
+        batch, rehearsal = self._sampler.draw(self._recipe.batch_size), self._rehearsal
+        return batch.joined(rehearsal.draw(self._recipe.rehearsed)) if rehearsal else batch
+
+    def _learn(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor] | None:
+        network, recipe, device = self._network, self._recipe, self._network.mean.device.type
+        self._optimiser.zero_grad()
+        try:
+            rgb, ruled_out = to_device(batch.pixels, batch.ruled_out, device)
+            rgb = augment(rgb, ruled_out, recipe.restained_share)
+            with autocast(device):
+                logits = network(rgb.contiguous(memory_format=torch.channels_last))
+            loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
+            loss.backward()
+        except torch.OutOfMemoryError:
+            return None
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+        self._optimiser.step()
+        return loss.detach(), patch_losses
 
 
 def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:

@@ -1,5 +1,6 @@
 """A slide's known tissue and its truth at the working scale, kept on disk to draw patches from."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import shapely
 
 from nephroloop.annotations.geometry import polygons_in, tissue_outline
 from nephroloop.annotations.truth import Truth, all_bits
+from nephroloop.errors import DiskFullError
 from nephroloop.models.card import LayerCard
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
@@ -18,6 +20,7 @@ from nephroloop.slides.tiles import GLASS
 CELL_PX = 16
 _BLOCK_PX = 512
 _CONTEXT_PX = 128
+_LEAST_FREE_BYTES = 128 * 1024**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,7 @@ def make_sheet(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Sheet:
         layers = [truth.possible_classes(card.classes, block, step) for truth in truths]
         possible = np.bitwise_and.reduce(layers)
         possible[possible == 0] = anything  # Label files that contradict each other teach nothing.
+        _check_room()
         ink[block.slices] = GLASS - slide.read(block, card.um_per_px)
         ruled_out[block.slices] = anything ^ possible
         anchors.append(_anchors(possible, tissue, block, len(card.classes)))
@@ -89,6 +93,12 @@ def _on_tissue(truth: Truth, tissue: shapely.Geometry) -> Truth:
 def _sparse(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def _check_room() -> None:
+    """To write to a mapped file on a full disk kills the process, with no message."""
+    if shutil.disk_usage(folder := tempfile.gettempdir()).free < _LEAST_FREE_BYTES:
+        raise DiskFullError(f"The training tissue's file in {folder}")
 
 
 def _tissue_cells(slide: Slide, block: Box, um_per_px: float) -> np.ndarray:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import shapely
 
 from nephroloop.models.card import TrainingRecord
+from nephroloop.tables.ids import id_key
 from nephroloop.training.gate import is_enough_to_validate
 from nephroloop.training.lesson import Lesson
 
@@ -65,7 +66,9 @@ def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split
 
 def _by_patient(lessons: Sequence[Lesson]) -> dict[str, list[Lesson]]:
     """A slide with no patient named is its own, and so are its copies."""
-    named = {lesson.slide.fingerprint: lesson.patient for lesson in lessons if lesson.patient}
+    named = {
+        lesson.slide.fingerprint: id_key(lesson.patient) for lesson in lessons if lesson.patient
+    }
     patients: dict[str, list[Lesson]] = {}
     for lesson in lessons:
         fingerprint = lesson.slide.fingerprint
@@ -75,12 +78,13 @@ def _by_patient(lessons: Sequence[Lesson]) -> dict[str, list[Lesson]]:
 
 def _was_trained(lesson: Lesson, record: TrainingRecord) -> bool:
     known = lesson.slide.fingerprint in record.training_fingerprints
-    return known or lesson.patient in record.training_patients
+    return known or id_key(lesson.patient) in map(id_key, record.training_patients)
 
 
 def _is_held(lesson: Lesson, record: TrainingRecord) -> bool:
     known = lesson.slide.fingerprint in record.validation_fingerprints
-    return known or lesson.for_validation or lesson.patient in record.validation_patients
+    is_patients = id_key(lesson.patient) in map(id_key, record.validation_patients)
+    return known or lesson.for_validation or is_patients
 
 
 def _choose(patients: dict[str, list[Lesson]], held: set[str], trained: set[str]) -> set[str]:

@@ -12,7 +12,7 @@ from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, TrainingRecord
 from nephroloop.models.model import Model
 from nephroloop.models.network import Network
-from nephroloop.options import TrainOptions
+from nephroloop.options.training import TrainOptions
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.recipes import PRESETS
 

@@ -11,7 +11,8 @@ from nephroloop.annotations.dataset import TEST, TRAIN, VALIDATION, Example, fin
 from nephroloop.annotations.vocabulary import GLOMERULI, classes_of, layer_name
 from nephroloop.errors import InputError
 from nephroloop.models.model import Model, load_model, new_model
-from nephroloop.options import STARTER, DatasetOptions, TrainOptions
+from nephroloop.options.training import DatasetOptions, TrainOptions
+from nephroloop.options.words import STARTER
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
 from nephroloop.training.checkpoint import FileShelf, Shelf
@@ -113,7 +114,8 @@ def train(
     inherited = parent.layer(layer) if parent else None
     classes = inherited.card.classes if inherited else ()
     examples = _training_examples(source, split, um_per_px)
-    lessons = _read_lessons(examples, layer, tuple(dict.fromkeys(classes + classes_of(layer))))
+    classes = tuple(dict.fromkeys(classes + classes_of(layer)))
+    lessons = _read_lessons(examples, layer, classes, progress)
     if not lessons:
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")
     shelf = FileShelf(out)
@@ -136,9 +138,12 @@ def _training_examples(source: str | Path, split: str | None, scale: float | Non
     return [example for example in examples if example.split in usable]
 
 
-def _read_lessons(examples: Sequence[Example], layer: str, classes: Sequence[str]) -> list[Lesson]:
+def _read_lessons(
+    examples: Sequence[Example], layer: str, classes: Sequence[str], progress: Progress
+) -> list[Lesson]:
     lessons: dict[Path, Lesson] = {}
     for example in examples:
+        progress(0, f"Reading {example.labels}")
         image = example.image.resolve()
         lesson = lessons.get(image) or Lesson(
             slide=example.open(),

@@ -1,0 +1,183 @@
+"""The options of opening, segmenting, scoring and measuring a slide."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nephroloop.options.parameter import Options, names, option
+from nephroloop.options.words import (
+    DEVICES,
+    EVERY_LAYER,
+    LAYERS,
+    NO_LAYER,
+    REVIEW_MEANS,
+    SPECIMENS,
+    UNSET,
+    Scope,
+)
+
+if TYPE_CHECKING:
+    from nephroloop.models.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlideOptions(Options):
+    um_per_px: float | None = option(
+        None,
+        "Pixel size (µm)",
+        "The width of a full-resolution pixel in micrometres, in place of the slide's own.",
+        "number",
+        limits=(0.02, 20),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionOptions(Options):
+    region: Sequence[float] | None = option(
+        None,
+        "Region",
+        "Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution "
+        "pixels: left,top,width,height, or a polygon's x,y pairs.",
+        "region",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadOptions(Options):
+    threads: int | None = option(
+        None, "Threads", "CPU threads. Unset, one for each core.", "integer", limits=(1, 1024)
+    )
+
+    @property
+    def thread_count(self) -> int:
+        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return self.threads or len(allowed) or os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(ThreadOptions):
+    device: str = option(
+        "auto",
+        "Device",
+        "auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is "
+        "the slower, unrounded one.",
+        choices=DEVICES,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentOptions(DeviceOptions):
+    model: "str | Path | Model | None" = option(
+        None,
+        "Model",
+        "A model file. Unset, the starter model or, in the archive, the folder's current one.",
+        "file",
+    )
+    layers: Sequence[str] | None = option(
+        None,
+        "Layers",
+        "The layers to find, by name, or all. Unset, all but Tubules and Glomerular components.",
+        "names",
+    )
+    coarse_model: "str | Path | Model | None" = option(
+        None,
+        "Coarse model",
+        "A model of coarser scale that picks the windows for a slow, fine one.",
+        "file",
+    )
+    window_um: float = option(
+        8200.0,
+        "Window (µm)",
+        "The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It "
+        "changes memory and speed, and barely the result.",
+        "number",
+        limits=(100, 10_000),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtraLayers(Options):
+    """The form's way to ask for the layers that take longer."""
+
+    components: bool = option(
+        False, "Glomerular components", "Also outline each tuft and Bowman's space.", "switch"
+    )
+    tubules: bool = option(False, "Tubules", "Also outline every tubule.", "switch")
+
+    @property
+    def names(self) -> list[str]:
+        return [p.label for name, _, p in self.parameters() if getattr(self, name)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoreItems(Options):
+    more_items: Sequence[str] | None = option(
+        None,
+        "More slides",
+        "For scripts: the ids of items of this folder to segment in the same job. A bad slide is "
+        "then named in the log, and does not fail the job.",
+        "names",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(Options):
+    specimen: str = option(
+        UNSET,
+        "Specimen",
+        "Chooses the grades that the report shows. Unset, the slide's or its folder's 'specimen' "
+        "metadata in the archive, or else only plain bands.",
+        choices=SPECIMENS,
+    )
+    levels: str | None = option(
+        None,
+        "Levels",
+        "Overrules the grouping of serial sections: the report's piece numbers, level by level, "
+        "such as '1,2; 3,4'. 'one' says that no piece repeats another. "
+        "It is remembered until you give 'auto'.",
+    )
+
+    def or_earlier(self, scores: Mapping[str, Any]) -> "ScoreOptions":
+        """What is unset here is as a person gave it for the slide's earlier `scores`."""
+        specimen = scores.get("specimen", UNSET) if self.specimen == UNSET else self.specimen
+        levels = self.levels or (scores["level_pieces"] if scores.get("levels_given") else None)
+        return ScoreOptions(specimen=specimen, levels=levels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewOptions(Options):
+    reviewed: str = option(
+        NO_LAYER,
+        "Fully reviewed on this slide",
+        f"{REVIEW_MEANS} The form keeps this for the next slide, so set it back to none.",
+        choices=(NO_LAYER, *LAYERS, "Cortex and IFTA", "Glomeruli, Cortex and IFTA", EVERY_LAYER),
+    )
+
+    @property
+    def layer_names(self) -> list[str]:
+        return reviewed_layers(self.reviewed)
+
+
+def reviewed_layers(text: str) -> list[str]:
+    return [name for name in names(text.replace(" and ", ",")) if name.casefold() != NO_LAYER]
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueOptions(Options):
+    scope: str = option(
+        Scope.FOLDER, "Look in", "The slides to list places from.", choices=Scope.BOTH
+    )
+    layer: str = option(LAYERS[0], "Layer", "The layer to list.", choices=(*LAYERS, EVERY_LAYER))
+    length: int = option(60, "Places", "How many places to list.", "integer", limits=(1, 1000))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions(ThreadOptions):
+    nuclei: bool = option(
+        False,
+        "Count nuclei",
+        "Count the cells of each glomerulus and tubule. It is slower.",
+        "switch",
+    )

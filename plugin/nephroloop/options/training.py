@@ -1,0 +1,156 @@
+"""The options of training models and classifiers."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from nephroloop.options.parameter import Options, option, same_as
+from nephroloop.options.segmenting import DeviceOptions, SlideOptions
+from nephroloop.options.words import (
+    ARCHITECTURES,
+    CLASSIFIER_METHODS,
+    FEATURES,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions(SlideOptions):
+    split: str | None = option(
+        None,
+        "Split",
+        "Only the manifest's rows of this split. Unset, train takes train and validation, and "
+        "evaluate takes test if there is one.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(DeviceOptions):
+    parent: str | Path | None = option(
+        None,
+        "Start from",
+        "The model file to improve, or 'starter'. Unset, the starter, unless a new network is "
+        "asked for. With a new network, only this model's other layers are kept.",
+        "file",
+    )
+    minutes: float = option(
+        5.0, "Minutes", "How long to train for.", "number", limits=(0.01, math.inf)
+    )
+    layer: str | None = option(
+        None,
+        "Layer",
+        "The layer to train. Unset, Glomeruli, or the preset's. Other layers stay as they are.",
+    )
+    preset: str | None = option(
+        None,
+        "Preset",
+        "Train a new network by a published recipe.",
+        choices=("ginley-10x", "ginley-40x", "hara", "kawazoe"),
+    )
+    architecture: str | None = option(
+        None, "Architecture", "Train a new network of this kind.", choices=ARCHITECTURES
+    )
+    encoder: str | None = option(
+        None,
+        "Encoder",
+        "Train a new network on this timm encoder, such as resnet18.a1_in1k. A name with a weights "
+        "tag after the dot is downloaded from huggingface.co; one without starts from nothing.",
+    )
+    working_um_per_px: float | None = option(
+        None,
+        "Working scale (µm)",
+        "Train a new network that sees pixels of this size.",
+        "number",
+        limits=(0.1, 32),
+    )
+    seed: int = option(0, "Seed", "Seeds the random choices.", "integer", limits=(0, 2**31))
+
+    @property
+    def is_new_network(self) -> bool:
+        return bool(self.preset or self.architecture or self.encoder or self.working_um_per_px)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderOptions(Options):
+    folder: str | None = option(
+        None, "Folder", "Unset, the open slide's folder. Subfolders are left out.", "directory"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetrainOptions(Options):
+    MINUTES: ClassVar = {"quick": 1, "thorough": 20}
+
+    how_long: str = option(
+        "quick",
+        "How long",
+        "Quick takes about a minute, and thorough twenty.",
+        choices=tuple(MINUTES),
+    )
+    minutes: float | None = option(
+        None, "Minutes", "An exact time, in place of How long.", "number", limits=(0.1, 10_000)
+    )
+
+    @property
+    def duration(self) -> float:
+        return self.minutes or self.MINUTES[self.how_long]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChoice(Options):
+    SHOW: ClassVar = "list the models"
+    ROLL_BACK: ClassVar = "roll back"
+    USE_FILE: ClassVar = "use a model file"
+    USE_STARTER: ClassVar = "use the starter"
+
+    action: str = option(
+        SHOW,
+        "Action",
+        "Rolling back returns to the model that was in use before. No model is ever deleted.",
+        choices=(SHOW, ROLL_BACK, USE_FILE, USE_STARTER),
+    )
+    model: str | None = option(
+        None,
+        "Model file",
+        "A .nlmodel file to make this folder's model. All who can see the folder can download it.",
+        "file",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(SlideOptions, DeviceOptions):
+    method: str = option(
+        FEATURES,
+        "Method",
+        "features is quick and names its reasons. The others are networks, whose ImageNet weights "
+        "are downloaded from huggingface.co; network is the fast one.",
+        choices=CLASSIFIER_METHODS,
+    )
+    label: str = option(
+        "diagnosis", "Label", "The column or metadata key that holds the diagnosis."
+    )
+    minutes: float = option(
+        2.8, "Minutes", "How long a network trains for, in all.", "number", limits=(0.01, math.inf)
+    )
+    seed: int = same_as(TrainOptions, "seed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiagnosisTable(Options):
+    table: str | None = option(
+        None, "Table", "Diagnoses by slide or by patient. Unset, the items' metadata.", "file"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierChoice(Options):
+    classifier: str | None = option(
+        None,
+        "Classifier",
+        "A file that train-classifier wrote. Only the archive's task does without, and takes the "
+        "folder's newest.",
+        "file",
+    )

@@ -1,0 +1,23 @@
+"""The values that options take, which the library also goes by."""
+
+STARTER, FEATURES = "starter", "features"
+CLASSIFIER_METHODS = (FEATURES, "network", "vgg16", "vgg19", "inception")
+NO_LAYER, EVERY_LAYER = "none", "all"
+LAYERS = ("Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules")
+REVIEW_MEANS = (
+    "Only those that you have checked on the whole slide: nothing is missing, and every outline "
+    "and its class is right, segmental sclerosis too."
+)
+REFUSED = "Refused"
+"""Starts the line of a job's log that tells a batch why a slide cannot be segmented."""
+UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
+SPECIMENS = (UNSET, "native", "IgAN", "transplant", "donor")
+DEVICES = ("auto", "cpu", "cuda", "cpu-float")
+ARCHITECTURES = (
+    "unet-lite", "unet-fine", "unet", "unetplusplus", "deeplabv3", "deeplabv3plus", "fpn",
+    "linknet", "manet", "pan", "pspnet", "segformer", "upernet",
+)  # fmt: skip
+
+
+class Scope:
+    FOLDER, SLIDE = BOTH = "the whole folder", "this slide"
