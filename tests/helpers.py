@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
 
 PINK = (200, 120, 190)
+STORED = Path(__file__).with_name("stored")
 
 
 def require(present, reason):

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -88,12 +89,12 @@ class Stack:
     def stop(self) -> None:
         workers = (path.stem for path in self.state.glob("worker*.pid"))
         for name in (*workers, "girder", "redis", "mongo"):
-            if process := self._process(name):
+            if process := self.process(name):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     family = [process, *process.children(recursive=True)]
                     process.terminate()
                     deadline = time.monotonic() + 20
-                    while self._process(name) and time.monotonic() < deadline:
+                    while self.process(name) and time.monotonic() < deadline:
                         time.sleep(0.1)
                     for member in filter(psutil.Process.is_running, family):
                         member.kill()
@@ -101,10 +102,18 @@ class Stack:
 
     def kill(self, name: str) -> None:
         """End a service and all that it runs at once, as a power cut would."""
-        if process := self._process(name):
+        if process := self.process(name):
             for member in [process, *process.children(recursive=True)]:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     member.kill()
+
+    def restart(self, name: str) -> None:
+        """Kill a service and start it again. It is not yet ready when this returns."""
+        if process := self.process(name):
+            environment, command = process.environ(), process.cmdline()
+            self.kill(name)
+            process.wait()
+            self._spawn(environment, name, *command)
 
     def _start_services(self, mongo_port: int, redis_port: int) -> None:
         state, services, venv = self.state, INSTALL / "services/bin", INSTALL / "venv/bin"
@@ -121,16 +130,7 @@ class Stack:
             "TASK_COMMAND": json.dumps(self.task_command),
         }
 
-        def spawn(name: str, *command: object) -> subprocess.Popen:
-            with (state / f"{name}.log").open("wb") as log:
-                process = subprocess.Popen(
-                    list(map(str, command)), env=environment, cwd=state, start_new_session=True,
-                    stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                )  # fmt: skip
-            started = psutil.Process(process.pid).create_time()
-            (state / f"{name}.pid").write_text(f"{process.pid} {started}")
-            return process
-
+        spawn = partial(self._spawn, environment)
         spawn(
             "mongo", services / "mongod", "--dbpath", state / "database", "--bind_ip", "127.0.0.1",
             "--port", mongo_port, "--nounixsocket", "--wiredTigerCacheSizeGB", 0.5,
@@ -171,17 +171,27 @@ class Stack:
             log = state / f"{name}.log"
             self._await(name, lambda log=log: b" ready." in log.read_bytes())
 
+    def _spawn(self, environment: dict[str, str], name: str, *command: object) -> subprocess.Popen:
+        with (self.state / f"{name}.log").open("wb") as log:
+            process = subprocess.Popen(
+                list(map(str, command)), env=environment, cwd=self.state, start_new_session=True,
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+            )  # fmt: skip
+        started = psutil.Process(process.pid).create_time()
+        (self.state / f"{name}.pid").write_text(f"{process.pid} {started}")
+        return process
+
     def _await(self, name: str, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while not is_ready():
-            if not self._process(name) or time.monotonic() > deadline:
+            if not self.process(name) or time.monotonic() > deadline:
                 raise self._failure(name)
             time.sleep(0.1)
 
     def _failure(self, name: str) -> ArchiveError:
         return ArchiveError(f"The archive's {name}", f"did not start. See {self.state / name}.log.")
 
-    def _process(self, name: str) -> psutil.Process | None:
+    def process(self, name: str) -> psutil.Process | None:
         """A pid can be reused after a reboot, so its start time must match too."""
         with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
             pid, started = (self.state / f"{name}.pid").read_text().split()

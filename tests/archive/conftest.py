@@ -8,8 +8,9 @@ from playwright.sync_api import sync_playwright
 from demo import demo_folder, load_slide
 from stack import INSTALL, Stack, free_port
 from tests.archive.jobs import Jobs
+from tests.archive.lab import Lab
 from tests.archive.viewer import Viewer
-from tests.helpers import require
+from tests.helpers import STORED, require
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +35,16 @@ def folder(archive, request):
 @pytest.fixture
 def item(archive, folder, biopsy_path):
     return load_slide(archive, folder, biopsy_path)
+
+
+@pytest.fixture(scope="session")
+def pristine_lab(archive, tmp_path_factory):
+    return Lab.build(archive, tmp_path_factory.mktemp("lab"), STORED / "format-1.nlclassifier")
+
+
+@pytest.fixture
+def lab(pristine_lab):
+    return pristine_lab.copy()
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Tasks run through the REST API, as a script would."""
 
+import json
 import time
 
 from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.client import Archive
 from tests.helpers import named
 
 FINISHED = {3: "success", 4: "error", 5: "cancelled"}
@@ -50,3 +52,19 @@ def metadata(archive, item):
 def attached(archive, item, name):
     (file,) = (file for file in archive.listFile(item["_id"]) if file["name"] == name)
     return archive.file_bytes(file)
+
+
+def use_key(monkeypatch, stack, client):
+    monkeypatch.setenv("GIRDER_API_URL", stack.url)
+    monkeypatch.setenv("GIRDER_API_KEY", client.post("api_key", {"name": str(time.time())})["key"])
+
+
+def user_with_access(stack, archive, folder, login, level):
+    """A new user's connection. Level 0 may read the folder and its annotations, and 1 may edit."""
+    user = archive.createUser(login, f"{login}@example.invalid", "Test", "User", "a-password")
+    access = json.dumps({"users": [{"id": user["_id"], "level": level}]})
+    archive.setFolderAccess(folder["_id"], access, False)
+    archive.put(f"annotation/folder/{folder['_id']}/access", {"access": access})
+    client = Archive(f"{stack.url}/api/v1")
+    client.authenticate(login, "a-password")
+    return client

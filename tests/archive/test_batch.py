@@ -13,13 +13,8 @@ from nephroloop.cli.main import main
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.scanner import write_slide
 from stack import Stack, free_port
-from tests.archive.jobs import attached, metadata
+from tests.archive.jobs import attached, metadata, use_key, user_with_access
 from tests.helpers import filled
-
-
-def use_key(monkeypatch, stack, client):
-    monkeypatch.setenv("GIRDER_API_URL", stack.url)
-    monkeypatch.setenv("GIRDER_API_KEY", client.post("api_key", {"name": str(time.time())})["key"])
 
 
 @pytest.fixture(autouse=True)
@@ -141,13 +136,7 @@ def test_a_wrong_key_place_address_or_access_is_one_message_before_any_job(
         "did not answer"
         in refusal(folder["_id"], "--api-url", f"http://127.0.0.1:{free_port()}")[1]
     )
-    user = archive.createUser("guest", "guest@example.invalid", "Test", "Guest", "a-password")
-    archive.setFolderAccess(
-        folder["_id"], json.dumps({"users": [{"id": user["_id"], "level": 0}]}), False
-    )
-    guest = type(archive)(f"{stack.url}/api/v1")
-    guest.authenticate("guest", "a-password")
-    use_key(monkeypatch, stack, guest)
+    use_key(monkeypatch, stack, user_with_access(stack, archive, folder, "guest", level=0))
     assert "you may only read" in refusal(folder["_id"])[1]
     monkeypatch.setenv("GIRDER_API_KEY", "wrong-secret")
     code, message = refusal(folder["_id"])

@@ -112,20 +112,6 @@ def test_a_checkpoint_outlives_its_job_and_only_the_last_is_kept(archive, folder
     assert shelf.load("Glomeruli") is None
 
 
-def test_corrections_survive_a_copy_of_the_slide(archive, jobs, folder, item):
-    jobs.run("Segment", item)
-    first, *_ = archive.get(f"annotation/item/{item['_id']}")
-    first["annotation"]["elements"].pop()
-    archive.put(f"annotation/{first['_id']}", data=json.dumps(first["annotation"]))
-    copy = archive.post(f"item/{item['_id']}/copy", {"name": "copy.tif", "copyAnnotations": True})
-    assert jobs.run("Segment", copy)["result"] == "success"
-    layer = layer_on(archive, copy)
-    assert (len(layer.objects), len(layer.history.rejected)) == (
-        len(first["annotation"]["elements"]),
-        1,
-    )
-
-
 @pytest.mark.parametrize("key", ["patient", "Patient ID", "patient_id", "SubjectID"])
 def test_the_patient_is_found_however_its_key_is_spelled(key):
     assert patient_of({"meta": {key: " 007 "}}) == "007"

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -113,22 +114,10 @@ def test_a_slide_of_several_files_is_read_whole_through_the_server(data, archive
 def test_a_cancelled_job_stops_and_posts_nothing(data, archive, jobs, folder):
     item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
     job = jobs.submit("Segment", item, window_um="100", threads="1")
-    jobs.wait(job, until=lambda job: "Glomeruli" in ((job["progress"] or {}).get("message") or ""))
+    jobs.wait(job, until=lambda job: "Finding" in ((job["progress"] or {}).get("message") or ""))
     archive.put(f"job/{job['_id']}/cancel")
     assert jobs.wait(job)["result"] == "cancelled"
     assert (read_standing(archive, item), metadata(archive, item)) == ([], {})
-
-
-def test_a_reader_is_told_why_and_changes_nothing(stack, archive, folder, item):
-    user = archive.createUser("reader", "reader@example.invalid", "Test", "Reader", "a-password")
-    archive.setFolderAccess(
-        folder["_id"], f'{{"users": [{{"id": "{user["_id"]}", "level": 0}}]}}', False
-    )
-    reader = Archive(f"{stack.url}/api/v1")
-    reader.authenticate("reader", "a-password")
-    job = Jobs(reader).run("Segment", item)
-    assert (job["result"], read_standing(archive, item)) == ("error", [])
-    assert "you may only read" in job["text"]
 
 
 def test_no_token_reaches_a_log(stack, archive, jobs, item):
@@ -149,10 +138,9 @@ def test_an_archive_that_is_not_there_is_one_message(capsys):
 def test_a_post_that_the_server_did_not_keep_fails_loudly(
     archive, item, segmenter, biopsy_slide, monkeypatch
 ):
-    def lossy_post(path, parameters, json):
-        return Archive.post(
-            archive, path, parameters, json=json | {"elements": json["elements"][1:]}
-        )
+    def lossy_post(path, parameters, data):
+        (body := json.loads(data))["elements"].pop()
+        return Archive.post(archive, path, parameters, json=body)
 
     monkeypatch.setattr(archive, "post", lossy_post)
     with pytest.raises(ArchiveError, match=r"has \d+ of its \d+ shapes"):

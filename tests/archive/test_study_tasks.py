@@ -9,7 +9,7 @@ from nephroloop.annotations.dsa import to_dsa
 from nephroloop.archive.client import Archive
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tables.writing import to_csv
-from tests.archive.jobs import attached, metadata
+from tests.archive.jobs import attached, metadata, user_with_access
 from tests.diagnosis.patients import draw_patient
 
 
@@ -39,12 +39,7 @@ def test_a_classifier_is_trained_from_metadata_or_a_table_and_then_used(
 def test_agree_compares_each_persons_annotations_and_outcome_stays_with_its_table(
     stack, archive, jobs, folder, tmp_path
 ):
-    user = archive.createUser("second", "second@example.invalid", "Second", "Rater", "a-password")
-    archive.setFolderAccess(
-        folder["_id"], json.dumps({"users": [{"id": user["_id"], "level": 1}]}), False
-    )
-    second = Archive(f"{stack.url}/api/v1")
-    second.authenticate("second", "a-password")
+    second = user_with_access(stack, archive, folder, "second", level=1)
     items = []
     for seed in range(5):
         biopsy = draw_biopsy(

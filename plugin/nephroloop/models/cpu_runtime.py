@@ -54,6 +54,8 @@ def _up_to_logits(graph: openvino.Model) -> openvino.Model:
     logits = softmax.input_value(0)
     if _LIKE_OPENCV.items() <= logits.get_node().get_attributes().items():
         logits = logits.get_node().input_value(0)
+    if logits.get_node().get_type_name() == "FakeQuantize":  # Rounding them would gain nothing.
+        logits = logits.get_node().input_value(0)
     return openvino.Model([logits], graph.get_parameters())
 
 

@@ -1,12 +1,9 @@
 """How an option is declared and checked."""
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from nephroloop.errors import OptionError
-
-if TYPE_CHECKING:
-    pass
 
 Kind = Literal["text", "names", "number", "integer", "file", "directory", "region", "switch"]
 

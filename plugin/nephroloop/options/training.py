@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from nephroloop.options.parameter import Options, option, same_as
 from nephroloop.options.segmenting import DeviceOptions, SlideOptions
@@ -13,8 +13,6 @@ from nephroloop.options.words import (
     FEATURES,
 )
 
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, ModelError
@@ -49,10 +50,11 @@ def run_training(job: Job) -> None:
     for slide_name in bare.values():
         logger.warning("%s has no outlines, and is left out. Segment it first.", slide_name)
     classifier = teach(specimens, settings, deadline, part_of(job.progress, 0.05, 0.98))
-    name = f"Classifier {len(_stored(job)) + 1} ({settings.method}){SUFFIX}"
+    content, number = classifier.to_bytes(), len(_stored(job)) + 1
+    name = f"Classifier {number} ({settings.method}, {sha256(content).hexdigest()[:8]}){SUFFIX}"
     with finishing():
-        item = job.archive.createItem(job.folder["_id"], name, classifier_summary(classifier.card))
-        job.archive.attach(item, name, classifier.to_bytes())
+        item = job.archive.item_named(job.folder["_id"], name, classifier_summary(classifier.card))
+        job.archive.attach(item, name, content)
         page = job.archive.attach(item, "report.html", render_classifier(name, classifier.card))
     job.progress(1, f"{name} is ready")
     print(f"{classifier_summary(classifier.card)}\nClassify now uses {name}.")
