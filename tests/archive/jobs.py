@@ -55,7 +55,7 @@ def attached(archive, item, name):
 
 
 def use_key(monkeypatch, stack, client):
-    monkeypatch.setenv("GIRDER_API_URL", stack.url)
+    monkeypatch.setenv("GIRDER_API_URL", f"{stack.url}/api/v1")
     monkeypatch.setenv("GIRDER_API_KEY", client.post("api_key", {"name": str(time.time())})["key"])
 
 

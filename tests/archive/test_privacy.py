@@ -47,8 +47,14 @@ def test_tasks_write_only_beside_the_slide_and_never_the_token(stack, archive, j
     written = [
         *(job["text"].encode() for job in ended),
         *map(archive.file_bytes, lab.files()),
-        *(path.read_bytes() for name in ("worker*.log", "girder.log") for path in stack.state.glob(name)),
-        json.dumps([everything(archive), archive.get(f"annotation/item/{lab.item['_id']}")]).encode(),
+        *(
+            path.read_bytes()
+            for name in ("worker*.log", "girder.log")
+            for path in stack.state.glob(name)
+        ),
+        json.dumps(
+            [everything(archive), archive.get(f"annotation/item/{lab.item['_id']}")]
+        ).encode(),
     ]
     assert not any(token.encode() in content for content in written)
 
@@ -77,7 +83,9 @@ def test_an_annotation_that_a_user_may_not_see_is_named_and_not_carried_forward(
     editor = user_with_access(stack, archive, lab.folder, "editor", level=1)
     (hidden,) = archive.get("annotation", {"itemId": lab.item["_id"]})
     archive.put(f"annotation/{hidden['_id']}/access", {"access": "{}", "public": False})
-    assert "scored with Glomeruli, which you do not see" in Jobs(editor).succeed("Segment", lab.item)
+    assert "scored with Glomeruli, which you do not see" in Jobs(editor).succeed(
+        "Segment", lab.item
+    )
     assert all(shape.by_model for m in read_standing(editor, lab.item) for shape in m.shapes)
     lab.check_sound()
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from demo import demo_folder, load_slide

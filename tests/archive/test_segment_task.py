@@ -15,7 +15,7 @@ from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.scanner import write_slide
 from nephroloop.tasks.main import main
 from stack import free_port
-from tests.archive.jobs import Jobs, layer_on, metadata
+from tests.archive.jobs import layer_on, metadata
 from tests.helpers import dice, filled
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from demo import demo_folder, load_slide
 from nephroloop import read_layers
 from nephroloop.annotations.dsa import to_dsa
-from nephroloop.archive.client import Archive
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tables.writing import to_csv
 from tests.archive.jobs import attached, metadata, user_with_access

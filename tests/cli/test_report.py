@@ -3,10 +3,14 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
+import tifffile
 
+from nephroloop import read_layers, write_layers
 from nephroloop.annotations.layer import union_of
 from nephroloop.cli.main import main
+from nephroloop.synthetic.scanner import write_slide
 
 
 def run(*arguments):
@@ -62,3 +66,55 @@ def test_a_name_like_a_formula_stays_text(biopsy_path, tmp_path):
         (row,) = csv.DictReader(file)
     assert row["slide"] == "'=1+1.tif"
     assert float(row["ifta_percent"]) > 0
+
+
+def test_a_report_of_one_layer_keeps_the_work_on_others(biopsy, biopsy_path, tmp_path):
+    for name in ("Glomeruli", "IFTA"):
+        (labels,) = write_layers(tmp_path / f"{name}.geojson", [biopsy.layer(name)])
+        assert run("report", biopsy_path, labels, "--out", tmp_path) == 0
+    layers = read_layers(tmp_path / "biopsy.tif/annotations.json")
+    assert {layer.name for layer in layers} == {"Glomeruli", "IFTA"}
+
+
+def test_a_given_scale_is_remembered_for_that_slide_alone(biopsy, biopsy_path, tmp_path):
+    slide, out = shutil.copy(biopsy_path, tmp_path / "a.tif"), tmp_path / "out"
+    run("segment", slide, "--um-per-px", "1.1", "--layers", "Cortex", "--out", out)
+    run("report", slide, out / "a.tif/annotations.json", "--out", out)
+    assert scores_in(out / "a.tif")["um_per_px"] == 1.1
+    write_slide(slide, biopsy.pixels[::-1], 1)
+    run("segment", slide, "--layers", "Cortex", "--out", out)
+    assert scores_in(out / "a.tif")["um_per_px"] == 1
+
+
+def test_corrections_never_pass_to_another_slide_of_that_name_and_size(
+    biopsy, biopsy_path, tmp_path, capsys
+):
+    run("report", biopsy_path, biopsy_path.with_suffix(".json"), "--out", out := tmp_path / "out")
+    write_slide(other := tmp_path / "biopsy.tif", biopsy.pixels[::-1], 1)
+    assert run("segment", other, "--out", out) == 2
+    assert "corrections to another slide" in capsys.readouterr().err
+
+
+def test_our_own_annotations_that_are_cut_off_stop_a_rerun(biopsy_path, tmp_path, capsys):
+    run("report", biopsy_path, biopsy_path.with_suffix(".json"), "--out", tmp_path)
+    stored = tmp_path / "biopsy.tif/annotations.json"
+    stored.write_bytes(cut := stored.read_bytes()[:-9])
+    assert run("segment", biopsy_path, "--out", tmp_path) == 2
+    assert "annotations.json cannot be read" in capsys.readouterr().err
+    assert stored.read_bytes() == cut
+
+
+@pytest.mark.parametrize("kind", ["label", "macro"])
+def test_a_label_or_macro_image_never_gets_into_a_report(kind, biopsy, biopsy_path, tmp_path):
+    """Even one that is tiled, and has the very size of a level."""
+    tiled, pages = {"tile": (240, 240), "compression": "jpeg", "metadata": None}, []
+    for name in ("with", "without"):
+        (slide := tmp_path / name / "a.svs").parent.mkdir()
+        with tifffile.TiffWriter(slide) as tiff:
+            tiff.write(biopsy.pixels, description="Aperio Image Library|MPP = 1.0", **tiled)
+            if name == "with":
+                picture = np.full_like(biopsy.pixels[3::4, 3::4], (0, 200, 0))
+                tiff.write(picture, description=f"Aperio\n{kind} 9x9", subfiletype=1, **tiled)
+        assert run("report", slide, biopsy_path.with_suffix(".json"), "--out", slide.parent) == 0
+        pages.append(re.findall('"data:.*?"', next(slide.parent.glob("*/report.html")).read_text()))
+    assert pages[0] == pages[1] != []

@@ -18,6 +18,7 @@ from nephroloop.annotations.rerun import carry_forward
 from nephroloop.annotations.review import as_reviewed
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.truth import truth_of
+from nephroloop.slides.scale import Scale
 from tests.helpers import filled, named, slide_of
 
 SLIDE = slide_of(filled(1000, 1000), 2)
@@ -112,3 +113,56 @@ def test_labels_that_were_reported_stand_through_a_later_segment(
             assert not list(tmp_path.glob("*/annotations.before*"))
     kept = named(read_layers(tmp_path / "biopsy.tif/annotations.json"), "IFTA")
     assert union_of(kept.objects).area == pytest.approx(union_of(labels.objects).area, rel=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".geojson", ".xml", ".mask.png"])
+def test_an_exported_proposal_is_nothing_to_learn_from(suffix, biopsy_slide, proposals, tmp_path):
+    (file,) = write_layers(tmp_path / f"a{suffix}", proposals[:1], slide=biopsy_slide)
+    (layer,) = read_layers(file, slide=biopsy_slide)
+    assert layer.objects
+    assert truth_of(layer, biopsy_slide) is None
+
+
+def test_a_mask_keeps_its_reviewed_region(tmp_path):
+    layer = Layer("IFTA", (band(0, 100, "ifta"), band(0, 400, "reviewed")))
+    write_layers(path := tmp_path / "a.mask.png", [layer], slide=SLIDE)
+    assert truth_of(read_layers(path, slide=SLIDE)[0], SLIDE).reviewed.bounds == (0, 0, 1000, 400)
+
+
+def test_a_plain_mask_that_is_named_for_a_layer_has_its_classes(tmp_path):
+    mask = rasterise([band(0, 300, "").geometry], SLIDE.extent(2))
+    Image.fromarray(mask).save(path := tmp_path / "a.IFTA.mask.png")
+    assert score(SLIDE, [CORTEX, *read_layers(path, slide=SLIDE)]).banff_ci == 2
+
+
+@pytest.mark.parametrize(
+    ("figure", "layers", "doubt"),
+    [
+        ("glomeruli", [("Glomeruli", "glomerulus"), ("", "sclerosed")], "sclerosed"),
+        ("ifta_percent", [("Cortex", "cortex"), ("IFTA", "ifta"), ("", "old scar")], "old scar"),
+        ("tubules", [("Tubules", "tubule")], "the medulla counts too"),
+    ],
+)
+def test_what_could_make_a_figure_wrong_makes_it_provisional(figure, layers, doubt):
+    scores = score(SLIDE, [Layer(name, (band(0, 100, group),)) for name, group in layers])
+    assert scores.is_provisional(figure)
+    assert doubt in scores.status[figure]
+
+
+def test_a_trusted_model_that_cannot_decide_on_a_glomerulus_gives_no_band():
+    classes = "glomerulus", "sclerotic glomerulus"
+    origin = Origin("1", "m", classes, trusted=classes)
+    for undecided, expected in ((False, "minimal"), (True, None)):
+        shape = band(0, 50, "glomerulus", confidence=0.8, undecided=undecided)
+        layer = Layer("Glomeruli", (shape,), origin, History(1))
+        assert score(SLIDE, [layer]).glomerulosclerosis_band == expected
+
+
+def test_a_region_is_never_called_inadequate(segmenter, biopsy_slide):
+    upper = as_reviewed("a", segmenter.segment(biopsy_slide, [0, 0, 1200, 1570]), ["all"])
+    assert score(biopsy_slide, upper).adequacy is None
+
+
+def test_a_scale_from_the_objective_is_flagged():
+    slide = replace(SLIDE, scale=Scale(2, "estimated from the objective"))
+    assert any("estimates" in flag for flag in score(slide, [CORTEX]).flags)

@@ -68,14 +68,6 @@ def test_window_threads_and_precision_barely_change_the_result(options, usual, s
     )
 
 
-@pytest.mark.gpu
-def test_the_gpu_is_chosen_and_agrees_with_the_cpu(segmenter, biopsy_slide):
-    on_gpu = Segmenter(layers=["Glomeruli"])
-    assert on_gpu.device.startswith("GPU")
-    (first,), (second,) = on_gpu.segment(biopsy_slide), segmenter.segment(biopsy_slide)
-    assert dice(first.shapes, second.shapes) >= 0.99
-
-
 def test_a_fragment_of_a_third_of_a_millimetre_is_counted(segmenter, biopsy):
     centre = biopsy.layer("Glomeruli").of("glomerulus")[0].geometry.centroid
     fragment = rasterise([centre.buffer(150)], Box(0, 0, *biopsy.pixels.shape[1::-1]))

@@ -1,16 +1,41 @@
 """What released versions wrote. These files are never rewritten; a new format adds its own."""
 
 import json
-from pathlib import Path
 
 import pytest
 
+from nephroloop import classify, evaluate, open_slide, read_layers
+from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.annotations.item import NORMAL, SCLEROTIC, Item, found
+from tests.diagnosis.patients import draw_patient
+from tests.helpers import STORED
 
-STATES = sorted(Path(__file__).parent.glob("review-format-*.json"))
+
+def each(pattern):
+    return pytest.mark.parametrize("path", sorted(STORED.glob(pattern)), ids=lambda path: path.stem)
 
 
-@pytest.mark.parametrize("path", STATES, ids=lambda path: path.stem)
+@each("*.nlmodel")
+@pytest.mark.parametrize("device", ["cpu", "cpu-float"])
+def test_a_model_segments_and_still_knows_the_slides_that_it_learned_from(path, device, tmp_path):
+    """A tiny network, which trained on the drawn biopsies 12 and 13."""
+    for seed in (11, 12):
+        draw_biopsy(seed, cores=2, length_um=2500, um_per_px=2).save(tmp_path / f"{seed}.tif")
+    figures = evaluate(tmp_path, model=path, device=device)["layers"]["Glomeruli"]
+    assert [slide["trained_on"] for slide in figures["slides"]] == [False, True]
+    assert figures["pooled"]["classes"] == figures["slides"][0]["classes"]
+    assert figures["pooled"]["classes"]["any"]["dice"] > 0.85
+
+
+@each("*.nlclassifier")
+@pytest.mark.parametrize("diagnosis", ["membranous", "minimal change"])
+def test_a_classifier_calls_a_new_patient(path, diagnosis, tmp_path):
+    slide = draw_patient(tmp_path / "new.tif", 9, diagnosis)
+    call = classify(open_slide(slide), read_layers(slide.with_suffix(".json")), path)
+    assert call.to_json()["diagnosis"] == diagnosis
+
+
+@each("review-format-*.json")
 def test_a_review_state_opens_whole_and_stands_through_a_rerun(path):
     """Two rounds, with a deletion made in the older one after the newer, and a review of all."""
     item = Item()

@@ -154,3 +154,22 @@ def test_a_visitor_who_drew_on_one_slide_is_left_out_by_name():
     ]
     ratings = ratings_of("IFTA", slides)
     assert (len(ratings.cases), ratings.left_out) == (4, ["C: only 1 of 4 slides"])
+
+
+def test_max_is_a_rater_unless_it_holds_the_largest_rating(run):
+    names = ["A", "B", "C", "Max"]
+    assert run(JUDGES, names)["raters"] == names
+    assert run([[*row[:3], max(row[:3])] for row in JUDGES], names)["raters"] == names[:3]
+
+
+@pytest.mark.parametrize(("mark", "top", "bottom"), [("ignore", 50, 100), ("reviewed", 0, 50)])
+def test_raters_are_compared_only_where_all_of_them_looked(mark, top, bottom):
+    def rater(*bands):
+        return [Layer("IFTA", tuple(Shape(shapely.box(0, a, 100, b), g) for a, b, g in bands))]
+
+    first, second = (
+        rater((0, 10, "ifta"), (top, bottom, mark)),
+        rater((0, 10, "ifta"), (60, 90, "ifta")),
+    )
+    ratings = ratings_of("IFTA", [(slide_of(filled(100, 100), 16), {"A": first, "B": second})])
+    assert ratings.values == [pytest.approx([20, 20], abs=0.5)]

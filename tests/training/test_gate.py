@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.annotations.truth import truth_of
-from nephroloop.training.gate import evidence, judge
+from nephroloop.training.gate import evidence, judge, trusted_classes
 from nephroloop.training.lesson import Lesson
 from nephroloop.training.validation import Measurement
 from tests.annotations.item import PITCH, Item, cell, disc, found
@@ -87,3 +88,10 @@ def test_with_reviewed_regions_neither_loose_corrections_nor_accepted_edges_are_
     assert validated
     assert known.contains(disc(0, 65) | disc(1, 90))
     assert not known.intersects(disc(0).boundary | disc(5))
+
+
+@pytest.mark.parametrize(("patients", "expected"), [("123", ("glomerulus",)), (["", "", ""], ())])
+def test_trust_takes_three_named_patients(patients, expected):
+    truth = truth_of(Layer("Glomeruli", (Shape(disc(0), "glomerulus"),)), SLIDE)
+    lessons = [Lesson(SLIDE, (truth,), patient) for patient in patients]
+    assert trusted_classes(lessons, measured(0, 0)) == expected

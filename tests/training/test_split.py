@@ -86,3 +86,11 @@ def test_no_strip_is_cut_from_a_slide_that_an_ancestor_trained_on_whole():
 def test_one_correction_on_a_second_slide_is_learned_and_does_not_displace_validation():
     split = split_lessons([lesson(0), lesson(1, objects=1, reviewed=False)], TrainingRecord())
     assert (names(split.training), names(split.validation)) == ({"0.tif", "1.tif"}, {"0.tif"})
+
+
+def test_one_patients_id_in_two_spellings_is_held_out_together():
+    slides = [lesson(n, patient) for n, patient in enumerate(("007", "7", "P1", "p1 "))]
+    assert names(split_lessons(slides, TrainingRecord()).validation) in (
+        names(slides[:2]),
+        names(slides[2:]),
+    )

@@ -129,12 +129,8 @@ def _add_annotation(root: Element, layer: Layer, group: str, shapes: list[Shape]
                 NegativeROA=str(int(index > 0)), Text=shape.note if group else "",
             )  # fmt: skip
             if layer.awaits_review and shape.by_model and not index:
-                note = {
-                    "Name": _PROPOSAL_KEY,
-                    "Id": "0",
-                    "Value": f"{shape.key} {shape.confidence}",
-                }
-                SubElement(SubElement(region, "Attributes"), "Attribute", note)
+                notes, note = SubElement(region, "Attributes"), f"{shape.key} {shape.confidence}"
+                SubElement(notes, "Attribute", Name=_PROPOSAL_KEY, Id="0", Value=note)
             vertices = SubElement(region, "Vertices")
             for x, y in shapely.get_coordinates(ring).tolist():
                 SubElement(vertices, "Vertex", X=f"{x:.10g}", Y=f"{y:.10g}", Z="0")

@@ -65,9 +65,8 @@ def from_mask(
         for label, (x, y, w, h, _) in enumerate(boxes[1:], 1):
             outlines = trace(labels[y : y + h, x : x + w] == label, x, y)
             shapes += [Shape(scaled(outline.simplify(0), step), group) for outline in outlines]
-    if (
-        note.awaits_review
-    ):  # Pixels cannot say which outlines a person drew, so none is taken for hers.
+    if note.awaits_review:
+        # Pixels cannot say which outlines a person drew, so none is taken for hers.
         shapes = [replace(s, confidence=_UNKNOWN_CONFIDENCE) if s.is_object else s for s in shapes]
     for mark in checked(shapely.from_geojson(note.reviewed)):
         shapes += shapes_from(mark, REVIEWED)

@@ -8,7 +8,7 @@ from nephroloop.cli.arguments import Parser
 from nephroloop.cli.console import run_command
 from nephroloop.cli.process import run_process
 
-_COMMANDS = (
+COMMANDS = (
     "segment", "report", "measure", "train", "evaluate", "convert", "batch", "install",
     "train-classifier", "classify", "agree", "outcome", "models", "demo",
 )  # fmt: skip
@@ -24,9 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"nephroloop {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    modules = {
-        name: import_module(f"nephroloop.cli.{name.replace('-', '_')}") for name in _COMMANDS
-    }
+    modules = {name: import_module(f"nephroloop.cli.{name.replace('-', '_')}") for name in COMMANDS}
     for name, module in modules.items():
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)

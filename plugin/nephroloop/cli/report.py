@@ -30,11 +30,11 @@ def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
 
 def read_slide_and_annotations(arguments: argparse.Namespace) -> tuple["Slide", list["Layer"]]:
     from nephroloop.measures.levels import compare_pieces
-    from nephroloop.report.results import given_scale
+    from nephroloop.report.results import open_as_before
 
-    path, labels, scale = arguments.slide, arguments.annotations, arguments.um_per_px
-    scale = given_scale(path, arguments.out, labels) if scale is None else scale
-    compare_pieces(slide := nephroloop.open_slide(path, scale))
+    labels = arguments.annotations
+    slide = open_as_before(arguments.slide, arguments.um_per_px, arguments.out, labels)
+    compare_pieces(slide)
     return slide, nephroloop.read_layers(labels, arguments.classes or (), slide)
 
 

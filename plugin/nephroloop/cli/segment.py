@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def for_each_slide(arguments: argparse.Namespace, work: Callable[["Slide", Progress], None]) -> int:
     """A bad slide gets one message, and the others still finish."""
-    from nephroloop.report.results import given_scale
+    from nephroloop.report.results import open_as_before
 
     SlideOptions(um_per_px=arguments.um_per_px)
     prepare_folder(arguments.out)
@@ -60,8 +60,7 @@ def for_each_slide(arguments: argparse.Namespace, work: Callable[["Slide", Progr
     done: dict[str, Path] = {}
     for index, path in enumerate(paths):
         try:
-            scale = arguments.um_per_px or given_scale(path, arguments.out)
-            slide = nephroloop.open_slide(path, scale)
+            slide = open_as_before(path, arguments.um_per_px, arguments.out)
             if (first := done.setdefault(slide.name, path)) != path:
                 raise InputError(path, f"has the same name as {first}. Give it another --out.")
             work(slide, part_of(line, index / len(paths), (index + 1) / len(paths)))

@@ -63,9 +63,8 @@ class PieceTexture:
         finder = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, patchSize=25, fastThreshold=25)
         points, bits = finder.detectAndCompute(picture, None)
         places = np.array([point.pt for point in points], np.float32).reshape(-1, 2) - 16
-        return places, np.unpackbits(np.uint8(bits), axis=1) * np.float32(
-            2
-        ) - 1 if points else places
+        packed = np.array(bits if points else (), np.uint8).reshape(-1, 32)
+        return places, np.unpackbits(packed, axis=1) * np.float32(2) - 1
 
     @cached_property
     def blocks(self) -> list[tuple[slice, slice]]:

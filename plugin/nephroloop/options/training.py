@@ -14,7 +14,6 @@ from nephroloop.options.words import (
 )
 
 
-
 @dataclass(frozen=True, kw_only=True)
 class DatasetOptions(SlideOptions):
     split: str | None = option(

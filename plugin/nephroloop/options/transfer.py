@@ -8,7 +8,6 @@ from nephroloop.options.parameter import Options, option
 from nephroloop.options.words import Scope
 
 
-
 @dataclass(frozen=True, kw_only=True)
 class ClassOrder(Options):
     classes: Sequence[str] | None = option(

@@ -26,6 +26,7 @@ from nephroloop.measures.wording import table_row
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.report.page import Link, render_page
 from nephroloop.saving import save, save_json, save_keeping
+from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.writing import to_csv
 
@@ -112,14 +113,19 @@ def report_files(
     return scores, {"scores.csv": table, "report.html": page}
 
 
-def given_scale(slide: Path, out: Path, labels: Path | None = None) -> float | None:
-    """The pixel size that a person gave for this slide's results, in `out` or beside `labels`."""
-    name = slide.absolute().name
-    for scores in map(_scores_in, filter(None, (_folder_of(name, out), labels and labels.parent))):
+def open_as_before(
+    path: Path, um_per_px: float | None, out: Path, labels: Path | None = None
+) -> Slide:
+    """Given no pixel size, use one that was given for its results in `out` or beside `labels`."""
+    name = path.absolute().name
+    folders = filter(None, (_folder_of(name, out), labels and labels.parent))
+    for scores in map(_scores_in, folders if um_per_px is None else ()):
         if (scores.get("slide"), scores.get("scale_source")) == (name, "given"):
-            logger.info("%s: %s µm/px, as was given before.", name, scores["um_per_px"])
-            return scores["um_per_px"]
-    return None
+            slide = open_slide(path, scores["um_per_px"])
+            if scores.get("fingerprint") == slide.fingerprint:
+                logger.info("%s: %s µm/px, as was given before.", name, slide.um_per_px)
+                return slide
+    return open_slide(path, um_per_px)
 
 
 def _folder_of(slide: str, out: str | Path) -> Path:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nephroloop.errors import InputError, OptionError
 from nephroloop.options.training import FolderOptions, ModelChoice
 from nephroloop.options.words import STARTER
-from nephroloop.tasks.job import Job
+from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
@@ -55,7 +55,8 @@ def run(job: Job) -> None:
         raise OptionError("--model", f"is not used to {choice.action}. Clear it.")
     if choice.model:
         model = _for_this_folder(job, fetch_model(shelf, choice.model), choice.model)
-        shelf.make_current(store_model(shelf, model, "A nephroloop model, added from a file."))
+        with finishing():
+            shelf.make_current(store_model(shelf, model, "A nephroloop model, added from a file."))
     elif choice.action == ModelChoice.USE_FILE:
         raise OptionError("--model", "is empty. Choose a model's file.")
     elif choice.action == ModelChoice.USE_STARTER:

@@ -4,7 +4,7 @@ from nephroloop.options.segmenting import QueueOptions
 from nephroloop.options.training import FolderOptions
 from nephroloop.options.words import EVERY_LAYER, Scope
 from nephroloop.progress import part_of
-from nephroloop.tasks.job import Job
+from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
 
 _REGIONS = 8
@@ -37,7 +37,8 @@ def run(job: Job) -> None:
     progress(0.5, "Cutting the pictures")
     page = render_queue(title, entries, len(ranked))
     home = item["folderId"] if options.scope == Scope.SLIDE else job.folder["_id"]
-    file = archive.replace_file(home, f"Review queue for {title}.html", page)
+    with finishing():
+        file = archive.replace_file(home, f"Review queue for {title}.html", page)
     progress(1, f"{len(ranked)} places to review")
     print(f"{len(ranked)} places to review in {title}.\nQueue: {archive.page_address(file)}")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from nephroloop.errors import OptionError
 from nephroloop.options.cohorts import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
-from nephroloop.tasks.job import Job
+from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
@@ -78,15 +78,15 @@ def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = N
     """What comes of a table is kept with that table, which may be more private than the slides."""
     from nephroloop.report.study import study_files
 
-    archive = job.archive
-    if table_id:
-        item = _item_of(job, table_id)
-        archive.writable_folder(item["folderId"])
-    else:
-        item = archive.item_named(job.folder["_id"], f"Agreement in {job.folder['name']}")
-    prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
-    files = study_files(name, findings).items()
-    *_, page = (archive.attach(item, prefix + file, content) for file, content in files)
+    archive, files = job.archive, study_files(name, findings).items()
+    with finishing():
+        if table_id:
+            item = _item_of(job, table_id)
+            archive.writable_folder(item["folderId"])
+        else:
+            item = archive.item_named(job.folder["_id"], f"Agreement in {job.folder['name']}")
+        prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
+        *_, page = (archive.attach(item, prefix + file, content) for file, content in files)
     job.progress(1, findings.summary)
     print(f"{findings.in_words()}\nReport: {archive.page_address(page)}")
 

@@ -118,10 +118,10 @@ def run_export(job: Job) -> None:
         return encode_layers(name, layers, classes, open_item(job.archive, item, um_per_px=1))
 
     if options.scope == Scope.SLIDE:
-        for name, content in encode(
-            job.item, SlideAnnotations(job.archive, job.item).required()
-        ).items():
-            print(f"{name}: {job.attach(name, content)}")
+        encoded = encode(job.item, SlideAnnotations(job.archive, job.item).required())
+        with finishing():
+            for name, content in encoded.items():
+                print(f"{name}: {job.attach(name, content)}")
         return
     bundle, slides = io.BytesIO(), 0
     with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as files:
@@ -130,7 +130,8 @@ def run_export(job: Job) -> None:
             for name, content in encode(found.item, found.layers).items():
                 files.writestr(name, content)
     name = f"Outlines of {job.folder['name']} ({options.format}).zip"
-    print(f"{slides} slides: {job.publish(name, bundle.getvalue())}")
+    with finishing():
+        print(f"{slides} slides: {job.publish(name, bundle.getvalue())}")
 
 
 IMPORT = Task(
