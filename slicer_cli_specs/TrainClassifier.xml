@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>TrainClassifier</title>
   <description>Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested on patients that it did not learn from. For research use only.</description>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>TrainClassifier</label>

@@ -48,3 +48,7 @@ def run_python(*arguments, **options):
 def named(layers, name="Glomeruli"):
     (layer,) = (layer for layer in layers if layer.name == name)
     return layer
+
+
+def found_mm2(tissue):
+    return np.count_nonzero(tissue.mask) * tissue.um_per_px**2 / 1e6

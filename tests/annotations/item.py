@@ -35,9 +35,9 @@ def proposal(*shapes, misses=(), **origin):
 
 
 class Item:
-    def __init__(self):
+    def __init__(self, clock=1):
         self.documents = []
-        self._clock = count(1)
+        self._clock = count(clock)
 
     def layers(self):
         documents = json.loads(json.dumps(self.documents))

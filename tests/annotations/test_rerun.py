@@ -2,11 +2,13 @@ import copy
 import json
 import math
 
+import numpy as np
 import pytest
 import shapely
 
 from nephroloop import read_layers, write_results
 from nephroloop.annotations import dsa
+from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.rerun import carry_forward, is_news
 from nephroloop.annotations.truth import has_truth, truth_of
 from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, cell, disc, found, proposal
@@ -286,3 +288,33 @@ def test_a_rerun_that_changes_nothing_is_not_news(item):
     assert not news()
     item.delete(first, 1)
     assert news()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_region_that_crosses_itself_can_be_segmented_again_and_again(seed):
+    turns, item = np.linspace(0, 2.2 * np.pi, 60), Item()
+    radii = np.random.default_rng(seed).uniform(900, 1000, (60, 1))
+    region = solid(shapely.Polygon((np.c_[np.cos(turns), np.sin(turns)] * radii).round()))
+    for _ in range(3):
+        item.segment(found(0), region=region)
+    assert item.layer().origin.region.area == pytest.approx(region.area)
+
+
+def test_a_deleted_outline_comes_back_if_a_person_copies_it_to_her_own_annotation():
+    item = Item()
+    item.delete(item.segment(found(0), found(1)), 0)
+    item.segment(found(0), found(1))
+    item.draw(item.post({"name": "Mine", "elements": []}), disc(0))
+    assert len(item.at(0)) == 1
+
+
+def test_annotations_that_are_downloaded_and_uploaded_keep_their_deletions_and_review():
+    item, copy = Item(), Item(clock=100)
+    item.segment(found(0))
+    item.draw(item.post({"name": "Mine", "elements": []}), disc(1))
+    item.delete(item.segment(found(0)), 1)
+    item.segment(found(0))
+    item.review_all()
+    for document in item.documents:
+        copy.post(document["annotation"])
+    assert (len(copy.at(0)), copy.at(1), copy.layer().awaits_review) == (1, [], False)

@@ -121,7 +121,7 @@ class Lab:
         names = (file["name"].replace(self.folder["name"], "") for file in self.files())
         rounds = archive.get("annotation", {"itemId": item["_id"]})
         return {
-            "files": Counter(re.sub(r"^(Model|Classifier) \d+", r"\1", name) for name in names),
+            "files": Counter(re.sub(r"^(Model|Classifier) \d+ .*", r"\1", name) for name in names),
             "annotations": Counter(document["annotation"]["name"] for document in rounds),
             "layers": {m.name: (m.keys, m.awaits_review) for m in read_standing(archive, item)},
             "metadata": (sorted(item["meta"]), item["meta"]["nephroloop_columns"]),

@@ -18,6 +18,9 @@ class Proxy(ThreadingHTTPServer):
         self.fault = lambda method, address: None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def handle_error(self, request, address):
+        """A cancelled task hangs up."""
+
 
 class _Handler(BaseHTTPRequestHandler):
     def relay(self):

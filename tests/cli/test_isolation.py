@@ -10,7 +10,7 @@ from tests.watched import command, run_watched
 ON_A_FULL_DISK = """
 import contextlib, pathlib
 def files():
-    return {{path: path.read_bytes() for path in pathlib.Path("disk").rglob("*.*") if path.is_file()}}
+    return {{p: p.read_bytes() for p in pathlib.Path("disk").rglob("*.*") if p.is_file()}}
 {succeeding}
 with contextlib.suppress(OSError), open("disk/filling", "wb", 0) as filling:
     while True:

@@ -166,3 +166,10 @@ def test_a_region_is_never_called_inadequate(segmenter, biopsy_slide):
 def test_a_scale_from_the_objective_is_flagged():
     slide = replace(SLIDE, scale=Scale(2, "estimated from the objective"))
     assert any("estimates" in flag for flag in score(slide, [CORTEX]).flags)
+
+
+def test_a_scarred_vessel_casts_no_doubt_on_glomeruli_or_ifta():
+    own = [Layer("Glomeruli", (band(0, 50, "glomerulus"),)), Layer("IFTA", ()), CORTEX]
+    vessels = Layer("", (band(100, 150, "arteriosclerosis"), band(200, 250, "intimal fibrosis")))
+    scores = score(SLIDE, [*own, vessels])
+    assert (scores.glomerulosclerosis_band, scores.banff_ci) == ("minimal", 0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from nephroloop.errors import OptionError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import load_model, new_model
@@ -35,3 +36,9 @@ def test_a_network_saves_loads_and_agrees_with_its_int8_form(architecture, biops
 
 def test_fpn_has_no_norm_that_depends_on_the_window():
     assert not any(isinstance(module, torch.nn.GroupNorm) for module in build("fpn")[1].modules())
+
+
+@pytest.mark.parametrize("encoder", ["hf-hub:someone/net", "local-dir:/tmp"])
+def test_a_card_cannot_make_timm_fetch_anything(encoder):
+    with pytest.raises(OptionError, match="it is a path or an address"):
+        Network(LayerCard("Glomeruli", ("a",), 3, "unet", encoder))

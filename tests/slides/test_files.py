@@ -11,7 +11,7 @@ from nephroloop.errors import SlideError
 from nephroloop.slides.box import Box
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.synthetic.scanner import write_slide
-from tests.helpers import filled, save_picture
+from tests.helpers import filled, found_mm2, save_picture
 from tests.slides.ndpi import write_ndpi
 
 PER_CM = {"resolution": (1e4, 1e4), "resolutionunit": "CENTIMETER"}
@@ -126,7 +126,7 @@ def test_no_scale_or_a_printers_scale_is_an_error_naming_the_option(dpi, tile, t
     tifffile.imwrite(path, filled(1000, 500), tile=tile, **resolution)
     with pytest.raises(SlideError, match=r"bare\.tif does not say .* --um-per-px"):
         open_slide(path)
-    assert open_slide(path, 2).tissue.area_mm2 == pytest.approx(2, rel=0.02)
+    assert found_mm2(open_slide(path, 2).tissue) == pytest.approx(2, rel=0.02)
 
 
 def test_objective_power_alone_gives_a_stated_estimate(pixels, tmp_path, caplog):
@@ -171,3 +171,15 @@ def test_any_file_of_a_dicom_series_or_its_folder_opens_the_whole(given, data, t
 
 def test_dicom_gives_its_scale(data):
     assert open_slide(data / "formats/slides/sm_image.dcm").um_per_px == 0.499
+
+
+def test_levels_that_are_not_marked_as_reduced_are_used(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for side in (1024, 256):
+            layout = {"tile": (256, 256), "compression": "jpeg", "metadata": None}
+            tiff.write(filled(side, side), **layout, **PER_CM)
+    assert max(open_slide(tmp_path / "a.tif").pyramid.downsamples) == 32
+
+
+def test_a_scale_from_numpy_is_a_plain_number(biopsy_path):
+    assert type(open_slide(biopsy_path, np.float64(2)).um_per_px) is float

@@ -4,7 +4,7 @@ import pytest
 
 from nephroloop import open_slide
 from nephroloop.synthetic.biopsy import draw_biopsy
-from tests.helpers import filled, slide_of
+from tests.helpers import filled, found_mm2, slide_of
 
 PENS = {"green": (40, 140, 90), "blue": (40, 70, 190), "black": (35, 35, 40), "red": (220, 45, 50)}
 
@@ -27,14 +27,14 @@ def test_three_cores_of_any_depth_and_a_pen_mark_are_three_cores(pen, depth, cor
     noisy = pixels + np.random.default_rng(0).normal(0, 3, pixels.shape)
     tissue = slide_of(noisy.clip(0, 255).astype(np.uint8), 2).tissue
     assert cv2.connectedComponents(tissue.mask.view(np.uint8))[0] == 1 + 3
-    assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+    assert found_mm2(tissue) == pytest.approx(area_mm2(cores), rel=0.05)
 
 
 def test_a_pen_mark_that_touches_a_core_is_not_added_to_it(cores):
     pixels = cores.pixels.copy()
     cv2.line(pixels, (150, 50), (150, 2200), PENS["green"], 200)
     cv2.line(pixels, (150, 450), (330, 450), PENS["green"], 100)
-    assert slide_of(pixels, 2).tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+    assert found_mm2(slide_of(pixels, 2).tissue) == pytest.approx(area_mm2(cores), rel=0.05)
 
 
 @pytest.mark.parametrize("tint", [(1, 1, 1), (0.95, 0.88, 0.95), (0.85, 0.85, 0.78)])
@@ -43,12 +43,12 @@ def test_black_borders_unscanned_tiles_and_tinted_glass_are_not_tissue(tint, cor
     pixels[:90], pixels[:, :120], pixels[-100:] = 0, 0, 255
     tissue = slide_of(pixels, 2).tissue
     assert cv2.connectedComponents(tissue.mask.view(np.uint8))[0] == 1 + 3
-    assert tissue.area_mm2 == pytest.approx(area_mm2(cores), rel=0.05)
+    assert found_mm2(tissue) == pytest.approx(area_mm2(cores), rel=0.05)
 
 
 @pytest.mark.parametrize("colour", [(255, 255, 255), (0, 0, 0), (236, 228, 235)])
 def test_a_blank_slide_has_no_tissue(colour):
-    assert slide_of(filled(900, 700, colour), 2).tissue.area_mm2 == 0
+    assert found_mm2(slide_of(filled(900, 700, colour), 2).tissue) == 0
 
 
 def test_every_labelled_glomerulus_of_the_real_training_set_is_in_tissue(data):

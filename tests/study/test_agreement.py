@@ -172,4 +172,9 @@ def test_raters_are_compared_only_where_all_of_them_looked(mark, top, bottom):
         rater((0, 10, "ifta"), (60, 90, "ifta")),
     )
     ratings = ratings_of("IFTA", [(slide_of(filled(100, 100), 16), {"A": first, "B": second})])
-    assert ratings.values == [pytest.approx([20, 20], abs=0.5)]
+    assert ratings.cases["slide.tif"] == pytest.approx([20, 20], abs=0.5)
+
+
+def test_the_peoples_sd_is_no_rater_beside_a_model(run):
+    rows = [[*row[:3], round(np.std(row[:3], ddof=1), 1), row[3]] for row in JUDGES]
+    assert run(rows, ["A", "B", "C", "SD", "model"])["raters"] == ["A", "B", "C", "model"]

@@ -61,12 +61,12 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     return polygon
 
 
-def checked(geometries: Sequence[Geometry]) -> Sequence[Geometry]:
-    """Geometry that we wrote was valid, so any other has been damaged."""
-    is_near = (np.abs(shapely.get_coordinates(geometries)) < _FARTHEST_PX).all()
-    if not (is_near and shapely.is_valid(geometries).all()):
+def checked(geometries: Sequence[Geometry]) -> list[Geometry]:
+    """Geometry that we wrote. It was valid, but rounding may have made it touch itself."""
+    if not (np.abs(shapely.get_coordinates(geometries)) < _FARTHEST_PX).all():
         raise ValueError("an outline in its record is damaged")
-    return geometries
+    validity = zip(geometries, shapely.is_valid(geometries), strict=True)
+    return [geometry if is_valid else solid(geometry) for geometry, is_valid in validity]
 
 
 def ellipse(x: float, y: float, width: float, height: float, radians: float = 0) -> Polygon:

@@ -93,11 +93,18 @@ class Ledger:
         uploaded = _newest_first(a for a in copies if a.created <= review.created)
         return next(iter([a for a in self._sources if a.key == key] or uploaded), None)
 
+    def _rejected_since_download(self, annotation: Annotation) -> frozenset[str]:
+        """A person's annotation that holds all of one that was seen is an upload of that one."""
+        drawn, rejected = annotation.edits.seen().added, self._history.rejected
+        originals = [seen.added for key, seen in self._history.seen.items() if key.startswith("@")]
+        uploaded = frozenset().union(*(keys for keys in originals if keys <= drawn))
+        return uploaded & {shape.key for shape in rejected}
+
     def _held_of(self, annotation: Annotation) -> Seen:
         """Its edits that the latest round holds, from it or from a copy of it."""
         own = annotation.part_id
-        if not own and annotation.key not in self._history.seen:  # It may be an upload of one.
-            return Seen(frozenset(shape.key for shape in self._history.rejected))
+        if not own and annotation.key not in self._history.seen:
+            return Seen(self._rejected_since_download(annotation))
         copies = [
             seen
             for key, seen in self._history.seen.items()

@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 5, 300  # To connect, and to be answered.
 _PROXY_ERRORS = 502, 503, 504
 _RETRY = Retry(4, backoff_factor=0.3, status_forcelist=_PROXY_ERRORS, raise_on_status=False)
 _CUT_SHORT = requests.exceptions.ChunkedEncodingError, requests.JSONDecodeError
-_PAUSES_SECONDS = 0.2, 1, 5, 20
+_PAUSES_SECONDS = 0.2, 0.5, 1, 2, 5, 15, 30, 60, 90, 90
 _WRITE_ACCESS = 1
 
 
@@ -34,11 +34,14 @@ class _Session(requests.Session):
 
 
 def persistently(work: Callable[[], Result]) -> Result:
-    """Try again when a reply is lost. `work` must be safe to repeat."""
+    """Try again when a reply is lost, for about five minutes. `work` must be safe to repeat."""
+    deadline = time.monotonic() + 300
     for seconds in _PAUSES_SECONDS:
         try:
             return work()
         except LostReplyError:
+            if time.monotonic() > deadline:
+                raise
             time.sleep(seconds)
     return work()
 

@@ -1,5 +1,6 @@
 """A slide's layers, sorted out for measuring: what counts, where it lies, and how sure it is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from nephroloop.slides.slide import Slide
 # Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
 _CORTEX_WITH_GLOMERULI_MM2 = 2.5
 _LEAST_KIDNEY_SHARE = 0.3
+_OF_VESSELS = re.compile("arter|vascul|vessel|intima")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Biopsy:
     def unknown_classes(self, *words: str) -> list[str]:
         """The class of each shape that is in no layer, though its name has one of the words."""
         groups = (shape.group for m in self.layers if not m.is_ours for shape in m.objects)
-        return [group for group in groups if any(word in group for word in words)]
+        return [g for g in groups if any(word in g for word in words) and not _OF_VESSELS.search(g)]
 
     def mm2(self, area: Geometry) -> float:
         return area.area * self.slide.um_per_px**2 / 1e6

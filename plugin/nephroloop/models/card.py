@@ -1,6 +1,5 @@
 """The card: all that is known about a model, apart from its weights."""
 
-import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -96,8 +95,6 @@ class ModelCard:
                 and 0.1 <= layer.um_per_px <= 32
                 and all(0 <= um <= 100 for um in (layer.gap_um, layer.grain_um))
                 and all(len(figures) == 4 for figures in layer.training.appearances)
-                # timm fetches an encoder whose name is a path, or starts with a hub's.
-                and re.fullmatch(r"[\w.-]+", layer.encoder)
             ):
                 raise ValueError(f"its layer {layer.name} cannot be run")
         return own

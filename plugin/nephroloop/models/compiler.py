@@ -22,14 +22,13 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
     # NNCF 3 imports torch's extension builder, which warns that there is no CUDA toolkit.
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf  # Only after models.openvino has turned their telemetry off.
-    from openvino.tools.ovc import convert_model
 
     logging.getLogger("nncf").setLevel(logging.ERROR)
     predictor = Predictor(network).cpu().float().eval()
     example = torch.zeros(1, 256, 256, 3, dtype=torch.uint8)
     # NNCF 3 draws progress bars on standard output.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        graph = convert_model(predictor, example_input=example, input=[[1, -1, -1, 3]])
+        graph = openvino.convert_model(predictor, example_input=example, input=[[1, -1, -1, 3]])
         quantised = nncf.quantize(
             graph,
             nncf.Dataset([patch[None] for patch in patches]),

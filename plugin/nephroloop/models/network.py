@@ -1,5 +1,7 @@
 """The networks, in torch: segmentation-models-pytorch behind one card."""
 
+import re
+
 import safetensors.torch
 import segmentation_models_pytorch as smp
 import torch
@@ -76,6 +78,8 @@ def _build(card: LayerCard, pretrained: bool) -> nn.Module:
         "classes": len(card.classes) + 1,
     }
     try:
+        if not re.fullmatch(r"[\w.-]+", card.encoder):  # timm would fetch what it points to.
+            raise ValueError("it is a path or an address")
         if card.architecture in ("unet-lite", "unet-fine"):
             return _lite_unet(common, is_fine=card.architecture == "unet-fine")
         return _with_batch_norm(smp.create_model(card.architecture, **common))

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -19,6 +20,12 @@ _LAUNCHER = ThreadPoolExecutor(1)
 _SMALLEST_PX = 4 * CONTEXT_PX
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """CUDA's context, cuBLAS and cuDNN take memory too, and torch gives their failures no class."""
+    is_theirs = re.search("out of memory|ALLOC(ATION)?_FAILED", str(error))
+    return isinstance(error, torch.OutOfMemoryError) or bool(is_theirs)
+
+
 class TorchRuntime:
     """Callers read and pin their windows, and trace the answers, while the device runs others.
 
@@ -28,37 +35,54 @@ class TorchRuntime:
     def __init__(self, layer: LayerModel, device: str, threads: int) -> None:
         self._device, self._on_gpu = device, device == "cuda"
         self._too_large_px = math.inf
-        self._predictor = Predictor(Network.load(layer)).eval().to(device)
-        self._predictor.to(memory_format=torch.channels_last)
+        try:
+            self._predictor = Predictor(Network.load(layer)).eval().to(device)
+            self._predictor.to(memory_format=torch.channels_last)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise DeviceMemoryError from error
+            raise
         if not self._on_gpu:
             _LAUNCHER.submit(torch.set_num_threads, threads)
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         height, width = pixels.shape[:2]
         if height * width < self._too_large_px:
-            try:
-                return self._whole(pixels)
-            except torch.OutOfMemoryError as error:
-                if max(height, width) <= _SMALLEST_PX:
-                    raise DeviceMemoryError from error
-                self._too_large_px = max(height * width, _SMALLEST_PX**2 + 1)
-                logger.info("The device's memory is short, so windows are taken in parts.")
+            if (answer := self._whole(pixels)) is not None:
+                return answer
+            if max(height, width) <= _SMALLEST_PX:
+                raise DeviceMemoryError
+            self._too_large_px = min(self._too_large_px, max(height * width, _SMALLEST_PX**2 + 1))
+            logger.info("The device's memory is short, so windows are taken in parts.")
         return self._in_halves(pixels, axis=int(width > height))
 
-    def _whole(self, pixels: np.ndarray) -> np.ndarray:
+    def _whole(self, pixels: np.ndarray) -> np.ndarray | None:
         batch = torch.from_numpy(np.ascontiguousarray(pixels)[None])
         batch = batch.pin_memory() if self._on_gpu else batch
-        answer, arrived = _LAUNCHER.submit(self._launch, batch).result()
+        # Without `blocking`, each waiting thread would spin on a core.
+        arrived = torch.cuda.Event(blocking=True) if self._on_gpu else None
+        if (answer := _LAUNCHER.submit(self._launch, batch, arrived).result()) is None:
+            return None
         if arrived:
             arrived.synchronize()
         return answer[0].numpy()
 
-    def _launch(self, batch: torch.Tensor) -> tuple[torch.Tensor, torch.cuda.Event | None]:
-        """On a GPU this only queues the work. The answer is there once the event has passed."""
-        with torch.inference_mode(), torch.autocast(self._device, torch.float16, self._on_gpu):
-            answer = self._predictor(batch.to(self._device, non_blocking=True))
-            answer = answer.to("cpu", non_blocking=True)
-        return answer, torch.cuda.current_stream().record_event() if self._on_gpu else None
+    def _launch(self, batch: torch.Tensor, arrived: torch.cuda.Event | None) -> torch.Tensor | None:
+        """On a GPU this only queues the work, and the answer is there once `arrived` has passed.
+
+        Running out of memory gives None: a traceback would hold that memory for the next window.
+        """
+        try:
+            with torch.inference_mode(), torch.autocast(self._device, torch.float16, self._on_gpu):
+                answer = self._predictor(batch.to(self._device, non_blocking=True))
+                answer = answer.to("cpu", non_blocking=True)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                return None
+            raise
+        if arrived:
+            arrived.record()
+        return answer
 
     def _in_halves(self, pixels: np.ndarray, axis: int) -> np.ndarray:
         size = pixels.shape[axis]

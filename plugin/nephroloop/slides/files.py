@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.options.segmenting import SlideOptions
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
-from nephroloop.slides.large_image_pyramid import LargeImagePyramid
+from nephroloop.slides.large_image_pyramid import pyramid_of
 from nephroloop.slides.scale import find_scale, scan_corner
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import Opener, Tiff, inspect_tiff
@@ -42,7 +42,7 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
     pyramid = JpegPyramid.fitted(name, opener, tiff, source.sizeX, source.sizeY)
     scale = find_scale(name, source.getNativeMagnification(), um_per_px)
     corner = scan_corner(source.getInternalMetadata() or {})
-    return Slide(name, pyramid or LargeImagePyramid(name, source), scale, corner)
+    return Slide(name, pyramid or pyramid_of(name, source), scale, corner)
 
 
 def _first_dicom(folder: Path) -> Path:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from nephroloop.errors import DamagedSlideError
 from nephroloop.slides.resampling import reduced
+from nephroloop.slides.slide import ArrayPyramid, Pyramid
 from nephroloop.slides.tiles import Place, TiledPyramid
 
 
@@ -58,6 +59,15 @@ class LargeImagePyramid(TiledPyramid):
             yield
         except Exception as error:  # Each reader beneath large-image has errors of its own.
             raise DamagedSlideError(self._name) from error
+
+
+def pyramid_of(name: str, source: Any) -> Pyramid:
+    """A plain picture is one tile, too large for the tile cache, so it is decoded here."""
+    pyramid = LargeImagePyramid(name, source)
+    if source.tileWidth < pyramid.width or source.tileHeight < pyramid.height:
+        return pyramid
+    ((_, pixels),) = pyramid.decode(1, [(0, 0)])
+    return ArrayPyramid(pixels[: pyramid.height, : pyramid.width])
 
 
 def colour_frames(metadata: Mapping[str, Any]) -> list[int]:

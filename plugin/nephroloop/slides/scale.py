@@ -28,7 +28,7 @@ class Scale:
 def find_scale(name: str, metadata: Mapping[str, Any], given_um_per_px: float | None) -> Scale:
     """The scale that the user gave, or else the one in large-image's `metadata`."""
     if given_um_per_px is not None:
-        return Scale(given_um_per_px, "given")
+        return Scale(float(given_um_per_px), "given")
     across, down = (1000 * (metadata.get(key) or 0) for key in ("mm_x", "mm_y"))
     if _FINEST_UM_PER_PX <= across <= _COARSEST_UM_PER_PX:
         if down and not math.isclose(across, down, rel_tol=0.03):

@@ -89,19 +89,10 @@ def _pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
 
 
 def _levels(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> list[tifffile.TiffPage]:
-    """Never the label or macro image, which may name the patient, nor any other picture."""
+    """Never the label or macro image, which may name the patient, nor an OME file's others."""
     first, *others = pages[: len(tiff.pages)]
-    if tiff.is_ome:
-        others = []
-    return [
-        first,
-        *pages[len(tiff.pages) :],
-        *(
-            page
-            for page in others
-            if (first.is_svs or page.is_reduced) and not _ASSOCIATED.search(page.description)
-        ),
-    ]
+    others = [page for page in others if not (tiff.is_ome or _ASSOCIATED.search(page.description))]
+    return [first, *pages[len(tiff.pages) :], *others]
 
 
 def _reach(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:

@@ -53,7 +53,7 @@ class TiledPyramid(ABC):
         yield from ((place, tile) for place, tile in tiles.items() if tile is not None)
         if missing := [place for place, tile in tiles.items() if tile is None]:
             for place, tile in self.decode(downsample, missing):
-                if tile.nbytes < _CACHE.maxsize / 8:  # A plain picture is one huge tile.
+                if tile.nbytes < _CACHE.maxsize / 8:
                     with _CACHE_LOCK:
                         _CACHE[level, place] = tile
                 yield place, tile

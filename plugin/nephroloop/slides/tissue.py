@@ -22,10 +22,6 @@ class Tissue:
     glass_green: float
     """The glass's brightness in the green channel."""
 
-    @property
-    def area_mm2(self) -> float:
-        return int(np.count_nonzero(self.mask)) * self.um_per_px**2 / 1e6
-
 
 def overview_um_per_px(side_um: float) -> float:
     """The overview's scale: coarser on a huge slide, so that its memory is bounded."""

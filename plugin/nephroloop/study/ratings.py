@@ -104,12 +104,21 @@ def _is_summary(table: Table, column: int, first: int) -> bool:
     key = column_key(table.header[column])
     if key not in _STATISTICS or not is_numeric(table, column):
         return key in _SUMMARIES
-    others = (c for c in range(first + 1, len(table.header)) if is_numeric(table, c))
-    rated = [numbers(table, c) for c in others if column_key(table.header[c]) not in _SUMMARIES]
-    rows = [
-        (value, own)
-        for row, value in numbers(table, column).items()
+    others = [
+        other
+        for other in range(first + 1, len(table.header))
+        if is_numeric(table, other) and column_key(table.header[other]) not in _SUMMARIES
+    ]
+    people = [other for other in others if column_key(table.header[other]) not in _MODEL_NAMES]
+    choices = others, people, [other for other in others if other < column]
+    figures, statistic = numbers(table, column), _STATISTICS[key]
+    return any(_fits(figures, statistic, [numbers(table, c) for c in own]) for own in choices)
+
+
+def _fits(figures: dict[int, float], statistic: Callable, rated: list[dict[int, float]]) -> bool:
+    fits = [
+        np.isclose(statistic(own), figure, 0.03, 0.1).any()
+        for row, figure in figures.items()
         if len(own := [values[row] for values in rated if row in values]) > 1
     ]
-    fits = [np.isclose(_STATISTICS[key](own), value, 0.03, 0.1).any() for value, own in rows]
-    return sum(fits) >= 0.8 * len(fits)
+    return sum(fits) > 0.8 * len(fits)

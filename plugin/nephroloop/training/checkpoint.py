@@ -1,6 +1,7 @@
 """What a long run saves as it goes, so that it can carry on after an interruption."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,8 @@ from safetensors import SafetensorError
 
 from nephroloop.models.network import Network
 from nephroloop.saving import save
+
+logger = logging.getLogger(__name__)
 
 
 class Shelf(Protocol):
@@ -71,6 +74,7 @@ def resume(content: bytes | None, run: str, latest: Network, best: Network) -> P
     except (SafetensorError, KeyError, TypeError, ValueError):
         return Position(run)
     if position.run != run:
+        logger.warning("The checkpoint is of other labels or options, so this run starts afresh.")
         return Position(run)
     for prefix, network in (("latest", latest), ("best", best)):
         network.load_state_dict(

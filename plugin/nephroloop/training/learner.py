@@ -17,6 +17,7 @@ from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, Model
 from nephroloop.options.training import TrainOptions
 from nephroloop.progress import Progress, part_of
+from nephroloop.tables.ids import id_key
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import Shelf
 from nephroloop.training.device import to_device, torch_device
@@ -162,7 +163,7 @@ def _sampler(
             "all that is corrected or reviewed is on glass, or on slides that are held out for "
             "validation. Correct another slide.",
         )
-    patients = [lesson.patient or lesson.slide.fingerprint for lesson in split.training]
+    patients = [id_key(lesson.patient) or lesson.slide.fingerprint for lesson in split.training]
     return PatchSampler(sheets, patients, card, recipe, seed)
 
 
@@ -175,7 +176,10 @@ def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
 
 def _name_run(card: LayerCard, parent: Model | None, split: Split, settings: TrainOptions) -> str:
     truths = sorted(truth.known.wkb for lesson in split.training for truth in lesson.truths)
-    facts = card, parent and parent.card.id, split.record, settings.minutes, settings.seed, truths
+    record, network = split.record, (card.architecture, card.encoder, float(card.um_per_px))
+    slides = record.training_fingerprints, record.validation_fingerprints, record.validation_strips
+    run = float(settings.minutes), settings.seed, settings.preset
+    facts = network, card.classes, parent and parent.card.id, slides, run, truths
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

@@ -14,6 +14,7 @@ from torch.optim.swa_utils import AveragedModel
 
 from nephroloop.errors import DeviceMemoryError
 from nephroloop.models.network import Network
+from nephroloop.models.torch_runtime import is_out_of_memory
 from nephroloop.progress import Progress
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import Position
@@ -112,10 +113,12 @@ class _Stepper:
                 logits = network(rgb.contiguous(memory_format=torch.channels_last))
             loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
             loss.backward()
-        except torch.OutOfMemoryError:
-            return None
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
-        self._optimiser.step()
+            nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+            self._optimiser.step()
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                return None
+            raise
         return loss.detach(), patch_losses
 
 
