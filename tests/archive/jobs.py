@@ -18,7 +18,7 @@ class Jobs:
         (cli,) = [cli for cli in self.archive.get("slicer_cli_web/cli") if cli["name"] == task]
         file = min(self.archive.listFile(item["_id"]), key=lambda file: file["_id"])
         form = {"slide": file["_id"], "girderApiUrl": "", "girderToken": "", **form}
-        return self.archive.post(f"slicer_cli_web/cli/{cli['_id']}/run", form)
+        return self.archive.post(f"slicer_cli_web/cli/{cli['_id']}/run", data=form)
 
     def wait(self, job, until=lambda job: job["result"]):
         deadline = time.monotonic() + 240
@@ -62,9 +62,9 @@ def use_key(monkeypatch, stack, client):
 def user_with_access(stack, archive, folder, login, level):
     """A new user's connection. Level 0 may read the folder and its annotations, and 1 may edit."""
     user = archive.createUser(login, f"{login}@example.invalid", "Test", "User", "a-password")
-    access = json.dumps({"users": [{"id": user["_id"], "level": level}]})
+    access = json.dumps({"users": [{"id": user["_id"], "level": level}], "groups": []})
     archive.setFolderAccess(folder["_id"], access, False)
-    archive.put(f"annotation/folder/{folder['_id']}/access", {"access": access})
+    archive.put(f"annotation/folder/{folder['_id']}/access", {"access": access, "public": False})
     client = Archive(f"{stack.url}/api/v1")
     client.authenticate(login, "a-password")
     return client

@@ -70,11 +70,11 @@ def test_the_examples_run_cover_every_command_and_contact_only_the_archive(
 ):
     write_what_the_docs_name(tmp_path)
     use_key(monkeypatch, stack, archive)
-    kidney = {"parentType": "collection", "parentId": archive.createCollection("Kidney")["_id"]}
-    archive.put(f"folder/{lab.folder['_id']}", kidney | {"name": "Biopsies"})
+    archive.put(f"folder/{lab.folder['_id']}", {"name": "Documented"})
     archive.put(f"item/{lab.item['_id']}", {"name": "biopsy.svs"})
     script, commands = "", set()
     for language, code in examples():
+        code = code.replace("/Kidney/Biopsies", "/Kidney/Documented")  # Other tests use that one.
         if language == "python":
             script += f"exec({code!r}, {{}})\n"
         for program, *words in lines_of(code) if language == "sh" else ():

@@ -160,9 +160,8 @@ class Archive(girder_client.GirderClient):
             yield
         except girder_client.HttpError as error:
             is_lost = method == "POST" and error.status in _PROXY_ERRORS
-            cure = " Its disk may be full: ask its admin, then run this again." * (
-                error.status == 500
-            )
+            is_unstored = method != "GET" and error.status == 500
+            cure = " Its disk may be full: ask its admin, then run this again." * is_unstored
             raise (LostReplyError if is_lost else ArchiveError)(
                 archive,
                 f"answered {error.status} to {method} {path}: {error.responseText[:300]}{cure}",
