@@ -242,3 +242,9 @@ def test_real_exports_give_valid_polygons(name, data):
     shapes = [shape for layer in read_layers(data / "formats" / name) for shape in layer.shapes]
     assert shapes
     assert all(shape.geometry.is_valid and shape.geometry.area > 0 for shape in shapes)
+
+
+def test_a_labelme_rectangle_beyond_any_slide_is_a_bad_element(read):
+    shape = {"label": "glomerulus", "shape_type": "rectangle", "points": [[0, 0], [9, 1e308]]}
+    with pytest.raises(LabelError, match=r"number 1 .*far outside any slide"):
+        read("a.json", json.dumps({"shapes": [shape]}))

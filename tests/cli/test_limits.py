@@ -49,7 +49,7 @@ def huge_png(path):
 
 
 def wide_slide(path):
-    tiles = (None for _ in range(2_048_000 // 256))
+    tiles = (b"" for _ in range(2_048_000 // 256))
     layout = {"shape": (256, 2_048_000, 3), "dtype": "uint8", "tile": (256, 256)}
     tifffile.imwrite(path, tiles, compression="jpeg", metadata=None, **layout)
 

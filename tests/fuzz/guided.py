@@ -9,6 +9,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nephroloop"]):
+    from nephroloop.annotations import limits
     from tests.fuzz.mutation import mutated
     from tests.fuzz.readers import READERS
 
@@ -36,8 +37,10 @@ def main(name, seconds):
                 print(f"{kept}: {error!r:.200}", flush=True)
 
     logging.disable()
-    limits = f"-max_total_time={seconds}", "-max_len=30000", "-timeout=20", "-rss_limit_mb=2000"
-    flags = *limits, f"-artifact_prefix={corpus.parent}/failed-{name}-", "-verbosity=0"
+    # A few bytes of PNG can hold a million specks. Lower limits keep such runs short.
+    limits.MAX_SHAPES, limits.MAX_VERTICES = 500, 50_000
+    caps = f"-max_total_time={seconds}", "-max_len=30000", "-timeout=20", "-rss_limit_mb=2000"
+    flags = *caps, f"-artifact_prefix={corpus.parent}/failed-{name}-", "-verbosity=0"
     atheris.Setup([name, str(corpus), *flags, "-print_final_stats=1"], read, custom_mutator=mutate)
     atheris.Fuzz()
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from nephroloop import Segmenter
 from nephroloop.errors import OptionError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.compiler import compile_layer
@@ -11,6 +12,7 @@ from nephroloop.models.model import load_model, new_model
 from nephroloop.models.network import Network
 from nephroloop.models.runtime import open_runtime
 from nephroloop.options.words import ARCHITECTURES
+from tests.helpers import filled, slide_of
 
 
 def build(architecture):
@@ -32,6 +34,8 @@ def test_a_network_saves_loads_and_agrees_with_its_int8_form(architecture, biops
     )
     assert fast.shape == exact.shape == (2, 160, 224)
     assert np.abs(fast.astype(int) - exact).mean() < 4
+    (found,) = Segmenter(model=tmp_path / "m").segment(slide_of(filled(30, 30), 3))
+    assert all(shape.geometry.bounds[2] <= 30 for shape in found.shapes)
 
 
 def test_fpn_has_no_norm_that_depends_on_the_window():

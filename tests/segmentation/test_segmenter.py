@@ -63,9 +63,11 @@ def test_window_threads_and_precision_barely_change_the_result(options, usual, s
     least = 0.98 if "device" in options else 0.99
     assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= least
     # IFTA fades out, so its outline moves with the least change. Its share of the cortex holds.
-    assert union_of(ifta.shapes).area == pytest.approx(
-        union_of(usual[2].shapes).area, abs=0.005 * union_of(cortex.of("cortex")).area
-    )
+    shares = [
+        union_of(scar.shapes).area / union_of(own.of("cortex")).area
+        for own, scar in ((cortex, ifta), usual[1:])
+    ]
+    assert shares[0] == pytest.approx(shares[1], abs=0.005)
 
 
 def test_a_fragment_of_a_third_of_a_millimetre_is_counted(segmenter, biopsy):

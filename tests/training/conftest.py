@@ -2,6 +2,7 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 from nephroloop.training import learner, loop
 
@@ -12,6 +13,7 @@ def steps(monkeypatch):
 
     def set_steps(count):
         def optimise(network, sampler, rehearsal, recipe, position, seconds, checks, progress):
+            torch.set_num_threads(1)  # Two would wait for each other, with other tests running.
             monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
             return loop.optimise(network, sampler, rehearsal, recipe, position, count, 4, progress)
 

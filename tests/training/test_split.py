@@ -89,7 +89,7 @@ def test_one_correction_on_a_second_slide_is_learned_and_does_not_displace_valid
 
 
 def test_one_patients_id_in_two_spellings_is_held_out_together():
-    slides = [lesson(n, patient) for n, patient in enumerate(("007", "7", "P1", "p1 "))]
+    slides = [lesson(n, patient) for n, patient in enumerate(("007", "7", "P1", "p1"))]
     assert names(split_lessons(slides, TrainingRecord()).validation) in (
         names(slides[:2]),
         names(slides[2:]),

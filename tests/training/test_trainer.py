@@ -13,6 +13,7 @@ from nephroloop import (
     evaluate,
     load_model,
     open_slide,
+    read_layers,
     score,
     train,
     write_layers,
@@ -27,6 +28,7 @@ from nephroloop.errors import InputError
 from nephroloop.models.model import STARTER_PATH
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.training.recipes import PRESETS
+from tests.helpers import dice
 
 
 def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative=False):
@@ -120,9 +122,11 @@ def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
     steps(160)
     outcome = train(lab(tmp_path / "a", (11, 12, 13), with_vessels), tmp_path / "out")
     assert outcome.model.card.layers[0].classes == ("glomerulus", "sclerotic glomerulus", "vessel")
-    assert (
-        figures(lab(tmp_path / "b", [14], with_vessels), tmp_path / "out")["vessel"]["dice"] > 0.6
-    )
+    other = lab(tmp_path / "b", [14], with_vessels) / "14.tif"
+    (layer,) = Segmenter(model=tmp_path / "out", layers=["Glomeruli"]).segment(open_slide(other))
+    # After so few steps, chance decides whether they are sure enough to propose or only to queue.
+    found = [shape for shape in (*layer.objects, *layer.likely_misses) if shape.group == "vessel"]
+    assert dice(found, read_layers(other.with_suffix(".json"))[0].of("vessel")) > 0.6
 
 
 def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_path):

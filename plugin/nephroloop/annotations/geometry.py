@@ -15,6 +15,13 @@ from nephroloop.slides.slide import Slide
 
 _FARTHEST_PX = 1e8
 _MOST_WINDING = 100
+_CONTOURS: dict = {
+    "corner_mask": False,
+    "line_type": contourpy.LineType.Separate,
+    "fill_type": contourpy.FillType.OuterOffset,
+    "quad_as_tri": False,
+    "z_interp": contourpy.ZInterp.Linear,
+}
 _OUTLINES: WeakKeyDictionary[Slide, Geometry] = WeakKeyDictionary()
 
 
@@ -45,8 +52,8 @@ def rounded(geometry: Geometry) -> list[Polygon]:
 def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     """A polygon from a file's rings of points, which need not be valid. Z is dropped."""
     rings = [np.array([point[:2] for point in ring], float) for ring in (outline, *holes)]
-    if not all((np.abs(ring) < _FARTHEST_PX).all() for ring in rings):
-        raise ValueError("a coordinate is not a number, or is far outside any slide")
+    for ring in rings:
+        _check_near(ring)
     if len(rings[0]) < 3:
         return Polygon()
     polygon = Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
@@ -62,11 +69,15 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
 
 
 def checked(geometries: Sequence[Geometry]) -> list[Geometry]:
-    """Geometry that we wrote. It was valid, but rounding may have made it touch itself."""
-    if not (np.abs(shapely.get_coordinates(geometries)) < _FARTHEST_PX).all():
-        raise ValueError("an outline in its record is damaged")
+    """Valid geometry from a file's. Even ours may touch itself, once it has been rounded."""
+    _check_near(shapely.get_coordinates(geometries))
     validity = zip(geometries, shapely.is_valid(geometries), strict=True)
     return [geometry if is_valid else solid(geometry) for geometry, is_valid in validity]
+
+
+def _check_near(coordinates: np.ndarray) -> None:
+    if not (np.abs(coordinates) < _FARTHEST_PX).all():
+        raise ValueError("a coordinate is not a number, or is far outside any slide")
 
 
 def ellipse(x: float, y: float, width: float, height: float, radians: float = 0) -> Polygon:
@@ -82,7 +93,7 @@ def rectangle(x: float, y: float, width: float, height: float, radians: float = 
 def _placed(
     unit: Polygon, x: float, y: float, width: float, height: float, radians: float
 ) -> Polygon:
-    polygon_from([(x, y), (width, height)])  # To check the numbers.
+    _check_near(np.array([x, y, width, height], float))
     cos, sin = math.cos(radians), math.sin(radians)
     matrix = [width * cos, -height * sin, width * sin, height * cos, x, y]
     return affinity.affine_transform(unit, matrix)
@@ -99,8 +110,12 @@ def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
     """
     x, y, width, height = cv2.boundingRect((field > 0.5).view(np.uint8))
     box = Box(x, y, x + width, y + height).grown(1).clipped(Box(0, 0, *field.shape[::-1]))
-    padded, left, top = np.pad(field[box.slices].astype(np.float64), 1), left + box[0], top + box[1]
-    generator = contourpy.contour_generator(z=padded, fill_type="OuterOffset")
+    padded = np.zeros((box.height + 2, box.width + 2))
+    padded[1:-1, 1:-1], left, top = field[box.slices], left + box.left, top + box.top
+    # contourpy's own factory would take longer than the tracing, to look for values to mask.
+    generator = contourpy.SerialContourGenerator(
+        *np.indices(padded.shape, np.float64)[::-1], padded, None, **_CONTOURS
+    )
     polygons = []
     for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
         outline, *holes = np.split(np.asarray(points) + np.array([left, top]) - 0.5, offsets[1:-1])

@@ -10,7 +10,7 @@ import shapely
 from PIL.PngImagePlugin import PngImageFile
 
 from nephroloop.annotations.elements import read_elements, shapes_from
-from nephroloop.annotations.geometry import ellipse, polygon_from, scaled, trace
+from nephroloop.annotations.geometry import checked, ellipse, polygon_from, scaled, trace
 from nephroloop.annotations.layer import Layer, Shape
 
 _MOST_MASK_PIXELS = 4096**2
@@ -25,7 +25,8 @@ def from_labelme(source: str, document: dict[str, Any], width: int | None) -> li
     step = width / document["imageWidth"] if width and document.get("imageWidth") else 1
 
     def read(shape: dict[str, Any]) -> list[Shape]:
-        return shapes_from(scaled(_geometry(shape), step), shape["label"])
+        (outline,) = checked([scaled(_geometry(shape), step)])
+        return shapes_from(outline, shape["label"])
 
     return [Layer("", read_elements(source, document["shapes"], read))]
 

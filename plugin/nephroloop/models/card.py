@@ -63,6 +63,11 @@ class LayerCard:
         return self.split_touching or self.gap_um > 0
 
     @property
+    def smallest_window_px(self) -> int:
+        """PAN pools a small window down to nothing."""
+        return 128 if self.architecture == "pan" else 1
+
+    @property
     def is_model_labelled(self) -> bool:
         return any("model-labelled" in source for source in self.training.label_sources)
 

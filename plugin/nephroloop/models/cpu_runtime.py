@@ -37,7 +37,7 @@ class CpuRuntime:
         for _ in range(threads):
             self._idle.put(compiled.create_infer_request())
         # OpenVINO 2026.5 can deadlock when two threads make the process's first call at once.
-        self.predict(np.zeros((64, 64, 3), np.uint8))
+        self.predict(np.zeros((128, 128, 3), np.uint8))
 
     def predict(self, pixels: np.ndarray) -> np.ndarray:
         request = self._idle.get()

@@ -19,6 +19,7 @@ from nephroloop.segmentation.crew import Crew
 from nephroloop.segmentation.objects import read_blob
 from nephroloop.segmentation.packed import join_packed, read_packed
 from nephroloop.segmentation.windows import Window, plan_windows, window_around
+from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 Found = tuple[tuple[Shape, ...], tuple[Shape, ...]]
@@ -98,8 +99,10 @@ class Finder:
         self, windows: Sequence[Window], read: Callable[[np.ndarray, Window], Result]
     ) -> list[Result]:
         def run(window: Window) -> Result:
-            pixels = self.slide.read(window.view, self.card.um_per_px)
-            return read(self.runtime.predict(pixels), window)
+            view, least = window.view, self.card.smallest_window_px
+            shown = Box(0, 0, max(view.width, least), max(view.height, least)).moved(*view[:2])
+            answer = self.runtime.predict(self.slide.read(shown, self.card.um_per_px))
+            return read(answer[:, *view.within(shown)], window)
 
         return self.crew.map(self.card.name, run, windows)
 
