@@ -5,30 +5,19 @@ Without the real data, the biopsy's cores are synthetic. `--device cpu-float` tr
 
 import argparse
 import os
-import statistics
 import subprocess
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.scans import BIOPSY
-from benchmarks.speed import PEERS, PEERS_PYTHON, traced_glomeruli
+from benchmarks.speed import PEERS, PEERS_PYTHON, seconds_once_loaded, traced_glomeruli
 from nephroloop import Segmenter, load_model, open_slide
 from nephroloop.models.model import LayerModel, Model, new_model
 from nephroloop.models.network import Network
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.training.recipes import PRESETS
 from tests.helpers import dice
-
-
-def seconds_once_loaded(segmenter: Segmenter, path: Path, runs: int, region=None) -> float:
-    times = []
-    for _ in range(runs + 1):
-        start = time.perf_counter()
-        segmenter.segment(open_slide(path), region)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
 
 
 def finest_preset() -> Model:

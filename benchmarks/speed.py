@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +17,7 @@ import numpy as np
 
 from benchmarks.data import ROOT, real_data
 from benchmarks.scans import BIOPSY, MOSTLY_GLASS
-from nephroloop import load_model, open_slide
+from nephroloop import Segmenter, load_model, open_slide
 from nephroloop.models.runtime import open_runtime
 from nephroloop.slides.box import Box
 
@@ -60,7 +61,8 @@ def traced_glomeruli(scratch: Path) -> tuple[Path, float]:
     from nephroloop.models.network import Network
 
     layer, path = load_model().layers[0], scratch / "network.pt"
-    torch.jit.trace(Network.load(layer), torch.rand(1, 3, 512, 512)).save(path)
+    with warnings.catch_warnings(action="ignore"):  # It is deprecated, but any torch can load it.
+        torch.jit.trace(Network.load(layer), torch.rand(1, 3, 512, 512)).save(path)
     return path, layer.card.um_per_px
 
 
@@ -80,15 +82,27 @@ def peers(scratch: Path, runs: int) -> None:
 
 def floor(scratch: Path, runs: int) -> None:
     """The floor has no glass, margins, resampling, start-up, polygons or report."""
-    path = real_data() / "sections/test/0486052bb.tif"
-    layers = load_model().select(None)
-    for chosen in (layers, layers[:1]):
-        names = ",".join(layer.card.name for layer in chosen)
-        command = [*_NEPHROLOOP, "segment", path, "--out", scratch / "out", "--layers", names]
-        rounds = [(_least_seconds(path, chosen), *once(command)) for _ in range(runs)]
+    segmenter = Segmenter(device="cpu")
+    for path in sorted(real_data().glob("sections/test/*.tif")):
+        command = [*_NEPHROLOOP, "segment", path, "--out", scratch / "out"]
+        rounds = [
+            (_least_seconds(path, segmenter.model.select(None)), *once(command))
+            for _ in range(runs)
+        ]
         least, seconds, megabytes = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{f'Section, {names}: its floor':56}{least:7.2f}")
+        loaded = seconds_once_loaded(segmenter, path, runs)
+        print(f"{f'Section {path.stem}: its floor':56}{least:7.2f}")
         print(f"{'  nephroloop segment':56}{seconds:7.2f}{megabytes:8.0f}{seconds / least:6.1f}x")
+        print(f"{'  Segmenter.segment, once loaded':56}{loaded:7.2f}{loaded / least:14.1f}x")
+
+
+def seconds_once_loaded(segmenter: Segmenter, path: Path, runs: int, region=None) -> float:
+    times = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        segmenter.segment(open_slide(path), region)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
 
 
 def _least_seconds(path: Path, layers: list) -> float:

@@ -129,7 +129,7 @@ def test_a_bad_element_is_named(bad, read):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.json", ""),
+        ("a.json", " "),
         ("a.json", '{"scores": 1}'),
         ("a.json", "[1]"),
         ("a.geojson", geojson(OUTER)[:-9]),
@@ -248,3 +248,8 @@ def test_a_labelme_rectangle_beyond_any_slide_is_a_bad_element(read):
     shape = {"label": "glomerulus", "shape_type": "rectangle", "points": [[0, 0], [9, 1e308]]}
     with pytest.raises(LabelError, match=r"number 1 .*far outside any slide"):
         read("a.json", json.dumps({"shapes": [shape]}))
+
+
+def test_an_empty_file_is_called_empty(read):
+    with pytest.raises(LabelError, match=r"a\.xml is empty"):
+        read("a.xml", "")

@@ -178,3 +178,9 @@ def test_raters_are_compared_only_where_all_of_them_looked(mark, top, bottom):
 def test_the_peoples_sd_is_no_rater_beside_a_model(run):
     rows = [[*row[:3], round(np.std(row[:3], ddof=1), 1), row[3]] for row in JUDGES]
     assert run(rows, ["A", "B", "C", "SD", "model"])["raters"] == ["A", "B", "C", "model"]
+
+
+def test_the_column_of_cases_may_come_last(tmp_path):
+    rows = [f"{str(row)[1:-1]},K-{number}" for number, row in enumerate(JUDGES)]
+    (tmp_path / "t.csv").write_text("\n".join(["A,B,C,D,Case ID", *rows]))
+    assert agree(tmp_path / "t.csv").figures["icc2_1"] == pytest.approx(0.290, abs=5e-4)

@@ -56,6 +56,8 @@ def parse_layers(
     mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
     """As `read_layers`, from a file's name and content."""
+    if not content:
+        raise LabelError(source, "is empty (0 bytes). Export or copy it again.")
     with explained(source):
         layers = _parse(source, content, tuple(map(class_name, classes)), slide, mask_classes)
     if slide:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _SUMMARIES = (
     "mean", "average", "avg", "median", "total", "totals", "sum", "sd", "std", "stdev", "stddev",
     "standarddeviation", "min", "max",
 )  # fmt: skip
+_CASE_NAMES = set(map(column_key, (*BIOPSY, *SLIDE, *PATIENT, "id")))
 _STATISTICS: dict[str, Callable] = {
     "sd": lambda values: [np.std(values), np.std(values, ddof=1)],
     "min": np.min,
@@ -46,17 +47,15 @@ class Ratings:
 
 
 def ratings_in(table: Table) -> Ratings:
-    """A row for each case and a column for each rater. The first column names the case."""
-    is_indexed = not table.header[0] and table.find(*BIOPSY, *SLIDE, *PATIENT, "id") == 1
-    first, columns = int(is_indexed), _rater_columns(table, int(is_indexed))
+    """A row for each case and a column for each rater."""
+    table = _with_cases_first(table)
+    columns = _rater_columns(table)
     names = [table.header[column] for column in columns]
     if twice := [name for name, count in Counter(names).items() if count > 1 or not name]:
         raise TableError(table.name, f"has a rater's column named {twice[0]!r}. Name each once.")
-    ratings, ids = Ratings("rating", names), table.texts(first)
+    ratings, ids = Ratings("rating", names), table.texts(0)
     ratings.left_out += [
-        f"the column {title!r}: not a rater"
-        for title in table.header[first + 1 :]
-        if title not in names
+        f"the column {title!r}: not a rater" for title in table.header[1:] if title not in names
     ]
     cases = {
         row: case
@@ -76,20 +75,34 @@ def ratings_in(table: Table) -> Ratings:
     seen: set[str] = set()
     for row, case in cases.items():
         if (case := case or f"row {row}") in seen:
-            raise TableError(
-                table.cell(row, first), f"names {case!r} again. Give each case one row."
-            )
+            raise TableError(table.cell(row, 0), f"names {case!r} again. Give each case one row.")
         seen.add(case)
         ratings.add(case, [own.get(row) for own in values])
     return ratings
 
 
-def _rater_columns(table: Table, first: int) -> list[int]:
+def _with_cases_first(table: Table) -> Table:
+    """The first column names the case, unless it holds numbers and another is titled as cases."""
+    keys = list(map(column_key, table.header))
+    titled = [column for column, key in enumerate(keys) if key in _CASE_NAMES]
+    if not titled and keys[0] in _MODEL_NAMES:
+        raise TableError(
+            table.name,
+            f"starts with {table.header[0]!r}, which looks like a rater. Title the column that "
+            "names the cases 'case', or add one.",
+        )
+    first = titled[0] if titled and (not keys[0] or is_numeric(table, 0)) else 0
+    order = [first, *(c for c in range(not keys[0], len(keys)) if c != first)]
+    rows = {number: tuple(row[c] for c in order) for number, row in table.rows.items()}
+    return replace(table, header=tuple(table.header[c] for c in order), rows=rows)
+
+
+def _rater_columns(table: Table) -> list[int]:
     """Not those that are empty, that sum up the others, or that are remarks beside numbers."""
     texts = {
         column: [text for text in table.texts(column).values() if not is_missing(text)]
-        for column in range(first + 1, len(table.header))
-        if not _is_summary(table, column, first)
+        for column in range(1, len(table.header))
+        if not _is_summary(table, column)
     }
     numeric = [column for column in texts if is_numeric(table, column)]
     return [
@@ -99,14 +112,14 @@ def _rater_columns(table: Table, first: int) -> list[int]:
     ]
 
 
-def _is_summary(table: Table, column: int, first: int) -> bool:
+def _is_summary(table: Table, column: int) -> bool:
     """SD and Max may be people, so such a column must also hold what it is named for."""
     key = column_key(table.header[column])
     if key not in _STATISTICS or not is_numeric(table, column):
         return key in _SUMMARIES
     others = [
         other
-        for other in range(first + 1, len(table.header))
+        for other in range(1, len(table.header))
         if is_numeric(table, other) and column_key(table.header[other]) not in _SUMMARIES
     ]
     people = [other for other in others if column_key(table.header[other]) not in _MODEL_NAMES]
