@@ -183,3 +183,11 @@ def test_levels_that_are_not_marked_as_reduced_are_used(tmp_path):
 
 def test_a_scale_from_numpy_is_a_plain_number(biopsy_path):
     assert type(open_slide(biopsy_path, np.float64(2)).um_per_px) is float
+
+
+def test_tile_sizes_that_are_fractions_are_damage(tmp_path):
+    write_slide(path := tmp_path / "a.tif", filled(200, 200), 1, (1,))
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags["TileByteCounts"].overwrite(9.5, dtype="f")
+    with pytest.raises(SlideError, match="damaged"):
+        open_slide(path)

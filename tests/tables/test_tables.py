@@ -126,3 +126,15 @@ def test_a_title_as_wide_as_the_table_is_not_its_header():
 def test_a_date_that_could_be_read_two_ways_is_named_in_any_form(text):
     with pytest.raises(TableError, match="row 2, column 'date'"):
         dates(read(f"id,date\na,{text}\n"), 1)
+
+
+def test_a_time_of_absurd_length_is_no_date():
+    with pytest.raises(TableError, match="Give a whole date"):
+        dates(parse_table("t.csv", b"id,date\n1,9:" + b"9" * 29), 1)
+
+
+def test_a_workbook_of_an_unknown_zip_version_is_refused():
+    content = bytearray(to_xlsx([{"a": 1, "b": 2}]))
+    content[content.index(b"PK\1\2") + 6] = 235
+    with pytest.raises(TableError, match="is not a workbook"):
+        parse_table("t.xlsx", bytes(content))

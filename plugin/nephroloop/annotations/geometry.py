@@ -113,9 +113,8 @@ def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
     padded = np.zeros((box.height + 2, box.width + 2))
     padded[1:-1, 1:-1], left, top = field[box.slices], left + box.left, top + box.top
     # contourpy's own factory would take longer than the tracing, to look for values to mask.
-    generator = contourpy.SerialContourGenerator(
-        *np.indices(padded.shape, np.float64)[::-1], padded, None, **_CONTOURS
-    )
+    rows, columns = np.indices(padded.shape, np.float64)
+    generator = contourpy.SerialContourGenerator(columns, rows, padded, None, **_CONTOURS)  # type: ignore[arg-type]
     polygons = []
     for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
         outline, *holes = np.split(np.asarray(points) + np.array([left, top]) - 0.5, offsets[1:-1])

@@ -82,7 +82,5 @@ def _rows(shapes: Sequence[Shape]) -> list[list[Any]]:
 
 def _shapes(rows: list[_Row]) -> tuple[Shape, ...]:
     outlines = checked(shapely.from_geojson([row[0] for row in rows]))
-    return tuple(
-        Shape(outline, **dict(zip(_SHAPE_FIELDS, row[1:], strict=True)))
-        for outline, row in zip(outlines, rows, strict=True)
-    )
+    facts: list[dict] = [dict(zip(_SHAPE_FIELDS, row[1:], strict=True)) for row in rows]
+    return tuple(Shape(outline, **own) for outline, own in zip(outlines, facts, strict=True))

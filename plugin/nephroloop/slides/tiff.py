@@ -132,7 +132,10 @@ def _is_tiled_jpeg(page: tifffile.TiffPage) -> bool:
 def _jpeg_level(page: tifffile.TiffPage) -> JpegLevel:
     marker = _RGB_MARKER if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
     header = JPEG_START + marker + (page.jpegtables or b"")[2:-2]
-    grids = (np.reshape(v, page.chunked[:2]) for v in (page.dataoffsets, page.databytecounts))
+    places = np.array([page.dataoffsets, page.databytecounts]).astype(np.int64, casting="same_kind")
+    if places.min() < 0:
+        raise ValueError("a tile lies before the file's start")
+    grids = places.reshape(2, *page.chunked[:2])
     return JpegLevel(
         page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, header, *grids
     )

@@ -115,6 +115,6 @@ def _date(place: str, cell: Any, day_first: bool) -> date:
             parser.parse(str(cell), dayfirst=day_first, default=datetime(year, n, n)).date()
             for year, n in ((2000, 1), (2001, 2))
         }
-    except (ValueError, OverflowError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise TableError(place, f"is {cell!r}. Give a whole date, such as 2020-04-03.") from error
     return day

@@ -147,7 +147,12 @@ def _sheets(name: str, content: bytes) -> Iterator[list[list[Any]]]:
             sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
             _check_cells(name, (sheet.total_height + 1) * (sheet.total_width + 1))
             yield sheet.to_python(skip_empty_area=False)
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (
+        python_calamine.CalamineError,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        ValueError,
+    ) as error:
         if asked := re.search(r"(\d+) cells requested", str(error)):  # Its own limit is higher.
             _check_cells(name, int(asked[1]))
         raise TableError(
