@@ -133,8 +133,10 @@ def _read_mask(content):
 
 
 def _mask_samples():
-    (ours,) = _exported(".mask.png")
-    return [ours, Image.open(io.BytesIO(ours)).info["nephroloop"].encode(), bytes(range(48))]
+    """Small ones, since atheris 3 keeps the result of every comparison of arrays."""
+    ours = Image.open(io.BytesIO(*_exported(".mask.png")))
+    ours.resize((96, 8)).save(small := io.BytesIO(), "PNG")
+    return [small.getvalue(), ours.info["nephroloop"].encode(), bytes(range(48))]
 
 
 def _read_table(content):
