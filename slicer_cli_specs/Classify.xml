@@ -18,7 +18,7 @@
       <name>classifier</name>
       <longflag>classifier</longflag>
       <label>Classifier</label>
-      <description>A file that train-classifier wrote. Only the archive's task does without, and takes the folder's newest.</description>
+      <description>A .nlclassifier file. Unset in the archive, the folder's newest.</description>
       <channel>input</channel>
     </file>
   </parameters>

@@ -53,7 +53,10 @@ def test_a_labs_own_kind_of_glomerulus_counts_and_any_other_shape_is_named():
     groups = *CLASSES, "crescentic glomerulus", "", "vessel"
     scores = score(SLIDE, proposal(*groups, reviewed="someone"))
     assert scores.glomeruli == 3
-    assert scores.status["glomeruli"] == "provisional: 2 shapes are not counted (no class, vessel)"
+    assert (
+        scores.status["glomeruli"]
+        == "provisional: the count leaves out 2 shapes (no class, vessel)"
+    )
 
 
 @pytest.mark.parametrize(("side", "sclerotic"), [(9, 1), (3, 0)])
@@ -62,7 +65,7 @@ def test_an_outline_painted_over_another_is_counted_once(side, sclerotic):
     painted = Shape(shapely.box(0, 0, side, side), CLASSES[1])
     scores = score(SLIDE, [replace(layer, shapes=(*layer.shapes, painted))])
     assert (scores.glomeruli, scores.globally_sclerotic) == (1, sclerotic)
-    assert "1 outlines inside others" in scores.status["glomeruli"]
+    assert "1 outline inside others" in scores.status["glomeruli"]
 
 
 def test_what_is_ignored_is_not_counted():

@@ -207,5 +207,5 @@ def test_an_untouched_proposal_is_nothing_to_learn_from(segmenter, tmp_path):
 
 def test_labels_of_another_slide_or_scale_are_refused(tmp_path):
     far = Layer("Glomeruli", (Shape(shapely.box(9000, 9000, 9100, 9100), "glomerulus"),))
-    with pytest.raises(InputError, match=r"11\.json has 1 shapes outside 11\.tif"):
+    with pytest.raises(InputError, match=r"11\.json has 1 shape outside 11\.tif"):
         train(lab(tmp_path, [11], lambda _: far), tmp_path / "out")

@@ -23,6 +23,7 @@ from nephroloop.annotations.mask import from_mask, to_mask
 from nephroloop.annotations.standing import standing_layers
 from nephroloop.annotations.vocabulary import GLOMERULI, class_name, classes_of, layer_name
 from nephroloop.errors import LabelError
+from nephroloop.plurals import counted
 from nephroloop.saving import save
 from nephroloop.slides.slide import Slide
 
@@ -124,7 +125,7 @@ def _check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
         problem = (
             "was made for a slide of another size than"
             if sizes
-            else f"has {outside} shapes outside"
+            else f"has {counted(outside, 'shape')} outside"
         )
         raise LabelError(
             source,

@@ -8,6 +8,7 @@ from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import show
 from nephroloop.errors import InputError
 from nephroloop.options.transfer import ClassOrder
+from nephroloop.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,5 +27,6 @@ def run(arguments: argparse.Namespace) -> int:
     slide = arguments.slide and nephroloop.open_slide(arguments.slide, um_per_px=1)
     layers = nephroloop.read_layers(source, classes, slide)
     files = nephroloop.write_layers(target, layers, classes, slide)
-    show(f"{sum(len(layer.shapes) for layer in layers)} shapes: {', '.join(map(str, files))}")
+    shapes = counted(sum(len(layer.shapes) for layer in layers), "shape")
+    show(f"{shapes}: {', '.join(map(str, files))}")
     return 0

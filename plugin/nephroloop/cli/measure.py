@@ -6,6 +6,7 @@ from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.cli.report import add_slide_and_annotations, read_slide_and_annotations
 from nephroloop.options.segmenting import MeasureOptions
+from nephroloop.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,5 +24,5 @@ def run(arguments: argparse.Namespace) -> int:
     morphometry = Morphometry(slide, layers, folder.settings().levels)
     rows = morphometry.measure(ProgressLine(), **MeasureOptions.pick(vars(arguments)))
     table = save_table(folder.path / "objects", rows, COLUMNS)
-    show(f"{slide.name}: {len(rows)} objects. Table: {table}")
+    show(f"{slide.name}: {counted(len(rows), 'object')}. Table: {table}")
     return 0

@@ -12,6 +12,7 @@ from nephroloop.cohort.cases import FAILED, WAITING, list_cases
 from nephroloop.cohort.dispatch import Dispatcher, journal_of
 from nephroloop.errors import InputError
 from nephroloop.options.cohorts import BatchOptions
+from nephroloop.plurals import counted
 from nephroloop.progress import Progress, silent
 from nephroloop.report.cohort import render_cohort
 from nephroloop.saving import prepare_folder, save
@@ -35,7 +36,7 @@ class Cohort:
 
     def summary(self) -> str:
         results = Counter(row["result"] for row in self.rows)
-        return f"{len(self.rows)} slides: " + ", ".join(
+        return f"{counted(len(self.rows), 'slide')}: " + ", ".join(
             f"{n} {kind}" for kind, n in results.items()
         )
 

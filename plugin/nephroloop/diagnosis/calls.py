@@ -9,6 +9,7 @@ import numpy as np
 from nephroloop.diagnosis.classifier import Classifier, Explanation
 from nephroloop.diagnosis.specimens import Specimen
 from nephroloop.options.segmenting import DeviceOptions
+from nephroloop.plurals import counted
 
 TOP = 4
 _FEWEST_TO_CALIBRATE = 6
@@ -67,7 +68,7 @@ def call_patient(classifier: Classifier, specimens: Sequence[Specimen], **option
     card, settings = classifier.card, DeviceOptions(**options)
     kept, notes = [s for s in specimens if s.area_um2 >= card.smallest_um2], []
     if small := len(specimens) - len(kept):
-        notes.append(f"{small} glomeruli are too small, and are left out.")
+        notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
     if kept and kept[0].slide.fingerprint in card.fingerprints:
         notes.append("The classifier learned from this slide, so this is no test of it.")
     route = card.route(settings.device, settings.thread_count)

@@ -16,6 +16,7 @@ from nephroloop.annotations.vocabulary import (
 from nephroloop.measures import bands
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.tally import Tally, percent
+from nephroloop.plurals import counted
 
 _OF_SIZE = ("glomerular_area_um2", "glomerular_diameter_um", "glomerular_volume_um3")
 _OF_SCLEROSIS = (
@@ -53,7 +54,7 @@ def count_glomeruli(biopsy: Biopsy, tally: Tally) -> None:
     else:
         tally.withhold(trust.lacks("segmental sclerosis"), "segmentally_sclerotic")
     if not trust.is_reviewed and (undecided := sum(shape.undecided for shape in glomeruli)):
-        doubt = doubt or f"the model could not tell whether {undecided} glomeruli are sclerotic"
+        doubt = doubt or f"the model could not decide on {counted(undecided, 'glomerulus')}"
     if not (trust.is_reviewed or trust.knows(SCLEROTIC)):
         return tally.withhold(
             trust.lacks("sclerotic glomeruli"), "globally_sclerotic", *_OF_SCLEROSIS
@@ -81,11 +82,13 @@ def _uncounted(biopsy: Biopsy) -> str:
     others = [s.group or "no class" for s in objects if not is_glomerulus(s.group)]
     loose = biopsy.unknown_classes("glom", "scler", "obsol")
     if lost := others + loose:
-        doubts.append(f"{len(lost)} shapes are not counted ({', '.join(sorted(set(lost)))})")
+        doubts.append(
+            f"the count leaves out {counted(len(lost), 'shape')} ({', '.join(sorted(set(lost)))})"
+        )
     own = {s.group for s in biopsy.glomeruli} - {SCLEROTIC, SEGMENTALLY_SCLEROTIC}
     doubts += [f"{name!r} is not counted as sclerotic" for name in sorted(own) if "scler" in name]
     if biopsy.region is None and (nested := len(objects) - len(others) - len(biopsy.glomeruli)):
-        doubts.append(f"{nested} outlines inside others are not counted")
+        doubts.append(f"the count leaves out {counted(nested, 'outline')} inside others")
     return "; ".join(doubts)
 
 
@@ -124,7 +127,7 @@ def measure_components(biopsy: Biopsy, tally: Tally) -> None:
 
     def doubt(*groups: str) -> str:
         of_hosts = biopsy.trust[GLOMERULI].doubt(GLOMERULUS, SCLEROTIC)
-        lacking = f"{bare} glomeruli have no components outlined" if bare else ""
+        lacking = f"no components are outlined in {counted(bare, 'glomerulus')}" if bare else ""
         return trust.doubt(*groups) or of_hosts or lacking
 
     groups = sorted({group for areas in parts for group in areas})

@@ -12,6 +12,7 @@ from nephroloop.measures.grades import grade
 from nephroloop.measures.tally import PROVISIONAL, Tally
 from nephroloop.measures.tubulointerstitial import measure_cortex, measure_tubules
 from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.plurals import counted
 from nephroloop.slides.slide import Slide
 
 Interval = tuple[float, float]
@@ -93,7 +94,7 @@ class Scores:
             return "No tissue"
         parts = {}
         if self.glomeruli is not None:
-            parts["glomeruli"] = f"{self.glomeruli} glomerul{'us' if self.glomeruli == 1 else 'i'}"
+            parts["glomeruli"] = counted(self.glomeruli, "glomerulus")
         if self.globally_sclerotic is not None:
             parts["globally_sclerotic"] = f"{self.globally_sclerotic} globally sclerotic"
         if self.ifta_percent is not None:

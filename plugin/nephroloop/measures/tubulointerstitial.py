@@ -9,6 +9,7 @@ from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, CORTEX, GLOMERUL
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.tally import NOT_TRAINED, Tally, percent
 from nephroloop.measures.trust import Trust
+from nephroloop.plurals import counted
 
 _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
@@ -39,7 +40,7 @@ def measure_cortex(biopsy: Biopsy, tally: Tally) -> None:
 def _strays(biopsy: Biopsy, name: str) -> str:
     layer = biopsy.trust[name].layer
     count = sum(map(layer.is_stray, layer.objects))
-    return f"{count} shapes in {name} have no class of that layer" if count else ""
+    return f"{name} has {counted(count, 'shape')} with no class of that layer" if count else ""
 
 
 def _other_scars(biopsy: Biopsy) -> str:

@@ -147,7 +147,6 @@ class ClassifierChoice(Options):
     classifier: str | None = option(
         None,
         "Classifier",
-        "A file that train-classifier wrote. Only the archive's task does without, and takes the "
-        "folder's newest.",
+        "A .nlclassifier file. Unset in the archive, the folder's newest.",
         "file",
     )

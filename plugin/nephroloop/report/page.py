@@ -23,6 +23,7 @@ from nephroloop.annotations.vocabulary import (
 from nephroloop.measures.biopsy import Biopsy
 from nephroloop.measures.scores import Scores
 from nephroloop.measures.wording import GRADES, WORDING, value_text
+from nephroloop.plurals import counted
 from nephroloop.report.html import render
 from nephroloop.report.pictures import close_up, overview, tubule_map
 
@@ -96,8 +97,8 @@ def _basis(figures: dict[str, Any], name: str) -> str:
         atrophy = f"atrophic tubules {figures['atrophic_tubules_percent']}%"
     arteries = figures["arteries"]
     return {
-        "adequacy": f"{figures['glomeruli']} glomeruli"
-        + (f", {arteries} arteries" if "arteries" not in figures["status"] else ""),
+        "adequacy": counted(figures["glomeruli"], "glomerulus")
+        + (f", {counted(arteries, 'artery')}" if "arteries" not in figures["status"] else ""),
         "banff_ct": atrophy,
         "glomerulosclerosis_band": sclerosis,
         "oxford_c": f"crescents of any type in {figures['crescents_percent']}%",

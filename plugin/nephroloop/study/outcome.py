@@ -9,6 +9,7 @@ import numpy as np
 
 from nephroloop.errors import TableError
 from nephroloop.options.cohorts import OutcomeOptions
+from nephroloop.plurals import counted
 from nephroloop.study import regression
 from nephroloop.study.findings import Findings, Plot, Row, Section
 from nephroloop.study.joining import Case, egfr_slopes, join, pooled
@@ -53,7 +54,8 @@ def outcomes(
         findings.notes.append(f"The clinical table has no column named {', '.join(absent)}.")
     covariates = dict(pair for name in names for pair in _variable(clinical, name, cases).items())
 
-    findings.summary = f"{len(cases)} biopsies, from {sum(len(c.slides) for c in cases)} slides."
+    slides = counted(sum(len(case.slides) for case in cases), "slide")
+    findings.summary = f"{counted(len(cases), 'biopsy')}, from {slides}."
     findings.figures["biopsies"] = len(cases)
     _add_linear(findings, scores, ends)
     _add_groups(findings, scores, groups)
@@ -208,7 +210,7 @@ def _add_cases(
         rows.append({"clinical_row": case.row, "slides": len(case.slides)} | values)
         if lacking := [name for name, value in values.items() if value is None]:
             findings.left_out.append(
-                f"Clinical row {case.row}: out of what needs {', '.join(lacking)}"
+                f"Clinical row {case.row}: left out of the analyses that need {', '.join(lacking)}"
             )
     findings.figures["cases"] = rows
     for name in columns:

@@ -24,7 +24,7 @@ def complete(columns: Mapping[str, np.ndarray]) -> list[np.ndarray]:
     values = np.array(list(columns.values()))
     values = values[:, ~np.isnan(values).any(0)]
     if values.shape[1] < len(values) + _SPARE_CASES:
-        raise NotEstimable(f"only {values.shape[1]} biopsies have all that it needs")
+        raise NotEstimable(f"all that it needs is known for only {values.shape[1]} of the biopsies")
     for name, column in zip(columns, values, strict=True):
         if not np.ptp(column):
             raise NotEstimable(f"{name} is the same in every biopsy, so there is one class only")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nephroloop.options.segmenting import MeasureOptions, SlideOptions
+from nephroloop.plurals import counted
 from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
@@ -30,8 +31,8 @@ def run(job: Job) -> None:
         annotations.post(rounds)
         table = job.attach("objects.csv", to_csv(rows, COLUMNS))
         workbook = job.attach("objects.xlsx", to_xlsx(rows, COLUMNS))
-    job.progress(1, f"{len(rows)} objects")
-    print(f"{slide.name}: {len(rows)} objects.\nTable: {table}\nWorkbook: {workbook}")
+    job.progress(1, f"{counted(len(rows), 'object')}")
+    print(f"{slide.name}: {counted(len(rows), 'object')}.\nTable: {table}\nWorkbook: {workbook}")
 
 
 MEASURE = Task(

@@ -3,6 +3,7 @@
 from nephroloop.options.segmenting import QueueOptions
 from nephroloop.options.training import FolderOptions
 from nephroloop.options.words import EVERY_LAYER, Scope
+from nephroloop.plurals import counted
 from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
@@ -39,8 +40,8 @@ def run(job: Job) -> None:
     home = item["folderId"] if options.scope == Scope.SLIDE else job.folder["_id"]
     with finishing():
         file = archive.replace_file(home, f"Review queue for {title}.html", page)
-    progress(1, f"{len(ranked)} places to review")
-    print(f"{len(ranked)} places to review in {title}.\nQueue: {archive.page_address(file)}")
+    progress(1, summary := f"{counted(len(ranked), 'place')} to review")
+    print(f"{summary} in {title}.\nQueue: {archive.page_address(file)}")
 
 
 QUEUE = Task(

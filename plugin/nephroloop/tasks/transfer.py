@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from nephroloop.errors import InputError, LabelError
 from nephroloop.options.transfer import ClassOrder, ExportOptions, ImportOptions
 from nephroloop.options.words import Scope
+from nephroloop.plurals import counted
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
 
@@ -34,7 +35,7 @@ def run_import(job: Job) -> None:
             failed += 1
     if failed:
         raise InputError(f"{failed} of {len(pairs)} slides", "got nothing. See the lines above.")
-    job.progress(1, f"Imported into {len(pairs)} slides")
+    job.progress(1, f"Imported into {counted(len(pairs), 'slide')}")
 
 
 def _pairs(job: Job) -> list[tuple["Document", list["Document"]]]:
@@ -90,7 +91,7 @@ def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete
         annotations.mark_reviewed([layer.name for layer in layers if is_complete])
     for layer, posted in zip(layers, rounds, strict=True):
         print(
-            f"{item['name']}, {layer.name}: {len(layer.objects)} outlines"
+            f"{item['name']}, {layer.name}: {counted(len(layer.objects), 'outline')}"
             + ", all there already" * (not posted)
             + "."
         )
@@ -131,7 +132,7 @@ def run_export(job: Job) -> None:
                 files.writestr(name, content)
     name = f"Outlines of {job.folder['name']} ({options.format}).zip"
     with finishing():
-        print(f"{slides} slides: {job.publish(name, bundle.getvalue())}")
+        print(f"{counted(slides, 'slide')}: {job.publish(name, bundle.getvalue())}")
 
 
 IMPORT = Task(

@@ -110,7 +110,8 @@ def _on_reviewed_regions(before: Measurement, after: Measurement) -> Verdict:
         return Verdict(False, True, f"It outlines {kinds} worse {_UNSEEN} (Dice: {figures}).")
     if not any(after.dice.values()):
         return Verdict(False, True, f"It finds nothing {_UNSEEN}.")
-    change = "better" if after.wrong_um2.sum() < before.wrong_um2.sum() else "about as good"
+    gain = (before.wrong_um2 - after.wrong_um2).sum() / (2 * before.truth_um2.sum())
+    change = "better" if gain > 0.005 else "about as good"
     return Verdict(True, True, f"It is {change} {_UNSEEN} (Dice: {figures}).")
 
 

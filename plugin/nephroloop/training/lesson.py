@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.geometry import solid
+from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Shape
 from nephroloop.annotations.truth import Truth
 from nephroloop.slides.slide import Slide
@@ -67,7 +67,8 @@ class Lesson:
         return max(len(self.corrections), len(self.reviewed_objects), objects)
 
     def summary(self) -> str:
-        reviewed = sum((truth.reviewed & truth.known).area for truth in self.truths)
+        tissue = tissue_outline(self.slide)
+        reviewed = sum((solid(t.reviewed & t.known) & tissue).area for t in self.truths)
         accepted = sum(shape.by_model for truth in self.truths for shape in truth.objects)
         return (
             f"{len(self.corrections)} corrected, {accepted} accepted, "
