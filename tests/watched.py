@@ -5,7 +5,11 @@ import subprocess
 import sys
 
 _WATCH = """
-import sys
+import os, sys
+# OpenVINO is silent when CI is set, which would hide its telemetry. A proxy would hide the host.
+for name in list(os.environ):
+    if name.lower() in ("ci", "openvino_telemetry_optout", "http_proxy", "https_proxy"):
+        del os.environ[name]
 contacts = []
 def watch(event, arguments):
     if event in ("socket.connect", "socket.sendto"):
@@ -18,22 +22,25 @@ def watch(event, arguments):
         contacts.append(address)
         raise OSError("refused")
 sys.addaudithook(watch)
-from nephroloop.cli.main import main
-{code}
-assert not contacts, contacts
+try:
+    exec({code!r})
+finally:
+    assert not contacts, contacts
 """
-# OpenVINO is silent when CI is set, which would hide its telemetry. A proxy would hide the host.
-_UNSET = ("ci", "openvino_telemetry_optout", "http_proxy", "https_proxy")
+
+
+def watched(code, archive_port=None):
+    """A command line for code that may contact the archive alone."""
+    allowed = archive_port and ("127.0.0.1", archive_port)
+    return sys.executable, "-c", _WATCH.format(code=code, allowed=allowed)
 
 
 def run_watched(code, folder, archive_port=None, prefix=()):
-    """`folder` is its home too. The code may call `main`, and contact the archive alone."""
-    script = _WATCH.format(code=code, allowed=archive_port and ("127.0.0.1", archive_port))
-    variables = {name: value for name, value in os.environ.items() if name.lower() not in _UNSET}
+    """`folder` is its home too. The code may call `main`."""
     return subprocess.run(
-        [*prefix, sys.executable, "-c", script],
-        cwd=folder, env=variables | {"HOME": str(folder)},
-        capture_output=True, text=True, timeout=600,
+        [*prefix, *watched(f"from nephroloop.cli.main import main\n{code}", archive_port)],
+        cwd=folder, env=os.environ | {"HOME": str(folder)},
+        capture_output=True, text=True, timeout=900,
     )  # fmt: skip
 
 

@@ -311,9 +311,11 @@ def test_a_deleted_outline_comes_back_if_a_person_copies_it_to_her_own_annotatio
 def test_annotations_that_are_downloaded_and_uploaded_keep_their_deletions_and_review():
     item, copy = Item(), Item(clock=100)
     item.segment(found(0))
-    item.draw(item.post({"name": "Mine", "elements": []}), disc(1))
+    item.draw(mine := item.post({"name": "Mine", "elements": []}), disc(1))
+    item.draw(mine, disc(2))
     item.delete(item.segment(found(0)), 1)
     item.segment(found(0))
+    item.regroup(mine, 2, SCLEROTIC)
     item.review_all()
     for document in item.documents:
         copy.post(document["annotation"])

@@ -11,12 +11,15 @@ from tests.archive.jobs import Jobs
 from tests.archive.lab import Lab
 from tests.archive.viewer import Viewer
 from tests.helpers import STORED, require
+from tests.watched import watched
 
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     require((INSTALL / "installed").exists(), "the archive is not installed: it needs micromamba")
-    stack = Stack(tmp_path_factory.mktemp("archive"), free_port())
+    # A job that contacts anything but the archive fails.
+    task = watched("import nephroloop.tasks.__main__", port := free_port())
+    stack = Stack(tmp_path_factory.mktemp("archive"), port, task_command=task)
     stack.start()
     yield stack
     stack.stop()

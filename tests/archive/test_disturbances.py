@@ -38,6 +38,7 @@ def test_two_segments_and_a_retrain_lose_nothing_of_a_person_editing_all_the_whi
         drawn.append(Shape(shapely.box(left, top, left + 15, top + 15), "glomerulus"))
         lab.edit(lambda elements: elements.append(to_element(drawn[-1])))
         time.sleep(0.3)
+        assert len(drawn) < 1000, "a job is stuck"
     assert [jobs.wait(job)["result"] for job in running] == ["success"] * 4
     jobs.succeed("Segment", lab.item)
     lab.check_sound()

@@ -1,5 +1,6 @@
 """Input past a stated limit is refused by name, in little memory and time."""
 
+import base64
 import io
 import json
 import resource
@@ -9,8 +10,10 @@ import zlib
 
 import numpy as np
 import pytest
+import shapely
 import tifffile
 import xlsxwriter
+from PIL import Image, PngImagePlugin
 
 from tests.helpers import run_python
 
@@ -34,8 +37,19 @@ def annotation(*elements):
 
 
 def scribble():
-    points = np.random.default_rng(0).integers(0, 1000, (50_000, 3)).tolist()
-    return annotation({"type": "polyline", "closed": True, "points": points})
+    return np.random.default_rng(0).integers(0, 1000, (50_000, 2)).tolist()
+
+
+def noted_scribble(path):
+    marks, note = [shapely.to_geojson(shapely.Polygon(scribble()))], PngImagePlugin.PngInfo()
+    note.add_text("nephroloop", json.dumps({"reviewed": marks}))
+    Image.new("L", (9, 9)).save(path, pnginfo=note)
+
+
+def labelme_mask():
+    Image.new("1", (4097, 4096)).save(picture := io.BytesIO(), "PNG")
+    mask = {"shape_type": "mask", "mask": base64.b64encode(picture.getvalue()).decode()}
+    return json.dumps({"shapes": [mask | {"label": "ifta", "points": [[0, 0], [9, 9]]}]})
 
 
 def huge_png(path):
@@ -60,12 +74,13 @@ def far_cell(path):
         sheet.write(1_000_000, 16_000, "x")
 
 
-def swelling_zip(path):
-    """Its directory says 3 GB."""
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("card.json", "{}")
-        archive.getinfo("card.json").file_size = 3 * 1024**3
-    path.write_bytes(content.getvalue())
+def swelling(size):
+    def write(path):
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("card.json", "{}")
+            archive.getinfo("card.json").file_size = size
+
+    return write
 
 
 CASES = {
@@ -82,15 +97,21 @@ CASES = {
         text(lambda: '<!DOCTYPE a [<!ENTITY e SYSTEM "file.xml">]><a>&e;</a>'),
         "entities",
     ),
-    "scribble.json": (text(scribble), "crosses itself all over"),
+    "scribble.json": (
+        text(lambda: annotation({"type": "polyline", "closed": True, "points": scribble()})),
+        "crosses itself all over",
+    ),
+    "scribble.mask.png": (noted_scribble, "crosses itself all over"),
+    "labelme.json": (text(labelme_mask), "4,096"),
     "huge.mask.png": (huge_png, "16,384"),
     "huge.png": (huge_png, "16,384"),
     "wide.tif": (wide_slide, "1,000,000"),
     "large.csv": (sparse(256 * 1024**2 + 1), "256 MB"),
     "cells.csv": (text(lambda: "," * 25_000_001), "25,000,000 cells"),
     "far.xlsx": (far_cell, "25,000,000 cells"),
-    "swelling.xlsx": (swelling_zip, "over 2 GB"),
-    "swelling.nlmodel": (swelling_zip, "over 2 GB"),
+    "swelling.xlsx": (swelling(3 * 1024**3), "over 2 GB"),
+    "card.nlmodel": (swelling(65 * 1024**2), "over 64 MB"),
+    "swelling.nlmodel": (swelling(3 * 1024**3), "over 2 GB"),
 }
 
 

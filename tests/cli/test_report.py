@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -118,3 +119,16 @@ def test_a_label_or_macro_image_never_gets_into_a_report(kind, biopsy, biopsy_pa
         assert run("report", slide, biopsy_path.with_suffix(".json"), "--out", slide.parent) == 0
         pages.append(re.findall('"data:.*?"', next(slide.parent.glob("*/report.html")).read_text()))
     assert pages[0] == pages[1] != []
+
+
+@pytest.mark.parametrize("command", ["segment", "report", "measure", "convert", "evaluate"])
+def test_a_terminal_is_shown_progress(command, biopsy_path, tmp_path, capsys, monkeypatch):
+    labels, out = biopsy_path.with_suffix(".json"), ("--out", tmp_path)
+    arguments = {
+        "segment": (biopsy_path, *out),
+        "convert": (labels, tmp_path / "a.xml"),
+        "evaluate": (biopsy_path.parent, "--layers", "Cortex"),
+    }
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert run(command, *arguments.get(command, (biopsy_path, labels, *out))) == 0
+    assert re.search(r"\r\033\[K +\d+% \w+", capsys.readouterr().err)

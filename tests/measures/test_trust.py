@@ -139,7 +139,7 @@ def test_a_plain_mask_that_is_named_for_a_layer_has_its_classes(tmp_path):
     ("figure", "layers", "doubt"),
     [
         ("glomeruli", [("Glomeruli", "glomerulus"), ("", "sclerosed")], "sclerosed"),
-        ("ifta_percent", [("Cortex", "cortex"), ("IFTA", "ifta"), ("", "old scar")], "old scar"),
+        ("ifta_percent", [("Cortex", "cortex"), ("IFTA", "ifta"), ("", "avascular scar")], "scar"),
         ("tubules", [("Tubules", "tubule")], "the medulla counts too"),
     ],
 )

@@ -7,7 +7,7 @@ import shapely
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from nephroloop import agree, write_layers
+from nephroloop import InputError, agree, write_layers
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.cli.main import main
 from nephroloop.study.outlines import ratings_of
@@ -180,7 +180,11 @@ def test_the_peoples_sd_is_no_rater_beside_a_model(run):
     assert run(rows, ["A", "B", "C", "SD", "model"])["raters"] == ["A", "B", "C", "model"]
 
 
-def test_the_column_of_cases_may_come_last(tmp_path):
+def test_a_rater_is_not_taken_for_the_cases_nor_row_numbers_for_a_rater(tmp_path):
     rows = [f"{str(row)[1:-1]},K-{number}" for number, row in enumerate(JUDGES)]
     (tmp_path / "t.csv").write_text("\n".join(["A,B,C,D,Case ID", *rows]))
+    with pytest.raises(InputError, match="Make 'Case ID' its first column"):
+        agree(tmp_path / "t.csv")
+    rows = [f"{number},{number + 70},{str(row)[1:-1]}" for number, row in enumerate(JUDGES)]
+    (tmp_path / "t.csv").write_text("\n".join(["No,Case ID,A,B,C,D", *rows]))
     assert agree(tmp_path / "t.csv").figures["icc2_1"] == pytest.approx(0.290, abs=5e-4)

@@ -57,22 +57,25 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     if len(rings[0]) < 3:
         return Polygon()
     polygon = Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
-    # Mending an outline takes time as the square of how often it crosses itself.
-    is_long = sum(map(len, rings)) > _MOST_WINDING
-    if (
-        is_long
-        and polygon.length > _MOST_WINDING * polygon.envelope.length
-        and not polygon.is_valid
-    ):
-        raise ValueError("its outline is a scribble that crosses itself all over")
+    if sum(map(len, rings)) > _MOST_WINDING:
+        _check_mendable(polygon)
     return polygon
+
+
+def _check_mendable(outline: Geometry) -> None:
+    """Mending takes time as the square of how often it crosses itself."""
+    if outline.length > _MOST_WINDING * outline.envelope.length and not outline.is_valid:
+        raise ValueError("its outline is a scribble that crosses itself all over")
 
 
 def checked(geometries: Sequence[Geometry]) -> list[Geometry]:
     """Valid geometry from a file's. Even ours may touch itself, once it has been rounded."""
     _check_near(shapely.get_coordinates(geometries))
-    validity = zip(geometries, shapely.is_valid(geometries), strict=True)
-    return [geometry if is_valid else solid(geometry) for geometry, is_valid in validity]
+    mended = list(geometries)
+    for index in np.flatnonzero(~shapely.is_valid(geometries)):
+        _check_mendable(mended[index])
+        mended[index] = solid(mended[index])
+    return mended
 
 
 def _check_near(coordinates: np.ndarray) -> None:

@@ -94,11 +94,11 @@ class Ledger:
         return next(iter([a for a in self._sources if a.key == key] or uploaded), None)
 
     def _rejected_since_download(self, annotation: Annotation) -> frozenset[str]:
-        """A person's annotation that holds all of one that was seen is an upload of that one."""
+        """A person's annotation that holds half of one that was seen is an upload of that one."""
         drawn, rejected = annotation.edits.seen().added, self._history.rejected
         originals = [seen.added for key, seen in self._history.seen.items() if key.startswith("@")]
-        uploaded = frozenset().union(*(keys for keys in originals if keys <= drawn))
-        return uploaded & {shape.key for shape in rejected}
+        uploaded = (own for own in originals if 2 * len(own & drawn) >= len(own))
+        return frozenset().union(*uploaded) & {shape.key for shape in rejected}
 
     def _held_of(self, annotation: Annotation) -> Seen:
         """Its edits that the latest round holds, from it or from a copy of it."""

@@ -47,7 +47,7 @@ class ProgressLine:
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
-        self._shown = time.monotonic()
+        self._shown = 0 if self._live else time.monotonic()
 
     def __call__(self, share: float, message: str) -> None:
         if time.monotonic() - self._shown >= (0.1 if self._live else 30):

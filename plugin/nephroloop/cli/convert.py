@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nephroloop
 from nephroloop.cli.arguments import add_options
-from nephroloop.cli.console import show
+from nephroloop.cli.console import ProgressLine, show
 from nephroloop.errors import InputError
 from nephroloop.options.transfer import ClassOrder
 from nephroloop.plurals import counted
@@ -24,8 +24,10 @@ def run(arguments: argparse.Namespace) -> int:
     source, target, classes = arguments.source, arguments.target, arguments.classes or ()
     if source.resolve() == target.resolve() or target.is_dir():
         raise InputError(target, "is a folder, or the file to convert. Give OUT another name.")
+    (line := ProgressLine())(0, f"Reading {source.name}")
     slide = arguments.slide and nephroloop.open_slide(arguments.slide, um_per_px=1)
     layers = nephroloop.read_layers(source, classes, slide)
+    line(0.5, f"Writing {target.name}")
     files = nephroloop.write_layers(target, layers, classes, slide)
     shapes = counted(sum(len(layer.shapes) for layer in layers), "shape")
     show(f"{shapes}: {', '.join(map(str, files))}")

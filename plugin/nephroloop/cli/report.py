@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
-from nephroloop.cli.console import show
+from nephroloop.cli.console import ProgressLine, show
 from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
 from nephroloop.options.transfer import ClassOrder
 from nephroloop.options.words import REVIEW_MEANS
+from nephroloop.plurals import counted
 
 if TYPE_CHECKING:
     from nephroloop.annotations.layer import Layer
@@ -54,11 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
     from nephroloop.annotations.review import as_reviewed
     from nephroloop.report.results import ResultFolder
 
+    (line := ProgressLine())(0, "Reading the outlines")
     slide, layers = read_slide_and_annotations(arguments)
     layers = as_reviewed(slide.name, layers, arguments.reviewed)
     for layer in (layer for layer in layers if not layer.is_ours):
         classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
-        logger.warning("%d shapes are in no score (%s).", len(layer.objects), classes)
+        logger.warning("No score counts %s (%s).", counted(len(layer.objects), "shape"), classes)
+    line(0.5, "Scoring, and writing the report")
     results = ResultFolder(slide, arguments.out).replace(
         layers, **ScoreOptions.pick(vars(arguments))
     )

@@ -20,7 +20,7 @@ from nephroloop.slides.slide import Slide
 # Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
 _CORTEX_WITH_GLOMERULI_MM2 = 2.5
 _LEAST_KIDNEY_SHARE = 0.3
-_OF_VESSELS = re.compile("arter|vascul|vessel|intima")
+_OF_VESSELS = re.compile(r"\b(arter|vascul|vessel|intima)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ _SUMMARIES = (
     "mean", "average", "avg", "median", "total", "totals", "sum", "sd", "std", "stdev", "stddev",
     "standarddeviation", "min", "max",
 )  # fmt: skip
-_CASE_NAMES = set(map(column_key, (*BIOPSY, *SLIDE, *PATIENT, "id")))
+_CASE_NAMES = set(map(column_key, (*BIOPSY, *SLIDE, *PATIENT, "id", "sample")))
 _STATISTICS: dict[str, Callable] = {
     "sd": lambda values: [np.std(values), np.std(values, ddof=1)],
     "min": np.min,
@@ -48,7 +48,7 @@ class Ratings:
 
 def ratings_in(table: Table) -> Ratings:
     """A row for each case and a column for each rater."""
-    table = _with_cases_first(table)
+    table = _from_cases_on(table)
     columns = _rater_columns(table)
     names = [table.header[column] for column in columns]
     if twice := [name for name, count in Counter(names).items() if count > 1 or not name]:
@@ -81,20 +81,25 @@ def ratings_in(table: Table) -> Ratings:
     return ratings
 
 
-def _with_cases_first(table: Table) -> Table:
-    """The first column names the case, unless it holds numbers and another is titled as cases."""
+def _case_column(table: Table) -> int:
+    """The first, or the one after a column that only numbers the rows."""
     keys = list(map(column_key, table.header))
-    titled = [column for column, key in enumerate(keys) if key in _CASE_NAMES]
-    if not titled and keys[0] in _MODEL_NAMES:
+    titled = next((column for column, key in enumerate(keys) if key in _CASE_NAMES), None)
+    if titled is None or titled == 0 or (keys[0] and not is_numeric(table, 0)):
+        return 0
+    if titled > 1:
         raise TableError(
             table.name,
-            f"starts with {table.header[0]!r}, which looks like a rater. Title the column that "
-            "names the cases 'case', or add one.",
+            f"starts with numbers, which may be a rater's. Make {table.header[titled]!r} its first "
+            "column, or title the first 'case'.",
         )
-    first = titled[0] if titled and (not keys[0] or is_numeric(table, 0)) else 0
-    order = [first, *(c for c in range(not keys[0], len(keys)) if c != first)]
-    rows = {number: tuple(row[c] for c in order) for number, row in table.rows.items()}
-    return replace(table, header=tuple(table.header[c] for c in order), rows=rows)
+    return titled
+
+
+def _from_cases_on(table: Table) -> Table:
+    first = _case_column(table)
+    rows = {number: row[first:] for number, row in table.rows.items()}
+    return replace(table, header=table.header[first:], rows=rows)
 
 
 def _rater_columns(table: Table) -> list[int]:
