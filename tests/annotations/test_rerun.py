@@ -315,8 +315,8 @@ def test_annotations_that_are_downloaded_and_uploaded_keep_their_deletions_and_r
     item.draw(mine, disc(2))
     item.delete(item.segment(found(0)), 1)
     item.segment(found(0))
-    item.regroup(mine, 2, SCLEROTIC)
     item.review_all()
+    item.regroup(mine, 2, SCLEROTIC)
     for document in item.documents:
         copy.post(document["annotation"])
     assert (len(copy.at(0)), copy.at(1), copy.layer().awaits_review) == (1, [], False)
