@@ -3,6 +3,7 @@
 import shutil
 
 _FLAGS = [
+    "--disable-gpu-compositing",  # With no GPU, that would take most of the time.
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
