@@ -31,8 +31,8 @@ def run(job: Job) -> None:
         annotations.post(rounds)
         table = job.attach("objects.csv", to_csv(rows, COLUMNS))
         workbook = job.attach("objects.xlsx", to_xlsx(rows, COLUMNS))
-    job.progress(1, f"{counted(len(rows), 'object')}")
-    print(f"{slide.name}: {counted(len(rows), 'object')}.\nTable: {table}\nWorkbook: {workbook}")
+    job.progress(1, summary := counted(len(rows), "object"))
+    print(f"{slide.name}: {summary}.\nTable: {table}\nWorkbook: {workbook}")
 
 
 MEASURE = Task(
