@@ -3,18 +3,18 @@
 import tempfile
 from dataclasses import replace
 
-from benchmarks.data import examples, write_manifest
+from benchmarks.data import labelled_slides, write_manifest
 from nephroloop import evaluate
-from nephroloop.annotations.dataset import Example
+from nephroloop.datasets.labelled_slides import LabelledSlide
 
 ANY, NORMAL, SCLEROTIC = "any", "glomerulus", "sclerotic glomerulus"
 SETS = {"sections": [NORMAL], "fields": [ANY, NORMAL, SCLEROTIC], "biopsy-tiles": [ANY]}
 
 
-def test_split(name: str) -> list[Example]:
+def test_split(name: str) -> list[LabelledSlide]:
     """The tiles' one label is a glomerulus of any kind, so nothing is left unlabelled."""
     classes = {"complete_for": (NORMAL, SCLEROTIC)} if name == "biopsy-tiles" else {}
-    return [replace(example, **classes) for example in examples("test", name)]
+    return [replace(example, **classes) for example in labelled_slides("test", name)]
 
 
 def main() -> None:

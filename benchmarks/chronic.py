@@ -7,25 +7,25 @@ from pathlib import Path
 import numpy as np
 from shapely import Geometry
 
-from benchmarks.data import examples, real_data, run_experiments, write_manifest
+from benchmarks.data import labelled_slides, real_data, run_experiments, write_manifest
 from benchmarks.serial import cores_of, serial_slide
 from nephroloop import Segmenter, evaluate, open_slide, score, train
+from nephroloop.annotations.classes import CORTEX, IFTA, SCLEROTIC
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.annotations.layer import union_of
-from nephroloop.annotations.vocabulary import CORTEX, IFTA, SCLEROTIC
-from nephroloop.measures.levels import find_levels
+from nephroloop.scoring.serial_sections import find_levels
 from nephroloop.study.icc import intraclass
 from nephroloop.synthetic.biopsy import draw_biopsy
 
 
 def starter() -> dict:
     """On the real test splits. The IFTA layer never saw the sclerosis masks."""
-    segmenter, donor = Segmenter(), examples("test", "sections", "0486052bb")
+    segmenter, donor = Segmenter(), labelled_slides("test", "sections", "0486052bb")
     with tempfile.TemporaryDirectory() as folder:
         cortex = evaluate(write_manifest(donor, folder), layers=[CORTEX])["layers"][CORTEX]
     section = donor[0].open()
     near, counts = np.zeros((2, 2)), np.zeros((2, 2))
-    for field in examples("test", "fields"):
+    for field in labelled_slides("test", "fields"):
         slide = field.open()
         layers, (labels,) = segmenter.segment(slide), field.layers(slide, ())
         scar = union_of(next(layer for layer in layers if layer.name == IFTA).objects)

@@ -9,17 +9,17 @@ import shapely
 from shapely import Point, Polygon
 
 from nephroloop import Segmenter
-from nephroloop.annotations.dataset import Example
-from nephroloop.annotations.dsa import from_dsa, to_dsa
-from nephroloop.annotations.dsa_elements import from_element, to_element
+from nephroloop.annotations.classes import GLOMERULI, REVIEWED
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.rerun import carry_forward
+from nephroloop.annotations.corrections.truth import truth_of
+from nephroloop.annotations.formats.dsa import from_dsa, to_dsa
+from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.annotations.rerun import carry_forward
-from nephroloop.annotations.standing import standing_layers
-from nephroloop.annotations.truth import truth_of
-from nephroloop.annotations.vocabulary import GLOMERULI, REVIEWED
-from nephroloop.measures.queue import across_slides, region_queue, square_at
+from nephroloop.datasets.labelled_slides import LabelledSlide
+from nephroloop.evaluation.review_queue import across_slides, region_queue, square_at
 from nephroloop.slides.slide import Slide
-from nephroloop.training.lesson import Lesson
+from nephroloop.training.example import TrainingExample
 
 GOOD_ENOUGH_IOU = 0.7
 
@@ -34,20 +34,20 @@ class Case:
     annotations: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, example: Example) -> "Case":
+    def of(cls, example: LabelledSlide) -> "Case":
         slide = example.open()
         truth = example.truth(slide, GLOMERULI, example.layers(slide, ()))
         return cls(slide, example.patient, truth.objects if truth else ())
 
-    def standing(self) -> list[Layer]:
-        return standing_layers(self.slide.name, from_dsa(self.slide.name, self.annotations))
+    def current(self) -> list[Layer]:
+        return current_layers(self.slide.name, from_dsa(self.slide.name, self.annotations))
 
     def segment(self, segmenter: Segmenter) -> None:
-        self.annotations += to_dsa(carry_forward(self.standing(), segmenter.segment(self.slide)))
+        self.annotations += to_dsa(carry_forward(self.current(), segmenter.segment(self.slide)))
 
-    def lessons(self) -> list[Lesson]:
-        truths = (truth_of(layer, self.slide) for layer in self.standing())
-        return [Lesson(self.slide, (truth,), self.patient) for truth in truths if truth]
+    def examples(self) -> list[TrainingExample]:
+        truths = (truth_of(layer, self.slide) for layer in self.current())
+        return [TrainingExample(self.slide, (truth,), self.patient) for truth in truths if truth]
 
     def review(self, square: Polygon, allowed: int, mark: bool = True) -> int:
         """Mend all that touches a square and mark it reviewed. Returns the corrections made.
@@ -77,7 +77,7 @@ class Case:
 
 def by_queue(cases: list[Case], random: np.random.Generator) -> list[tuple[Case, Polygon]]:
     """The queue's regions, and then the squares in which the model suspects nothing."""
-    ranked = across_slides({case: region_queue(case.standing()) for case in cases})
+    ranked = across_slides({case: region_queue(case.current()) for case in cases})
     listed = [(case, region.shape.geometry) for case, region in ranked]
     return listed + [place for place in at_random(cases, random) if place not in listed]
 
@@ -86,7 +86,7 @@ def at_random(cases: list[Case], random: np.random.Generator) -> list[tuple[Case
     """Every square that is not yet reviewed."""
     places = []
     for case in cases:
-        (layer,) = case.standing()
+        (layer,) = case.current()
         step = 400 / case.slide.um_per_px
         points = product(*(np.arange(1, size, step) for size in layer.origin.slide_size))
         squares = dict.fromkeys(square_at(Point(point), layer.origin) for point in points)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from nephroloop.annotations.dataset import Example, find_examples
+from nephroloop.datasets.labelled_slides import LabelledSlide, find_labelled_slides
 
 ROOT = Path(__file__).resolve().parents[1]
 OUT = ROOT / "out" / "benchmarks"
@@ -21,16 +21,16 @@ def real_data() -> Path:
     return Path(os.environ["NEPHROLOOP_DATA"]).resolve()
 
 
-def examples(split: str, folder: str, prefix: str = "") -> list[Example]:
+def labelled_slides(split: str, folder: str, prefix: str = "") -> list[LabelledSlide]:
     return [
         example
-        for example in find_examples(real_data() / "manifest.csv")
+        for example in find_labelled_slides(real_data() / "manifest.csv")
         if (example.split, example.image.parts[-3]) == (split, folder)
         and example.image.name.startswith(prefix)
     ]
 
 
-def write_manifest(chosen: Sequence[Example], folder: str) -> Path:
+def write_manifest(chosen: Sequence[LabelledSlide], folder: str) -> Path:
     with (path := Path(folder, "manifest.csv")).open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["image", "labels", "patient", "um_per_px", "classes", "split"])

@@ -12,13 +12,13 @@ from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.data import real_data, run_experiments
 from nephroloop import train_classifier
-from nephroloop.diagnosis.specimens import Specimen, read_specimens
-from nephroloop.diagnosis.teaching import teach
-from nephroloop.measures.compartments import crop_of
-from nephroloop.measures.features import features_of
+from nephroloop.morphometry.compartments import crop_of
+from nephroloop.morphometry.glomerular_features import features_of
 from nephroloop.options.training import ClassifierOptions
+from nephroloop.study.classifiers.fitting import fit_classifier
+from nephroloop.study.classifiers.samples import GlomerulusSample, read_samples
 from nephroloop.tables.writing import to_csv
-from tests.measures import reference
+from tests.morphometry import reference
 
 UM_PER_PX = 1  # The crops' own scale is lost.
 
@@ -31,25 +31,25 @@ def write_crops(folder: str, split: str) -> Path:
     return path
 
 
-def crops(split: str) -> list[Specimen]:
+def crops(split: str) -> list[GlomerulusSample]:
     with tempfile.TemporaryDirectory() as folder:
-        return read_specimens(write_crops(folder, split), ClassifierOptions(um_per_px=UM_PER_PX))
+        return read_samples(write_crops(folder, split), ClassifierOptions(um_per_px=UM_PER_PX))
 
 
 def by_site(method: str) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         table, start = write_crops(folder, "train"), time.perf_counter()
         classifier = train_classifier(table, Path(folder, "c"), method=method, um_per_px=UM_PER_PX)
-    card, specimens = classifier.card, crops("test")
+    card, samples = classifier.card, crops("test")
     figures = {"seconds": time.perf_counter() - start}
     figures["cross-validated"] = card.validation["cross-validation"]["glomeruli"][
         "balanced_accuracy"
     ]
     route, sites = card.route(), defaultdict(list)
-    calls = route.load(classifier.weights).predict(route.prepare(specimens)).argmax(1)
-    for specimen, call in zip(specimens, calls, strict=True):
-        for site in ("test", specimen.patient.partition("_")[0]):
-            sites[site].append((card.classes.index(specimen.diagnosis), call))
+    predictions = route.load(classifier.weights).predict(route.prepare(samples)).argmax(1)
+    for sample, prediction in zip(samples, predictions, strict=True):
+        for site in ("test", sample.patient.partition("_")[0]):
+            sites[site].append((card.classes.index(sample.diagnosis), prediction))
     for site, pairs in sites.items():
         truth, called = np.transpose(pairs)
         figures[f"{site} ({(truth == 0).sum()} sclerotic of {len(truth)})"] = (
@@ -59,10 +59,10 @@ def by_site(method: str) -> dict:
 
 
 def shuffled() -> dict:
-    specimens = crops("train")
-    labels = np.random.default_rng(0).permutation([specimen.diagnosis for specimen in specimens])
-    mixed = [replace(s, diagnosis=str(d)) for s, d in zip(specimens, labels, strict=True)]
-    figures = teach(mixed, ClassifierOptions(), 0).card.validation["cross-validation"]
+    samples = crops("train")
+    labels = np.random.default_rng(0).permutation([sample.diagnosis for sample in samples])
+    mixed = [replace(s, diagnosis=str(d)) for s, d in zip(samples, labels, strict=True)]
+    figures = fit_classifier(mixed, ClassifierOptions(), 0).card.validation["cross-validation"]
     return {"cross-validated": figures["glomeruli"]["balanced_accuracy"]}
 
 
@@ -71,7 +71,7 @@ def feature_speed() -> dict:
     import cv2
 
     cv2.setNumThreads(1)
-    cut = [crop_of(specimen.slide, specimen.outline, 0.5) for specimen in crops("test")[::8]]
+    cut = [crop_of(sample.slide, sample.outline, 0.5) for sample in crops("test")[::8]]
 
     def plain(crop):
         rgb, kinds = reference.normalised(crop.pixels)

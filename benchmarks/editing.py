@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.archive import demo_folder, load_slide, running
 from benchmarks.data import real_data
 from nephroloop.annotations.geometry import ellipse
-from nephroloop.annotations.layer import History, Layer, Origin, Shape
+from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from nephroloop.archive.annotations import SlideAnnotations
 from tests.archive.viewer import Viewer
 
@@ -19,7 +19,7 @@ PITCH, COLUMNS, ROWS = 30, 200, 150
 def tubules() -> Layer:
     centres = [(PITCH * (x + 1), PITCH * (y + 1)) for y in range(ROWS) for x in range(COLUMNS)]
     shapes = (Shape(ellipse(*c, 28, 26).simplify(0.3), "tubule", 2000, 0.9) for c in centres)
-    return Layer("Tubules", tuple(shapes), Origin("1", "drawn", ("tubule",)), History(1))
+    return Layer("Tubules", tuple(shapes), Provenance("1", "drawn", ("tubule",)), History(1))
 
 
 def main() -> None:
@@ -43,7 +43,7 @@ def main() -> None:
                 viewer.page.click('.h-set-group[data-group="atrophic tubule"]')
             print(f"From the click to the server's answer: {time.perf_counter() - start:.1f} s")
         start = time.perf_counter()
-        (layer,) = annotations.standing()
+        (layer,) = annotations.current()
         counts = len(layer.objects), len(layer.of("atrophic tubule"))
         print(
             "Read back in {:.1f} s: {} tubules, {} atrophic".format(

@@ -18,14 +18,14 @@ import numpy as np
 from shapely import affinity
 
 from benchmarks.corrector import Case, at_random, by_queue, correct
-from benchmarks.data import OUT, examples, real_data, write_manifest
+from benchmarks.data import OUT, labelled_slides, real_data, write_manifest
 from nephroloop import Segmenter, evaluate, load_model, train
-from nephroloop.annotations.dataset import Example
-from nephroloop.annotations.vocabulary import GLOMERULI, GLOMERULUS, classes_of
+from nephroloop.annotations.classes import GLOMERULI, GLOMERULUS, classes_of
+from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.models.model import Model
 from nephroloop.options.training import RetrainOptions, TrainOptions
-from nephroloop.training.checkpoint import FileShelf
-from nephroloop.training.trainer import Outcome, improve
+from nephroloop.training.checkpoint import FileCheckpointStore
+from nephroloop.training.trainer import TrainingResult, improve
 
 ROUND = 50
 FOLDS = (
@@ -36,7 +36,7 @@ FOLDS = (
 PAS_ONLY = OUT / "pas-only.nlmodel"
 
 
-def dice(model: Model, chosen: Sequence[Example], group: str = "any") -> float:
+def dice(model: Model, chosen: Sequence[LabelledSlide], group: str = "any") -> float:
     with tempfile.TemporaryDirectory() as folder:
         result = evaluate(write_manifest(chosen, folder), model=model)
     return result["layers"][GLOMERULI]["pooled"]["classes"][group]["dice"]
@@ -46,7 +46,7 @@ def pas_only_model() -> Model:
     if not PAS_ONLY.exists():
         sections = [
             replace(e, split="validation") if e.image.stem == "aaa6a05cc" else e
-            for e in examples("train", "sections")
+            for e in labelled_slides("train", "sections")
         ]
         with tempfile.TemporaryDirectory() as folder:
             train(
@@ -66,22 +66,27 @@ class Lab:
         """It is scored on the training slides that are `unseen` or, with none, on the test ones."""
         self.seed, self.random = seed, np.random.default_rng(seed)
         self.model = pas_only_model()
-        fields = examples("train", "fields", "HE")
+        fields = labelled_slides("train", "fields", "HE")
         self.cases = [Case.of(field) for field in fields if field.patient not in unseen]
         self.others = [field for field in fields if field.patient in unseen]
-        self.others = self.others or examples("test", "fields", "HE")
+        self.others = self.others or labelled_slides("test", "fields", "HE")
 
     def segment(self) -> None:
         segmenter = Segmenter(model=self.model)
         for case in self.cases:
             case.segment(segmenter)
 
-    def retrain(self, lessons: list | None = None) -> Outcome:
+    def retrain(self, examples: list | None = None) -> TrainingResult:
         settings = TrainOptions(minutes=RetrainOptions().duration, seed=self.seed)
         deadline = time.monotonic() + 60 * settings.minutes
-        lessons = lessons or [lesson for case in self.cases for lesson in case.lessons()]
+        examples = examples or [example for case in self.cases for example in case.examples()]
         outcome = improve(
-            self.model, {GLOMERULI: lessons}, "lab", settings, deadline, FileShelf(OUT / "lab")
+            self.model,
+            {GLOMERULI: examples},
+            "lab",
+            settings,
+            deadline,
+            FileCheckpointStore(OUT / "lab"),
         )
         self.model = outcome.model
         return outcome
@@ -98,7 +103,10 @@ def rounds(seed: int) -> dict:
     """Five rounds in random order, and what is left of the accuracy on PAS."""
     lab = Lab(seed)
     played = [lab.play_round(at_random, ROUND) for _ in range(5)]
-    return {"rounds": played, "pas": dice(lab.model, examples("test", "sections"), GLOMERULUS)}
+    return {
+        "rounds": played,
+        "pas": dice(lab.model, labelled_slides("test", "sections"), GLOMERULUS),
+    }
 
 
 def folds(seed: int) -> dict:
@@ -122,8 +130,8 @@ def wrong(seed: int) -> dict:
         )
     lab.segment()
     correct(at_random(lab.cases, lab.random), 2 * ROUND)
-    lessons = [lesson for case in lab.cases for lesson in case.lessons()]
-    outcome = lab.retrain([replace(m, for_validation=m.patient == held_out) for m in lessons])
+    examples = [example for case in lab.cases for example in case.examples()]
+    outcome = lab.retrain([replace(m, for_validation=m.patient == held_out) for m in examples])
     return {"passed": outcome.passed, "message": outcome.message}
 
 
@@ -131,7 +139,8 @@ def new_source(seed: int) -> dict:
     """One minute from the starter on two thirds of the capsule fields, scored on the rest."""
     images = sorted((real_data() / "structures/capsule").glob("*.jpg"))
     fields = [
-        Example(i, i.with_suffix(".mask.png"), "", "", 2, classes_of(GLOMERULI)[:2]) for i in images
+        LabelledSlide(i, i.with_suffix(".mask.png"), "", "", 2, classes_of(GLOMERULI)[:2])
+        for i in images
     ]
     unseen = fields[seed % 3 :: 3]
     with tempfile.TemporaryDirectory() as folder:
@@ -151,8 +160,8 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("nephroloop").setLevel(logging.ERROR)
     start = pas_only_model()
-    before = dice(start, examples("test", "fields", "HE"))
-    pas = dice(start, examples("test", "sections"), GLOMERULUS)
+    before = dice(start, labelled_slides("test", "fields", "HE"))
+    pas = dice(start, labelled_slides("test", "sections"), GLOMERULUS)
     print(f"PAS-only model: Dice {before:.3f} on H&E fields, {pas:.3f} on PAS sections", flush=True)
     for name in options.experiments:
         results = []

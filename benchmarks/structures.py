@@ -9,9 +9,9 @@ from scipy import stats
 
 from benchmarks.data import real_data, run_experiments, write_manifest
 from nephroloop import Segmenter, evaluate, train
-from nephroloop.annotations.dataset import Example
+from nephroloop.annotations.classes import COMPONENTS, TUBULES
 from nephroloop.annotations.layer import Shape, union_of
-from nephroloop.annotations.vocabulary import COMPONENTS, TUBULES
+from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import Look
 
@@ -19,13 +19,13 @@ SPECK_UM2 = 50
 KINDS = {"proximal": "proximal tubule", "distal": "distal tubule"}
 
 
-def fields(folder: str) -> list[Example]:
+def fields(folder: str) -> list[LabelledSlide]:
     group, scale = KINDS.get(folder, folder), 2 if folder == "tuft" else 1
     images = sorted((real_data() / "structures" / folder).glob("*.jpg"))
-    return [Example(i, i.with_suffix(".mask.png"), "", "", scale, (group,)) for i in images]
+    return [LabelledSlide(i, i.with_suffix(".mask.png"), "", "", scale, (group,)) for i in images]
 
 
-def segmented(segmenter: Segmenter, example: Example) -> tuple[tuple[Shape, ...], ...]:
+def segmented(segmenter: Segmenter, example: LabelledSlide) -> tuple[tuple[Shape, ...], ...]:
     """What was found, and what is labelled. The masks have stray specks, which are no tubules."""
     slide = example.open()
     labelled = tuple(shape for layer in example.layers(slide, ()) for shape in layer.objects)

@@ -9,8 +9,8 @@ import torch
 
 from benchmarks.data import real_data
 from nephroloop import load_model, open_slide, read_layers
+from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.annotations.truth import truth_of
 from nephroloop.cli.process import run_process
 from nephroloop.models.network import Network
 from nephroloop.progress import silent
@@ -18,9 +18,9 @@ from nephroloop.slides.box import Box
 from nephroloop.training.checkpoint import Position
 from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
+from nephroloop.training.rasters import make_raster
 from nephroloop.training.recipes import FINE_TUNING, NEW_NETWORK, Recipe
-from nephroloop.training.rehearsal import rehearsal_sampler
-from nephroloop.training.sheets import make_sheet
+from nephroloop.training.replay import replay_sampler
 
 
 class Race:
@@ -32,11 +32,11 @@ class Race:
     def ours(self, recipe: Recipe) -> float:
         """It reads the tissue once beforehand, which is not counted."""
         card, position = self._layer.card, Position("")
-        sheet = make_sheet(self._slide, [truth_of(self._labels, self._slide)], card)
-        sampler, network = PatchSampler([sheet], [""], card, recipe, 0), Network.load(self._layer)
-        rehearsal = rehearsal_sampler(card, recipe, 0) if recipe.rehearsed else None
-        list(optimise(network, sampler, rehearsal, recipe, position, self._seconds, 1, silent))
-        return position.steps * (recipe.batch_size + recipe.rehearsed) / self._seconds
+        raster = make_raster(self._slide, [truth_of(self._labels, self._slide)], card)
+        sampler, network = PatchSampler([raster], [""], card, recipe, 0), Network.load(self._layer)
+        replay = replay_sampler(card, recipe, 0) if recipe.replayed else None
+        list(optimise(network, sampler, replay, recipe, position, self._seconds, 1, silent))
+        return position.steps * (recipe.batch_size + recipe.replayed) / self._seconds
 
     def plain(self, recipe: Recipe) -> float:
         """No augmentation, and a mask of the whole slide that is drawn beforehand."""

@@ -10,9 +10,9 @@ import nephroloop
 from benchmarks.data import OUT
 from benchmarks.scans import Scan
 from nephroloop.annotations.layer import Layer
-from nephroloop.options.words import LAYERS
+from nephroloop.options.choices import LAYERS
 from nephroloop.tables.writing import to_csv
-from tests.diagnosis.patients import draw_patient
+from tests.study.patients import draw_patient
 
 
 @dataclass(frozen=True)

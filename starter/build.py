@@ -12,13 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from nephroloop import load_model, train
-from nephroloop.annotations.dataset import find_examples
-from nephroloop.annotations.vocabulary import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
 from nephroloop.cli.console import ProgressLine, run_command
+from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
 from nephroloop.models.network import Network
-from nephroloop.options.words import STARTER
+from nephroloop.options.choices import STARTER
 from nephroloop.slides.box import Box
 from nephroloop.tables.writing import to_csv
 from starter.manifests import ROWS
@@ -49,7 +49,7 @@ def with_odds(layer: LayerModel, odds: float, manifest: Path) -> LayerModel:
     network, scale = Network.load(layer), layer.card.um_per_px
     network.state_dict()["body.segmentation_head.0.bias"][1] += math.log(odds)
     patches = []
-    for slide in (example.open() for example in find_examples(manifest)[::2]):
+    for slide in (example.open() for example in find_labelled_slides(manifest)[::2]):
         extent = slide.extent(scale)
         middle = Box(-64, -64, 64, 64).moved(extent.width // 2, extent.height // 2)
         patches.append(slide.read(middle, scale))

@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.geometry import polygons_in
-from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.annotations.vocabulary import (
+from nephroloop.annotations.classes import (
     COMPONENTS,
     CORTEX,
     GLOMERULI,
@@ -23,6 +20,9 @@ from nephroloop.annotations.vocabulary import (
     TUBULES,
     classes_of,
 )
+from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.annotations.geometry import polygons_in
+from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import any_look
 

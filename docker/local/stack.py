@@ -196,7 +196,7 @@ class Stack:
         with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
             pid, started = (self.state / f"{name}.pid").read_text().split()
             process = psutil.Process(int(pid))
-            is_ours = abs(process.create_time() - float(started)) < 5
-            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+            is_known = abs(process.create_time() - float(started)) < 5
+            if is_known and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.3.0"
 
 if TYPE_CHECKING:
-    from nephroloop.annotations.files import read_layers as read_layers
-    from nephroloop.annotations.files import write_layers as write_layers
-    from nephroloop.cohort.batch import batch as batch
-    from nephroloop.cohort.batch import cancel_batch as cancel_batch
-    from nephroloop.diagnosis.files import classify as classify
-    from nephroloop.diagnosis.files import train_classifier as train_classifier
+    from nephroloop.annotations.formats.files import read_layers as read_layers
+    from nephroloop.annotations.formats.files import write_layers as write_layers
+    from nephroloop.archive.batch.cohort import batch as batch
+    from nephroloop.archive.batch.cohort import cancel_batch as cancel_batch
     from nephroloop.errors import InputError as InputError
-    from nephroloop.measures.evaluation import evaluate as evaluate
-    from nephroloop.measures.morphometry import measure as measure
-    from nephroloop.measures.scores import score as score
+    from nephroloop.evaluation.evaluator import evaluate as evaluate
     from nephroloop.models.model import load_model as load_model
+    from nephroloop.morphometry.object_table import measure as measure
     from nephroloop.report.results import write_results as write_results
+    from nephroloop.scoring.scores import score as score
     from nephroloop.segmentation.segmenter import Segmenter as Segmenter
     from nephroloop.segmentation.segmenter import segment as segment
     from nephroloop.slides.files import open_slide as open_slide
+    from nephroloop.study.classifiers.files import classify as classify
+    from nephroloop.study.classifiers.files import train_classifier as train_classifier
     from nephroloop.study.files import agree as agree
     from nephroloop.study.files import outcome as outcome
     from nephroloop.training.trainer import train as train
@@ -30,20 +30,20 @@ _MODULES = {
     "InputError": "errors",
     "Segmenter": "segmentation.segmenter",
     "agree": "study.files",
-    "batch": "cohort.batch",
-    "cancel_batch": "cohort.batch",
-    "classify": "diagnosis.files",
-    "evaluate": "measures.evaluation",
+    "batch": "archive.batch.cohort",
+    "cancel_batch": "archive.batch.cohort",
+    "classify": "study.classifiers.files",
+    "evaluate": "evaluation.evaluator",
     "load_model": "models.model",
-    "measure": "measures.morphometry",
+    "measure": "morphometry.object_table",
     "open_slide": "slides.files",
     "outcome": "study.files",
-    "read_layers": "annotations.files",
-    "score": "measures.scores",
+    "read_layers": "annotations.formats.files",
+    "score": "scoring.scores",
     "segment": "segmentation.segmenter",
     "train": "training.trainer",
-    "train_classifier": "diagnosis.files",
-    "write_layers": "annotations.files",
+    "train_classifier": "study.classifiers.files",
+    "write_layers": "annotations.formats.files",
     "write_results": "report.results",
 }
 __all__ = list(_MODULES)

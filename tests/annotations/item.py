@@ -5,11 +5,11 @@ from itertools import count
 
 import shapely
 
-from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
-from nephroloop.annotations.dsa_elements import from_element, to_element
-from nephroloop.annotations.layer import History, Layer, Origin, Shape
-from nephroloop.annotations.rerun import carry_forward
-from nephroloop.annotations.standing import standing_layers
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.rerun import carry_forward
+from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
+from nephroloop.annotations.formats.dsa_elements import from_element, to_element
+from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 
 NORMAL, SCLEROTIC = CLASSES = ("glomerulus", "sclerotic glomerulus")
 PITCH = 400
@@ -30,7 +30,7 @@ def found(site, radius=80, shift=0, group=NORMAL, confidence=0.9, undecided=Fals
 
 
 def proposal(*shapes, misses=(), **origin):
-    origin = Origin("1", "m", CLASSES, slide_size=(12 * PITCH, PITCH), **origin)
+    origin = Provenance("1", "m", CLASSES, slide_size=(12 * PITCH, PITCH), **origin)
     return Layer("Glomeruli", shapes, origin, History(round=1), misses)
 
 
@@ -41,7 +41,7 @@ class Item:
 
     def layers(self):
         documents = json.loads(json.dumps(self.documents))
-        return standing_layers("slide", from_dsa("slide", documents, as_labels=False))
+        return current_layers("slide", from_dsa("slide", documents, as_labels=False))
 
     def layer(self):
         return next(layer for layer in self.layers() if layer.name == "Glomeruli")

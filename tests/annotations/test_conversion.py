@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nephroloop import open_slide, read_layers, write_layers
-from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.files import encode_layers, parse_layers
+from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.annotations.formats.files import encode_layers, parse_layers
 from nephroloop.annotations.geometry import polygon_from, polygons_in, rasterise
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.annotations.pairing import pair_by_name
 from nephroloop.cli.main import main
+from nephroloop.datasets.pairing import pair_by_name
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
 from tests.helpers import filled, named

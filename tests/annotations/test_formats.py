@@ -10,10 +10,10 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from nephroloop import read_layers
-from nephroloop.annotations.dsa import from_dsa, to_dsa
+from nephroloop.annotations.classes import class_name
+from nephroloop.annotations.formats.dsa import from_dsa, to_dsa
 from nephroloop.annotations.geometry import ellipse, polygon_from, polygons_in, rasterise, trace
-from nephroloop.annotations.layer import Layer, Origin, Shape
-from nephroloop.annotations.vocabulary import class_name
+from nephroloop.annotations.layer import Layer, Provenance, Shape
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
 from tests.helpers import filled, slide_of
@@ -199,7 +199,9 @@ def test_a_traced_mask_rasterises_to_itself(mask):
 )
 def test_any_drawn_outline_is_made_valid_and_survives_dsa_json(points):
     shapes = tuple(Shape(p, "glomerulus", None, 0.5) for p in polygons_in(polygon_from(points)))
-    layer = Layer("Glomeruli", shapes, Origin("1", "m", ("glomerulus",), shapely.box(0, 0, 9, 9)))
+    layer = Layer(
+        "Glomeruli", shapes, Provenance("1", "m", ("glomerulus",), shapely.box(0, 0, 9, 9))
+    )
     assert all(shape.geometry.is_valid for shape in shapes)
     (annotation,) = from_dsa("", json.loads(json.dumps(to_dsa([layer]))))
     assert (annotation.posted.origin, annotation.edits.kept) == (

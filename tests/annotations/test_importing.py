@@ -1,7 +1,7 @@
 import pytest
 
-from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.importing import with_imported
+from nephroloop.annotations.corrections.importing import with_imported
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.layer import Layer, Shape
 from tests.annotations.item import Item, disc, found
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from nephroloop.annotations.dsa import from_dsa
+from nephroloop.annotations.formats.dsa import from_dsa
 from tests.annotations.item import CLASSES, Item, cell, disc, found
 
 SITES = range(8)

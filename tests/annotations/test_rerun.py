@@ -8,9 +8,9 @@ import shapely
 
 from nephroloop import read_layers, write_results
 from nephroloop.annotations import dsa
+from nephroloop.annotations.corrections.rerun import carry_forward, differs_from_shown
+from nephroloop.annotations.corrections.truth import has_truth, truth_of
 from nephroloop.annotations.geometry import solid
-from nephroloop.annotations.rerun import carry_forward, is_news
-from nephroloop.annotations.truth import has_truth, truth_of
 from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, cell, disc, found, proposal
 from tests.helpers import filled, slide_of
 
@@ -278,7 +278,7 @@ def test_after_ten_rounds_the_last_in_the_list_says_which_it_is(item):
 
 def test_a_rerun_that_changes_nothing_is_not_news(item):
     def news():
-        return is_news(
+        return differs_from_shown(
             item.layers(), carry_forward(item.layers(), [proposal(found(0), found(1))])[0]
         )
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import shapely
 
-from nephroloop.annotations.layer import History, Layer, Origin, Shape, sort_into_layers
-from nephroloop.annotations.truth import pick_layer, truth_of
+from nephroloop.annotations.corrections.truth import pick_layer, truth_of
+from nephroloop.annotations.layer import History, Layer, Provenance, Shape, sort_into_layers
 from nephroloop.slides.box import Box
 from tests.helpers import filled, slide_of
 
@@ -98,7 +98,7 @@ def test_a_ring_of_ifta_around_a_glomerulus_gives_the_same_masks_in_either_order
 def test_moving_one_edge_of_an_area_vouches_for_that_edge_alone():
     before = Shape(shapely.box(0, 0, 900, 900), "cortex", confidence=0.9)
     after = Shape(before.geometry - shapely.box(800, 800, 900, 900), "cortex")
-    origin = Origin("1", "m", ("cortex",), countable=False)
+    origin = Provenance("1", "m", ("cortex",), countable=False)
     layer = Layer("Cortex", (after,), origin, History(rejected=(before,)))
     known = truth_of(layer, slide_of(filled(1000, 1000), 1)).known
     assert known.contains(shapely.box(805, 805, 895, 895))

@@ -3,7 +3,7 @@
 import json
 import time
 
-from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.client import Archive
 from tests.helpers import named
 
@@ -42,7 +42,7 @@ class Jobs:
 
 
 def layer_on(archive, item, name="Glomeruli"):
-    return named(read_standing(archive, item), name)
+    return named(read_current_layers(archive, item), name)
 
 
 def metadata(archive, item):

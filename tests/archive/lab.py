@@ -8,19 +8,19 @@ import shapely
 
 from demo import demo_folder, load_slide
 from nephroloop import Segmenter, load_model, open_slide, read_layers, score, write_layers
-from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.dsa_elements import from_element, to_element
+from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.metadata import post_scores
-from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.models.model import new_model
 from nephroloop.options.parameter import flag
 from nephroloop.tables.writing import to_csv
 from nephroloop.tasks.main import main
 from nephroloop.tasks.models import fetch_model
 from tests.archive.jobs import layer_on
-from tests.diagnosis.patients import draw_patient
+from tests.study.patients import draw_patient
 
 SLIDE = "private-0.tif"
 DRAWN = Shape(shapely.box(20, 20, 80, 80), "sclerotic glomerulus")
@@ -107,9 +107,11 @@ class Lab:
         assert layer.history.rejected
         for deleted in layer.history.rejected:
             assert not union_of(layer.objects).intersects(deleted.geometry.centroid)
-        assert fetch_model(ModelShelf(self.archive, self.folder["_id"])).layers
+        assert fetch_model(ModelRegistry(self.archive, self.folder["_id"])).layers
         scores = self.archive.getItem(self.item["_id"])["meta"]["nephroloop"]
-        assert scores["review"].keys() <= {m.name for m in read_standing(self.archive, self.item)}
+        assert scores["review"].keys() <= {
+            m.name for m in read_current_layers(self.archive, self.item)
+        }
 
     def files(self):
         items = self.archive.listItem(self.folder["_id"])
@@ -123,9 +125,11 @@ class Lab:
         return {
             "files": Counter(re.sub(r"^(Model|Classifier) \d+ .*", r"\1", name) for name in names),
             "annotations": Counter(document["annotation"]["name"] for document in rounds),
-            "layers": {m.name: (m.keys, m.awaits_review) for m in read_standing(archive, item)},
+            "layers": {
+                m.name: (m.keys, m.awaits_review) for m in read_current_layers(archive, item)
+            },
             "metadata": (sorted(item["meta"]), item["meta"]["nephroloop_columns"]),
-            "model": ModelShelf(archive, self.folder["_id"]).current_id(),
+            "model": ModelRegistry(archive, self.folder["_id"]).current_id(),
         }
 
     def _file(self, name):

@@ -7,7 +7,7 @@ import shapely
 
 from demo import load_slide
 from nephroloop.annotations.layer import union_of
-from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.tasks.models import fetch_model
 from tests.archive.jobs import attached, layer_on, metadata
 
@@ -83,8 +83,10 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
     )
     assert b"Glomeruli with crescents" in attached(archive, item, "report.html")
     jobs.succeed("Retrain", item, minutes="0.3")
-    shelf = ModelShelf(archive, folder["_id"])
-    (stored,) = shelf.items()
-    model = fetch_model(shelf, max(archive.listFile(stored["_id"]), key=lambda f: f["size"])["_id"])
+    registry = ModelRegistry(archive, folder["_id"])
+    (stored,) = registry.items()
+    model = fetch_model(
+        registry, max(archive.listFile(stored["_id"]), key=lambda f: f["size"])["_id"]
+    )
     assert "atrophic tubule" in model.layer("Tubules").card.classes
     assert "crescent" in model.layer("Glomerular components").card.classes

@@ -7,9 +7,9 @@ import shapely
 
 from demo import load_slide
 from nephroloop import load_model, read_layers
-from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.models.card import TrainingRecord
 from nephroloop.models.model import new_model
 from nephroloop.tasks.models import store_model
@@ -26,8 +26,8 @@ def short_sighted():
 def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     item = load_slide(archive, folder, section := data / "sections/train/e79de561c.tif")
     area = shapely.box(1500, 1200, 4500, 3100)
-    shelf = ModelShelf(archive, folder["_id"])
-    shelf.make_current(store_model(shelf, short_sighted(), ""))
+    registry = ModelRegistry(archive, folder["_id"])
+    registry.make_current(store_model(registry, short_sighted(), ""))
 
     def layer():
         return layer_on(archive, item)
@@ -73,7 +73,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     log = run("Retrain")
     assert "Glomeruli: accepted. It is better" in log, log
     assert "is now this folder's model" in log, log
-    _, model = shelf.items()
+    _, model = registry.items()
     assert model["name"].removesuffix(".nlmodel") in run("Segment")
 
     first, _, second = sorted(

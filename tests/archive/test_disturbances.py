@@ -8,10 +8,10 @@ import shapely
 
 import nephroloop
 from demo import demo_folder
-from nephroloop.annotations.dsa_elements import to_element
+from nephroloop.annotations.formats.dsa_elements import to_element
 from nephroloop.annotations.layer import Shape, union_of
-from nephroloop.archive.annotations import read_standing
-from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.archive.annotations import read_current_layers
+from nephroloop.archive.model_registry import ModelRegistry
 from stack import INSTALL
 from tests.archive.jobs import layer_on, metadata, use_key
 
@@ -62,7 +62,7 @@ def test_a_retrain_that_is_cancelled_or_killed_as_it_trains_changes_nothing(
     (task,) = (p for p in family if "Retrain" in psutil.Process(p.pid).cmdline())
     task.kill()
     assert jobs.wait(killed)["result"] == "error"
-    assert (lab.state(), ModelShelf(archive, lab.folder["_id"]).items()) == (before, [])
+    assert (lab.state(), ModelRegistry(archive, lab.folder["_id"]).items()) == (before, [])
 
 
 def test_jobs_and_their_batch_outlast_a_restart_of_the_server(
@@ -86,7 +86,7 @@ def test_a_review_state_outlives_a_copy_a_move_a_new_name_and_a_purge(stack, arc
     def state(item):
         return [
             (m.name, m.keys, m.awaits_review, {s.key for s in m.history.rejected})
-            for m in read_standing(archive, item)
+            for m in read_current_layers(archive, item)
         ]
 
     jobs.succeed("Segment", lab.item)

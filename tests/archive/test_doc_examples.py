@@ -11,8 +11,8 @@ from nephroloop.cli.main import COMMANDS
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tables.writing import to_csv, to_xlsx
 from tests.archive.jobs import use_key
-from tests.diagnosis.patients import draw_patient
 from tests.docs import ROOT, examples
+from tests.study.patients import draw_patient
 from tests.watched import command, run_watched
 
 NEEDS_DOCKER = " --image nephroloop:latest"

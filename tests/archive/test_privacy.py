@@ -9,10 +9,10 @@ import pytest
 
 from demo import demo_folder, load_slide
 from nephroloop import load_model
-from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.client import Archive
 from nephroloop.archive.connection import walk
-from nephroloop.archive.model_shelf import ModelShelf
+from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.errors import InputError
 from nephroloop.models.model import new_model
 from nephroloop.tasks.main import TASKS
@@ -66,13 +66,13 @@ def test_a_private_model_goes_to_no_public_folder_and_takes_no_names_to_another(
     record = replace(layer.card.training, training_slides=("x.svs",), training_patients=("7",))
     model = new_model("m", [replace(layer, card=replace(layer.card, training=record))], None)
     file = archive.replace_file(demo_folder(archive)["_id"], "m.nlmodel", model.to_bytes())
-    shelf = ModelShelf(archive, folder["_id"])
+    registry = ModelRegistry(archive, folder["_id"])
     archive.setFolderAccess(folder["_id"], "{}", True)
     assert "is public, and the model is in" in jobs.run("Model", item, model=file["_id"])["text"]
-    assert shelf.items() == []
+    assert registry.items() == []
     archive.setFolderAccess(folder["_id"], "{}", False)
     jobs.succeed("Model", item, model=file["_id"])
-    kept = fetch_model(shelf).card.layers[0].training
+    kept = fetch_model(registry).card.layers[0].training
     assert (kept.training_slides, kept.training_patients) == ((), ())
     assert kept.training_fingerprints == record.training_fingerprints
 
@@ -86,7 +86,7 @@ def test_an_annotation_that_a_user_may_not_see_is_named_and_not_carried_forward(
     assert "scored with Glomeruli, which you do not see" in Jobs(editor).succeed(
         "Segment", lab.item
     )
-    assert all(shape.by_model for m in read_standing(editor, lab.item) for shape in m.shapes)
+    assert all(shape.by_model for m in read_current_layers(editor, lab.item) for shape in m.shapes)
     lab.check_sound()
 
 

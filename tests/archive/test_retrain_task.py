@@ -1,9 +1,9 @@
 import pytest
 
 from demo import demo_folder, load_slide
-from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.archive.metadata import patient_of
-from nephroloop.archive.model_shelf import KEY, CheckpointShelf, ModelShelf
+from nephroloop.archive.model_registry import KEY, ArchiveCheckpointStore, ModelRegistry
 from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tasks.models import fetch_model, store_model
@@ -13,8 +13,8 @@ SHORT = {"minutes": "0.4", "threads": "1"}
 
 
 @pytest.fixture
-def shelf(archive, folder):
-    return ModelShelf(archive, folder["_id"])
+def registry(archive, folder):
+    return ModelRegistry(archive, folder["_id"])
 
 
 def named(name):
@@ -45,7 +45,9 @@ def test_the_other_tasks_run_with_their_defaults_alone(task, jobs, item):
     assert jobs.run(task, item)["result"] == "success"
 
 
-def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf, item, tmp_path):
+def test_two_retrains_at_once_both_keep_their_model(
+    archive, jobs, folder, registry, item, tmp_path
+):
     """One slide is drawn from nothing, and the other is reviewed through the form."""
     other = draw_biopsy(4, cores=2, length_um=3000, um_per_px=2)
     drawn = load_slide(archive, folder, other.save(tmp_path / "drawn.tif"))
@@ -57,10 +59,10 @@ def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf
     finished = [jobs.wait(job) for job in (first, jobs.submit("Retrain", item, **SHORT))]
     assert [job["result"] for job in finished] == ["success"] * 2, finished[0]["text"]
     assert sum("is now this folder's model" in job["text"] for job in finished) <= 1
-    assert len(shelf.items()) == 2
-    for stored in shelf.items():
+    assert len(registry.items()) == 2
+    for stored in registry.items():
         report, weights = sorted(archive.listFile(stored["_id"]), key=lambda file: file["size"])
-        record = fetch_model(shelf, weights["_id"]).card.layers[0].training
+        record = fetch_model(registry, weights["_id"]).card.layers[0].training
         assert {"drawn.tif", "biopsy.tif"} <= {*record.training_slides, *record.validation_slides}
         assert "7" in (*record.training_patients, *record.validation_patients)
         assert stored["meta"][KEY]["descends_from"][-1] == load_model().card.title
@@ -68,9 +70,9 @@ def test_two_retrains_at_once_both_keep_their_model(archive, jobs, folder, shelf
     assert layer_on(archive, item).history.reviewed.startswith("user ")
 
 
-def test_segment_uses_the_folders_model_and_one_step_rolls_back(archive, jobs, shelf, item):
+def test_segment_uses_the_folders_model_and_one_step_rolls_back(archive, jobs, registry, item):
     for name in ("first", "second"):
-        shelf.make_current(store_model(shelf, named(name), ""))
+        registry.make_current(store_model(registry, named(name), ""))
     assert model_used(archive, jobs, item) == "second"
     job = jobs.run("Model", item, action="roll back")
     assert "* first (" in job["text"]
@@ -92,8 +94,8 @@ def test_a_model_file_from_elsewhere_becomes_the_folders_model(archive, jobs, it
     assert model_used(archive, jobs, item) == "theirs"
 
 
-def test_a_deleted_current_model_is_an_error_and_not_another_model(archive, jobs, shelf, item):
-    shelf.make_current(stored := store_model(shelf, named("gone"), ""))
+def test_a_deleted_current_model_is_an_error_and_not_another_model(archive, jobs, registry, item):
+    registry.make_current(stored := store_model(registry, named("gone"), ""))
     archive.delete(f"item/{stored['_id']}")
     job = jobs.run("Segment", item)
     assert job["result"] == "error"
@@ -102,12 +104,12 @@ def test_a_deleted_current_model_is_an_error_and_not_another_model(archive, jobs
 
 def test_a_checkpoint_outlives_its_job_and_only_the_last_is_kept(archive, folder):
     for content in (b"first", b"second", b"third"):
-        CheckpointShelf(archive, folder["_id"]).save("Glomeruli", content)
-    shelf = CheckpointShelf(archive, folder["_id"])
-    assert shelf.load("Glomeruli") == b"third"
+        ArchiveCheckpointStore(archive, folder["_id"]).save("Glomeruli", content)
+    registry = ArchiveCheckpointStore(archive, folder["_id"])
+    assert registry.load("Glomeruli") == b"third"
     assert [i["size"] for i in archive.listItem(folder["_id"]) if "checkpoint" in i["name"]] == [5]
-    shelf.clear("Glomeruli")
-    assert shelf.load("Glomeruli") is None
+    registry.clear("Glomeruli")
+    assert registry.load("Glomeruli") is None
 
 
 @pytest.mark.parametrize("key", ["patient", "Patient ID", "patient_id", "SubjectID"])

@@ -7,7 +7,7 @@ import tifffile
 
 from demo import demo_folder, load_slide
 from nephroloop import open_slide
-from nephroloop.archive.annotations import SlideAnnotations, read_standing
+from nephroloop.archive.annotations import SlideAnnotations, read_current_layers
 from nephroloop.archive.client import Archive
 from nephroloop.archive.slides import open_item
 from nephroloop.errors import ArchiveError
@@ -77,7 +77,7 @@ def test_a_slide_with_no_scale_names_the_field_and_runs_with_it(
     job = jobs.run("Segment", item)
     assert job["result"] == "error"
     assert 'bare.tif does not say how large its pixels are. Give "Pixel size (µm)"' in job["text"]
-    assert read_standing(archive, item) == []
+    assert read_current_layers(archive, item) == []
     assert jobs.run("Segment", item, um_per_px="1")["result"] == "success"
     assert dice(layer_on(archive, item).shapes, biopsy.layer("Glomeruli").shapes) > 0.88
 
@@ -117,7 +117,7 @@ def test_a_cancelled_job_stops_and_posts_nothing(data, archive, jobs, folder):
     jobs.wait(job, until=lambda job: "Finding" in ((job["progress"] or {}).get("message") or ""))
     archive.put(f"job/{job['_id']}/cancel")
     assert jobs.wait(job)["result"] == "cancelled"
-    assert (read_standing(archive, item), metadata(archive, item)) == ([], {})
+    assert (read_current_layers(archive, item), metadata(archive, item)) == ([], {})
 
 
 def test_no_token_reaches_a_log(stack, archive, jobs, item):

@@ -8,9 +8,9 @@ import pytest
 
 from demo import load_slide
 from nephroloop import write_layers
-from nephroloop.annotations.files import parse_layers
-from nephroloop.annotations.truth import has_truth
-from nephroloop.archive.annotations import read_standing
+from nephroloop.annotations.corrections.truth import has_truth
+from nephroloop.annotations.formats.files import parse_layers
+from nephroloop.archive.annotations import read_current_layers
 from tests.archive.jobs import attached, layer_on, metadata
 from tests.helpers import dice
 
@@ -21,7 +21,7 @@ def annotations(archive, item):
 
 def test_report_gives_grades_by_the_folders_specimen_once_reviewed(archive, jobs, folder, item):
     assert "has no outlines" in jobs.run("Report", item)["text"]
-    archive.addMetadataToFolder(folder["_id"], {"Specimen": "transplant"})
+    archive.addMetadataToFolder(folder["_id"], {"GlomerulusSample": "transplant"})
     jobs.succeed("Segment", item)
     columns = metadata(archive, item)["nephroloop_columns"]
     assert (columns["ifta_percent"].endswith("% (provisional)"), columns["grades"]) == (True, "")
@@ -46,7 +46,7 @@ def test_measure_puts_figures_on_the_elements_and_makes_no_truth(archive, jobs, 
         e["user"]["nuclei"] > 0 < e["user"]["circularity"]
         for e in measured["annotation"]["elements"]
     )
-    assert not any(map(has_truth, read_standing(archive, item)))
+    assert not any(map(has_truth, read_current_layers(archive, item)))
     assert b"basso_tuft_share" in attached(archive, item, "objects.csv")
     assert attached(archive, item, "objects.xlsx").startswith(b"PK")
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from demo import demo_folder, load_slide
 from nephroloop import read_layers
-from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tables.writing import to_csv
 from tests.archive.jobs import attached, metadata, user_with_access
-from tests.diagnosis.patients import draw_patient
+from tests.study.patients import draw_patient
 
 
 def test_a_classifier_is_trained_from_metadata_or_a_table_and_then_used(

@@ -16,18 +16,18 @@ import numpy as np
 import tifffile
 from PIL import Image, PngImagePlugin
 
-from nephroloop.annotations.files import encode_layers, parse_layers
-from nephroloop.annotations.truth import truth_of
-from nephroloop.diagnosis.classifier import ClassifierCard, read_classifier
+from nephroloop.annotations.corrections.truth import truth_of
+from nephroloop.annotations.formats.files import encode_layers, parse_layers
 from nephroloop.errors import InputError
-from nephroloop.measures.scores import score
 from nephroloop.models.card import LayerCard, ModelCard
 from nephroloop.models.model import read_model
+from nephroloop.scoring.scores import score
 from nephroloop.slides.box import Box
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import inspect_tiff
+from nephroloop.study.classifiers.classifier import ClassifierCard, read_classifier
 from nephroloop.study.ratings import ratings_in
 from nephroloop.synthetic.scanner import write_slide
 from nephroloop.tables.cells import dates, numbers, yes_or_no

@@ -11,7 +11,7 @@ from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import load_model, new_model
 from nephroloop.models.network import Network
 from nephroloop.models.runtime import open_runtime
-from nephroloop.options.words import ARCHITECTURES
+from nephroloop.options.choices import ARCHITECTURES
 from tests.helpers import filled, slide_of
 
 

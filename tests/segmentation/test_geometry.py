@@ -13,9 +13,9 @@ from hypothesis.extra.numpy import arrays
 
 from nephroloop.annotations.geometry import ellipse, rasterise
 from nephroloop.models.card import LayerCard
-from nephroloop.segmentation.crew import Crew
-from nephroloop.segmentation.finding import Finder
+from nephroloop.segmentation.tiled_inference import TiledInference
 from nephroloop.segmentation.windows import plan_windows
+from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.box import Box
 from nephroloop.slides.tissue import Tissue
 from tests.helpers import filled, slide_of
@@ -47,8 +47,8 @@ def find_both(normal, sclerotic=(), size=(900, 900), window_um=2700, colour=NORM
     slide = slide_of(pixels, 1)
     # The colours that stand for classes could be taken for ink.
     slide.tissue.mask[:] = True
-    with Crew(1, 2) as crew:
-        return Finder(slide, card, ColourReader(), window_um, crew).find()
+    with WorkerPool(1, 2) as pool:
+        return TiledInference(slide, card, ColourReader(), window_um, pool).find()
 
 
 @pytest.mark.parametrize("window_um", [100, 200, 480, 2700])
@@ -142,8 +142,8 @@ def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px,
     slide = slide_of(filled(side, side), um_per_px)
     vars(slide)["tissue"] = Tissue(np.ones((3, 3), bool), None, 16, 255)
     card = replace(card, min_area_um2=0, grain_um=0)
-    with Crew(1, 1) as crew:
-        shapes = sum(Finder(slide, card, Fixed(), 2700, crew).find(), ())
+    with WorkerPool(1, 1) as pool:
+        shapes = sum(TiledInference(slide, card, Fixed(), 2700, pool).find(), ())
     assert shapes or mask.sum() < 30
     for shape in shapes:
         assert shapely.transform(shape.geometry, lambda points: points.round(1)).is_valid

@@ -147,8 +147,8 @@ def test_a_layer_stays_inside_the_one_that_it_belongs_to(proposals):
 def test_components_and_ifta_follow_the_corrected_glomeruli_and_cortex(biopsy, biopsy_slide):
     kept = biopsy.layer("Glomeruli").of("glomerulus")[0]
     upper = Shape(shapely.box(0, 0, 4000, 1570), "cortex")
-    standing = [Layer("Glomeruli", (kept,)), Layer("Cortex", (upper,))]
-    ifta, parts = Segmenter(layers=["IFTA", "components"]).segment(biopsy_slide, standing=standing)
+    current = [Layer("Glomeruli", (kept,)), Layer("Cortex", (upper,))]
+    ifta, parts = Segmenter(layers=["IFTA", "components"]).segment(biopsy_slide, current=current)
     assert kept.geometry.buffer(0.2).contains(union_of(parts.objects))
     assert parts.of("tuft")
     assert upper.geometry.contains(union_of(ifta.objects))

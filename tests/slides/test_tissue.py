@@ -52,10 +52,10 @@ def test_a_blank_slide_has_no_tissue(colour):
 
 
 def test_every_labelled_glomerulus_of_the_real_training_set_is_in_tissue(data):
-    from nephroloop.annotations.dataset import find_examples
+    from nephroloop.datasets.labelled_slides import find_labelled_slides
 
     examples = [
-        e for e in find_examples(data / "manifest.csv") if e.split == "train" and e.um_per_px
+        e for e in find_labelled_slides(data / "manifest.csv") if e.split == "train" and e.um_per_px
     ]
     inside = []
     for example in examples:

@@ -7,8 +7,8 @@ import pytest
 from nephroloop import classify, evaluate, open_slide, read_layers
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.annotations.item import NORMAL, SCLEROTIC, Item, found
-from tests.diagnosis.patients import draw_patient
 from tests.helpers import STORED
+from tests.study.patients import draw_patient
 
 
 def each(pattern):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.annotations.truth import truth_of
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.gate import evidence, judge, trusted_classes
-from nephroloop.training.lesson import Lesson
 from nephroloop.training.validation import Measurement
 from tests.annotations.item import PITCH, Item, cell, disc, found
 from tests.helpers import filled, slide_of
@@ -55,8 +55,8 @@ def test_on_corrections_alone_it_must_mend_them_and_change_little_else(after, pa
 
 
 def held_out(item):
-    (lesson,), validated = evidence([Lesson(SLIDE, (truth_of(item.layer(), SLIDE),))])
-    return lesson.truths[0].known, validated
+    (example,), validated = evidence([TrainingExample(SLIDE, (truth_of(item.layer(), SLIDE),))])
+    return example.truths[0].known, validated
 
 
 def test_corrections_and_accepted_points_do_not_validate():
@@ -93,5 +93,5 @@ def test_with_reviewed_regions_neither_loose_corrections_nor_accepted_edges_are_
 @pytest.mark.parametrize(("patients", "expected"), [("123", ("glomerulus",)), (["", "", ""], ())])
 def test_trust_takes_three_named_patients(patients, expected):
     truth = truth_of(Layer("Glomeruli", (Shape(disc(0), "glomerulus"),)), SLIDE)
-    lessons = [Lesson(SLIDE, (truth,), patient) for patient in patients]
-    assert trusted_classes(lessons, measured(0, 0)) == expected
+    examples = [TrainingExample(SLIDE, (truth,), patient) for patient in patients]
+    assert trusted_classes(examples, measured(0, 0)) == expected

@@ -2,14 +2,14 @@ import numpy as np
 import shapely
 import torch
 
+from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.annotations.truth import truth_of
 from nephroloop.models.card import LayerCard
 from nephroloop.training.augmentation import augment
 from nephroloop.training.loss import partial_loss
 from nephroloop.training.patches import PatchSampler
+from nephroloop.training.rasters import make_raster
 from nephroloop.training.recipes import FINE_TUNING
-from nephroloop.training.sheets import make_sheet
 from tests.helpers import filled, slide_of
 
 CARD = LayerCard("Glomeruli", ("glomerulus", "sclerotic glomerulus"), 3, "", "")
@@ -28,8 +28,8 @@ def test_there_is_no_loss_outside_a_reviewed_box():
         Shape(shapely.box(80, 10, 120, 40), "glomerulus"),
     )
     slide = slide_of(filled(128, 128), 3)
-    sheet = make_sheet(slide, [truth_of(Layer("Glomeruli", shapes), slide)], CARD)
-    pull = gradient(torch.from_numpy(sheet.ruled_out.astype(np.int16))[None]).abs().sum(1)[0]
+    raster = make_raster(slide, [truth_of(Layer("Glomeruli", shapes), slide)], CARD)
+    pull = gradient(torch.from_numpy(raster.ruled_out.astype(np.int16))[None]).abs().sum(1)[0]
     assert (pull[:, :60] > 0).all()
     assert (pull[:, 60:] == 0).all()
 
@@ -46,8 +46,8 @@ def test_a_patchs_labels_stay_on_its_pixels_at_every_angle_and_scale():
     pixels[150:230, 100:220] = (90, 20, 90)
     slide = slide_of(pixels, 3)
     layer = Layer("Glomeruli", (Shape(shapely.box(100, 150, 220, 230), "glomerulus"),))
-    sheet = make_sheet(slide, [truth_of(layer, slide)], CARD)
-    batch = PatchSampler([sheet], ["a"], CARD, FINE_TUNING, 0).draw(64)
+    raster = make_raster(slide, [truth_of(layer, slide)], CARD)
+    batch = PatchSampler([raster], ["a"], CARD, FINE_TUNING, 0).draw(64)
     dark = (np.abs(batch.pixels[..., 0].astype(int) - 90) < 55) & (batch.pixels[..., 1] < 70)
     labelled = batch.ruled_out == 0b101
     assert 2 * (dark & labelled).sum() / (dark.sum() + labelled.sum()) > 0.99

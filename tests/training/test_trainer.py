@@ -19,11 +19,11 @@ from nephroloop import (
     write_layers,
     write_results,
 )
-from nephroloop.annotations.dataset import find_examples
-from nephroloop.annotations.dsa import to_dsa
-from nephroloop.annotations.dsa_elements import from_element
+from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.annotations.formats.dsa_elements import from_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.cli.main import main
+from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.errors import InputError
 from nephroloop.models.model import STARTER_PATH
 from nephroloop.synthetic.biopsy import draw_biopsy
@@ -80,7 +80,7 @@ def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_writt
         "absent.tif,absent.json,test,",
         "gone.tif,gone.json,holdout,",
     ]
-    for example in find_examples(data / "manifest.csv"):
+    for example in find_labelled_slides(data / "manifest.csv"):
         if example.patient == "PAS_I_4_S_2":
             rows.append(f"{example.image},{example.labels},validation,{example.um_per_px}")
         elif example.patient == "PAS_I_4_S_1":

@@ -1,1 +1,1 @@
-"""Layers, shapes and truth, with one module for each file format."""
+"""Layers, their shapes and their classes."""

@@ -7,16 +7,16 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
+from nephroloop.annotations.classes import IGNORE, classes_of, is_glomerulus
 from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.annotations.vocabulary import IGNORE, classes_of, is_glomerulus
 
 
 def ignored_area(layer: Layer) -> Geometry:
     return solid(union_of(layer.of(IGNORE)))
 
 
-def heeded(layer: Layer) -> list[Shape]:
+def not_ignored(layer: Layer) -> list[Shape]:
     """The objects whose centre is not ignored."""
     centres = shapely.centroid([shape.geometry for shape in layer.objects])
     is_ignored = shapely.intersects(ignored_area(layer), centres)
@@ -24,7 +24,7 @@ def heeded(layer: Layer) -> list[Shape]:
 
 
 def glomeruli_of(layer: Layer) -> list[Shape]:
-    return outermost([shape for shape in heeded(layer) if is_glomerulus(shape.group)])
+    return outermost([shape for shape in not_ignored(layer) if is_glomerulus(shape.group)])
 
 
 def outermost(shapes: Sequence[Shape]) -> list[Shape]:
@@ -42,7 +42,7 @@ def outermost(shapes: Sequence[Shape]) -> list[Shape]:
     return [shape for index, shape in enumerate(shapes) if index not in covered]
 
 
-def painted(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[str, Geometry]:
+def class_areas(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[str, Geometry]:
     """Each class's area, empty for one that is absent. No two overlap.
 
     A person's shape lies over a model's, and a later class over an earlier: medulla over cortex.
@@ -50,7 +50,7 @@ def painted(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[str,
     order = {name: index for index, name in enumerate(classes_of(layer.name))}
     stacks = defaultdict(list)
     for shape in layer.objects if shapes is None else shapes:
-        if not layer.is_stray(shape):
+        if not layer.is_misplaced(shape):
             stacks[not shape.by_model, order.get(shape.group, len(order)), shape.group].append(
                 shape
             )

@@ -9,7 +9,7 @@ from typing import Any
 import shapely
 from shapely import Geometry, Polygon
 
-from nephroloop.annotations.vocabulary import (
+from nephroloop.annotations.classes import (
     GLOMERULI,
     MARKS,
     REVIEWED,
@@ -73,7 +73,7 @@ def keyed(shapes: Iterable[Shape]) -> list[Shape]:
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What makes a layer a proposal: the model that drew it, and what it looked at."""
 
     model_id: str
@@ -95,7 +95,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Seen:
+class MergedEdits:
     """The keys of what had been added to and removed from an annotation when it was last read."""
 
     added: frozenset[str] = frozenset()
@@ -110,7 +110,7 @@ class History:
     """How many proposals there have been."""
     rejected: tuple[Shape, ...] = ()
     """Objects that a person deleted, reshaped or reclassified, as they were before."""
-    seen: Mapping[str, Seen] = field(default_factory=dict)
+    seen: Mapping[str, MergedEdits] = field(default_factory=dict)
     """For each annotation that this layer was read from, the edits that it already holds."""
     reviewed: str = ""
     """Who vouched for the layer on the whole slide, and when."""
@@ -124,7 +124,7 @@ class History:
 class Layer:
     name: str
     shapes: tuple[Shape, ...]
-    origin: Origin | None = None
+    origin: Provenance | None = None
     history: History | None = None
     """None for plain labels, which are taken as reviewed all over."""
     likely_misses: tuple[Shape, ...] = ()
@@ -135,7 +135,7 @@ class Layer:
         return tuple(shape for shape in self.shapes if shape.is_object)
 
     @property
-    def is_ours(self) -> bool:
+    def is_known(self) -> bool:
         """A model proposed it, or it has one of our layers' names."""
         return bool(self.origin or classes_of(self.name))
 
@@ -160,7 +160,7 @@ class Layer:
     def of(self, *groups: str) -> tuple[Shape, ...]:
         return tuple(shape for shape in self.shapes if shape.group in groups)
 
-    def is_stray(self, shape: Shape) -> bool:
+    def is_misplaced(self, shape: Shape) -> bool:
         """An object with no class, or with another layer's."""
         foreign = layer_of(shape.group) not in (None, self.name)
         return shape.is_object and (shape.group in NO_GROUP or foreign)

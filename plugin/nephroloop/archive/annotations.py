@@ -8,11 +8,11 @@ from itertools import count
 
 import orjson
 
-from nephroloop.annotations.dsa import from_dsa, review_to_dsa, to_dsa
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.rerun import differs_from_shown, with_proposals
+from nephroloop.annotations.corrections.review import named_layers, region_marks
+from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.layer import Layer, sort_into_layers
-from nephroloop.annotations.rerun import is_news, with_proposals
-from nephroloop.annotations.review import named_layers, region_marks
-from nephroloop.annotations.standing import standing_layers
 from nephroloop.archive.client import Archive, Document, persistently
 from nephroloop.archive.metadata import scores_of
 from nephroloop.errors import ArchiveError, InputError
@@ -20,9 +20,9 @@ from nephroloop.errors import ArchiveError, InputError
 logger = logging.getLogger(__name__)
 
 
-def read_standing(archive: Archive, item: Document) -> list[Layer]:
+def read_current_layers(archive: Archive, item: Document) -> list[Layer]:
     """The slide's layers, with every edit that has been saved to any of its annotations."""
-    return SlideAnnotations(archive, item).standing()
+    return SlideAnnotations(archive, item).current()
 
 
 class SlideAnnotations:
@@ -42,11 +42,11 @@ class SlideAnnotations:
             self._layers = None
         return list(self._fetched.values())
 
-    def standing(self) -> list[Layer]:
+    def current(self) -> list[Layer]:
         """The layers as they are now."""
         documents, name = self.documents(), self._item["name"]
         if self._layers is None:
-            self._layers = standing_layers(name, from_dsa(name, documents, as_labels=False))
+            self._layers = current_layers(name, from_dsa(name, documents, as_labels=False))
             self._note_unseen({layer.name for layer in self._layers})
         return self._layers
 
@@ -67,11 +67,11 @@ class SlideAnnotations:
         drawn = {
             self._archive.login_of(user): sort_into_layers(own) for user, own in people.items()
         }
-        layers = standing_layers(name, first)
+        layers = current_layers(name, first)
         return drawn, [replace(m, shapes=tuple(s for s in m.shapes if s.by_model)) for m in layers]
 
     def required(self) -> list[Layer]:
-        if not (layers := self.standing()):
+        if not (layers := self.current()):
             raise InputError(self._item["name"], "has no outlines. Segment it, or import some.")
         return layers
 
@@ -81,9 +81,11 @@ class SlideAnnotations:
         An edit that is saved after they are read is not lost: the next reader takes it in. All of
         the slide's layers are returned.
         """
-        standing = self.standing()
-        layers = with_proposals(standing, proposals)
-        self.post([layer for layer in layers[: len(proposals)] if is_news(standing, layer)])
+        current = self.current()
+        layers = with_proposals(current, proposals)
+        self.post(
+            [layer for layer in layers[: len(proposals)] if differs_from_shown(current, layer)]
+        )
         return layers
 
     def post(self, rounds: Sequence[Layer]) -> None:
@@ -93,7 +95,7 @@ class SlideAnnotations:
     def mark_reviewed(self, names: Sequence[str]) -> None:
         """Record that the job's user vouches for those layers."""
         slide = self._item["name"]
-        for layer in named_layers(slide, self.standing(), names) if names else ():
+        for layer in named_layers(slide, self.current(), names) if names else ():
             if marks := region_marks(layer):
                 (annotation,) = to_dsa([Layer(layer.name, marks)])
                 self._post(annotation | {"name": f"{layer.name}: region reviewed"})

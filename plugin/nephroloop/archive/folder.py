@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.pairing import is_label_file
-from nephroloop.archive.annotations import read_standing
+from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.connection import items_in
 from nephroloop.archive.metadata import given_scale
 from nephroloop.archive.slides import open_item
+from nephroloop.datasets.pairing import is_label_file
 from nephroloop.errors import InputError
 from nephroloop.progress import Progress
 from nephroloop.slides.slide import Slide
@@ -47,7 +47,7 @@ def annotated_items(
     for done, item in enumerate(items := slide_items(archive, folder)):
         progress(done / len(items), f"Reading {item['name']}")
         try:
-            layers = read_standing(archive, item)
+            layers = read_current_layers(archive, item)
         except InputError as error:
             logger.error("%s The slide is left out.", error)
             continue

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import yaml
 
-from nephroloop.annotations.dsa_elements import style_of
-from nephroloop.annotations.vocabulary import GROUPS
+from nephroloop.annotations.classes import GROUPS
+from nephroloop.annotations.formats.dsa_elements import style_of
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.metadata import COLUMNS_KEY
 from nephroloop.errors import InputError
-from nephroloop.measures.wording import COLUMNS, WORDING
+from nephroloop.scoring.score_labels import COLUMNS, LABELS
 
 # The viewer saves a shape of the default group with no group at all, so that cannot be a class.
 _UNCHOSEN = {"id": "default", "lineColor": "rgb(0, 0, 0)", "fillColor": "rgba(0, 0, 0, 0)"}
@@ -66,7 +66,7 @@ def _with_groups(section: Document) -> Document:
 
 def _with_columns(section: Document) -> Document:
     columns = section.get("columns") or _SLIDE_COLUMNS
-    titles = {name: WORDING[name][0].split(",")[0] for name in COLUMNS}
+    titles = {name: LABELS[name][0].split(",")[0] for name in COLUMNS}
     ours = [
         {"type": "metadata", "value": f"{COLUMNS_KEY}.{name}", "title": title}
         for name, title in (titles | {"grades": "Grades", "flags": "Flags"}).items()

@@ -6,8 +6,8 @@ from typing import Any
 
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import OptionError
+from nephroloop.options.choices import UNSET
 from nephroloop.options.segmenting import ScoreOptions
-from nephroloop.options.words import UNSET
 from nephroloop.tables.ids import BIOPSY, PATIENT
 from nephroloop.tables.reading import column_key
 
@@ -25,7 +25,7 @@ def post_scores(
     archive: Archive, item: Document, scores: Mapping[str, Any], run: Document | None = None
 ) -> None:
     """A region's scores have their own key, so they are never taken for the slide's."""
-    from nephroloop.measures.wording import column_texts
+    from nephroloop.scoring.score_labels import column_texts
 
     whole = {SCORES_KEY: scores, COLUMNS_KEY: column_texts(scores)} | (
         {RUN_KEY: run} if run else {}

@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.annotations.vocabulary import GLOMERULI
-    from nephroloop.diagnosis.classifier import load_classifier
-    from nephroloop.report.diagnosis import render_call
+    from nephroloop.annotations.classes import GLOMERULI
+    from nephroloop.report.diagnosis import render_prediction
     from nephroloop.report.results import ResultFolder
     from nephroloop.slides.slide import Slide
+    from nephroloop.study.classifiers.classifier import load_classifier
 
     classifier, options = load_classifier(arguments.classifier), DeviceOptions.pick(vars(arguments))
     segmenter = cache(lambda: nephroloop.Segmenter(layers=[GLOMERULI], **options))
@@ -36,10 +36,12 @@ def run(arguments: argparse.Namespace) -> int:
         layers = nephroloop.read_layers(stored, slide=slide) if stored.exists() else []
         if not any(layer.name == GLOMERULI for layer in layers):
             layers = segmenter().segment(slide, progress=progress)
-        call = nephroloop.classify(slide, layers, classifier, levels, **options)
-        page = render_call(slide.name, classifier.card, call)
+        prediction = nephroloop.classify(slide, layers, classifier, levels, **options)
+        page = render_prediction(slide.name, classifier.card, prediction)
         save(folder / "diagnosis.html", page)
-        save_json(folder / "diagnosis.json", {"classes": classifier.card.classes} | call.to_json())
-        show(f"{slide.name}: {call.summary()} Report: {folder / 'diagnosis.html'}")
+        save_json(
+            folder / "diagnosis.json", {"classes": classifier.card.classes} | prediction.to_json()
+        )
+        show(f"{slide.name}: {prediction.summary()} Report: {folder / 'diagnosis.html'}")
 
     return for_each_slide(arguments, classify)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.slides:
-        from nephroloop.annotations.vocabulary import GLOMERULI, SCLEROTIC
+        from nephroloop.annotations.classes import GLOMERULI, SCLEROTIC
         from nephroloop.synthetic.biopsy import draw_biopsy
 
         biopsy = draw_biopsy()

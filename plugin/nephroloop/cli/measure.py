@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.measures.morphometry import COLUMNS, Morphometry
+    from nephroloop.morphometry.object_table import COLUMNS, Morphometry
     from nephroloop.report.results import ResultFolder
     from nephroloop.tables.writing import save_table
 

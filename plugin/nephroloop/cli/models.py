@@ -5,7 +5,7 @@ import json
 
 import nephroloop
 from nephroloop.cli.console import show
-from nephroloop.options.words import STARTER
+from nephroloop.options.choices import STARTER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

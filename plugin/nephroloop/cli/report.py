@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
+from nephroloop.options.choices import REVIEW_MEANS
 from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
 from nephroloop.options.transfer import ClassOrder
-from nephroloop.options.words import REVIEW_MEANS
 from nephroloop.plurals import counted
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
 
 
 def read_slide_and_annotations(arguments: argparse.Namespace) -> tuple["Slide", list["Layer"]]:
-    from nephroloop.measures.levels import compare_pieces
     from nephroloop.report.results import open_as_before
+    from nephroloop.scoring.serial_sections import compare_pieces
 
     labels = arguments.annotations
     slide = open_as_before(arguments.slide, arguments.um_per_px, arguments.out, labels)
@@ -52,13 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.annotations.review import as_reviewed
+    from nephroloop.annotations.corrections.review import as_reviewed
     from nephroloop.report.results import ResultFolder
 
     (line := ProgressLine())(0, "Reading the outlines")
     slide, layers = read_slide_and_annotations(arguments)
     layers = as_reviewed(slide.name, layers, arguments.reviewed)
-    for layer in (layer for layer in layers if not layer.is_ours):
+    for layer in (layer for layer in layers if not layer.is_known):
         classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
         logger.warning("No score counts %s (%s).", counted(len(layer.objects), "shape"), classes)
     line(0.5, "Scoring, and writing the report")

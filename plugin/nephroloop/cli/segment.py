@@ -36,13 +36,13 @@ def add_segment_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
-    from nephroloop.measures.levels import compare_pieces  # While the networks load.
     from nephroloop.report.results import ResultFolder
+    from nephroloop.scoring.serial_sections import compare_pieces  # While the networks load.
 
     def segment(slide: "Slide", progress: Progress) -> None:
         folder = ResultFolder(slide, arguments.out)
         compare_pieces(slide)
-        layers = segmenter.segment(slide, arguments.region, progress, folder.standing)
+        layers = segmenter.segment(slide, arguments.region, progress, folder.current)
         results = folder.add(layers, **ScoreOptions.pick(vars(arguments)))
         show(f"{slide.name}: {results.scores.summary()}. Report: {results.report}")
 

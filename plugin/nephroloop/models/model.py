@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from nephroloop.annotations.vocabulary import layer_name, name_key
+from nephroloop.annotations.classes import layer_name, name_key
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
 from nephroloop.models.container import open_container
-from nephroloop.options.words import EVERY_LAYER, STARTER
+from nephroloop.options.choices import EVERY_LAYER, STARTER
 from nephroloop.saving import save_keeping
 
 STARTER_PATH = Path(__file__).with_name("starter.nlmodel")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nephroloop.options.parameter import Options, names, option
-from nephroloop.options.words import (
+from nephroloop.options.choices import (
     DEVICES,
     EVERY_LAYER,
     LAYERS,
@@ -17,6 +16,7 @@ from nephroloop.options.words import (
     UNSET,
     Scope,
 )
+from nephroloop.options.parameter import Options, names, option
 
 if TYPE_CHECKING:
     from nephroloop.models.model import Model

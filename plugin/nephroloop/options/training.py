@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from nephroloop.options.parameter import Options, option, same_as
-from nephroloop.options.segmenting import DeviceOptions, SlideOptions
-from nephroloop.options.words import (
+from nephroloop.options.choices import (
     ARCHITECTURES,
     CLASSIFIER_METHODS,
     FEATURES,
 )
+from nephroloop.options.parameter import Options, option, same_as
+from nephroloop.options.segmenting import DeviceOptions, SlideOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from nephroloop.options.choices import Scope
 from nephroloop.options.parameter import Options, option
-from nephroloop.options.words import Scope
 
 
 @dataclass(frozen=True, kw_only=True)

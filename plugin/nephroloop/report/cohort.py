@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from nephroloop.measures.wording import WORDING
 from nephroloop.report.charts import histogram, scatter
 from nephroloop.report.html import render
+from nephroloop.scoring.score_labels import LABELS
 from nephroloop.tables.writing import Row
 
 _PLOTTED = {
@@ -19,7 +19,7 @@ _MOST_LISTED = 200
 
 def render_cohort(title: str, rows: Sequence[Row]) -> bytes:
     done = [row for row in rows if row["result"] == "done"]
-    labels = {name: f"{WORDING[name][0]} ({unit})" for name, unit in _PLOTTED.items()}
+    labels = {name: f"{LABELS[name][0]} ({unit})" for name, unit in _PLOTTED.items()}
 
     def caption(own: Sequence[Row], *names: str) -> str:
         provisional = sum(any(row[f"{name}_status"] for name in names) for row in own)

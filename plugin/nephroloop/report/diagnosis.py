@@ -6,41 +6,39 @@ import cv2
 import numpy as np
 
 from nephroloop.report.html import jpeg_url, render
-from nephroloop.report.page import Link
 from nephroloop.report.pictures import close_up
+from nephroloop.report.slide import Link
 
 if TYPE_CHECKING:
-    from nephroloop.diagnosis.calls import Call
-    from nephroloop.diagnosis.classifier import ClassifierCard
+    from nephroloop.study.classifiers.classifier import ClassifierCard
+    from nephroloop.study.classifiers.predictions import Prediction
 
 _PICTURE_PX = 224
 
 
 def render_classifier(title: str, card: "ClassifierCard") -> bytes:
-    return render("diagnosis.html", title=title, card=card, call=None, gallery=[])
+    return render("diagnosis.html", title=title, card=card, prediction=None, gallery=[])
 
 
-def render_call(
-    title: str, card: "ClassifierCard", call: "Call", link: Link | None = None
+def render_prediction(
+    title: str, card: "ClassifierCard", prediction: "Prediction", link: Link | None = None
 ) -> bytes:
     gallery: list[dict[str, Any]] = [
         {
             "picture": close_up(
-                specimen.slide, specimen.outline.envelope.centroid, card.side_um, _PICTURE_PX
+                sample.slide, sample.outline.envelope.centroid, card.side_um, _PICTURE_PX
             ),
             "heat": None if own.heat is None else _heat_url(own.heat),
             "diagnosis": card.classes[own.probabilities.argmax()],
             "probability": float(own.probabilities.max()),
             "reasons": own.reasons,
             "link": link
-            and link(
-                specimen.outline.envelope.buffer(card.side_um / specimen.slide.um_per_px).bounds
-            ),
+            and link(sample.outline.envelope.buffer(card.side_um / sample.slide.um_per_px).bounds),
         }
-        for specimen, own in call.glomeruli
+        for sample, own in prediction.glomeruli
     ]
     gallery.sort(key=lambda entry: -entry["probability"])
-    return render("diagnosis.html", title=title, card=card, call=call, gallery=gallery)
+    return render("diagnosis.html", title=title, card=card, prediction=prediction, gallery=gallery)
 
 
 def _heat_url(heat: np.ndarray) -> str:

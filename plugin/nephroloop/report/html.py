@@ -11,7 +11,7 @@ import shapely
 from shapely import Polygon
 
 from nephroloop import __version__
-from nephroloop.annotations.vocabulary import colour_of
+from nephroloop.annotations.classes import colour_of
 
 
 def render(template: str, **values: Any) -> bytes:

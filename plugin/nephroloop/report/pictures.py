@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from nephroloop.annotations.classes import ABNORMAL_TUBULES, colour_of
 from nephroloop.annotations.layer import Shape
-from nephroloop.annotations.vocabulary import ABNORMAL_TUBULES, colour_of
 from nephroloop.report.html import jpeg_url
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide

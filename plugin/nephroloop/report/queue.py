@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from nephroloop.measures.queue import Doubt
+from nephroloop.evaluation.review_queue import QueueEntry
 from nephroloop.report.html import render
 from nephroloop.report.pictures import close_up
 from nephroloop.slides.slide import Slide
@@ -15,19 +15,19 @@ _SMALLEST_UM = 400
 
 
 @dataclass(frozen=True)
-class Entry:
+class QueuePlace:
     slide: Slide
-    doubt: Doubt
+    entry: QueueEntry
     link: str
 
 
-def render_queue(title: str, entries: Sequence[Entry], total: int) -> bytes:
-    def card(entry: Entry) -> dict[str, Any]:
-        outline = entry.doubt.shape.geometry
+def render_queue(title: str, places: Sequence[QueuePlace], total: int) -> bytes:
+    def card(place: QueuePlace) -> dict[str, Any]:
+        outline = place.entry.shape.geometry
         return {
-            "entry": entry,
-            "picture": close_up(entry.slide, outline, _SMALLEST_UM, _PICTURE_PX),
+            "place": place,
+            "picture": close_up(place.slide, outline, _SMALLEST_UM, _PICTURE_PX),
         }
 
     with ThreadPoolExecutor(4) as pool:
-        return render("queue.html", title=title, total=total, cards=list(pool.map(card, entries)))
+        return render("queue.html", title=title, total=total, cards=list(pool.map(card, places)))

@@ -10,22 +10,22 @@ from typing import Any
 
 import orjson
 
-from nephroloop.annotations.annotation import Annotation
-from nephroloop.annotations.dsa import from_dsa, to_dsa_file
-from nephroloop.annotations.elements import MALFORMED, explained
-from nephroloop.annotations.files import parse_json
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.edits import Annotation
+from nephroloop.annotations.corrections.rerun import with_proposals
+from nephroloop.annotations.corrections.review import with_review_stated
+from nephroloop.annotations.corrections.truth import has_truth
+from nephroloop.annotations.formats.dsa import from_dsa, to_dsa_file
+from nephroloop.annotations.formats.elements import MALFORMED, explained
+from nephroloop.annotations.formats.files import parse_json
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.rerun import with_proposals
-from nephroloop.annotations.review import with_review_stated
-from nephroloop.annotations.standing import standing_layers
-from nephroloop.annotations.truth import has_truth
 from nephroloop.errors import InputError, LabelError
-from nephroloop.measures.biopsy import Biopsy
-from nephroloop.measures.scores import Scores, score_biopsy
-from nephroloop.measures.wording import table_row
 from nephroloop.options.segmenting import ScoreOptions
-from nephroloop.report.page import Link, render_page
+from nephroloop.report.slide import Link, render_page
 from nephroloop.saving import save, save_json, save_keeping
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.score_labels import table_row
+from nephroloop.scoring.scores import Scores, score_slide
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.writing import to_csv
@@ -47,9 +47,9 @@ class ResultFolder:
         self._annotations = self.path / "annotations.json"
 
     @cached_property
-    def standing(self) -> list[Layer]:
+    def current(self) -> list[Layer]:
         """The layers that are there, if we wrote them for this slide."""
-        layers = standing_layers(str(self._annotations), self._stored)
+        layers = current_layers(str(self._annotations), self._stored)
         sizes = {layer.origin.slide_size for layer in layers if layer.origin}
         if not (
             any(annotation.posted for annotation in self._stored) and sizes <= {self._slide.size}
@@ -65,16 +65,16 @@ class ResultFolder:
 
     def add(self, proposals: Sequence[Layer], **options: Any) -> Results:
         """Write proposals, with the corrections that are there carried forward."""
-        is_whole = self.standing and not any(map(_is_edited, self._stored))
-        return self._write(with_proposals(self.standing, proposals), not is_whole, options)
+        is_whole = self.current and not any(map(_is_edited, self._stored))
+        return self._write(with_proposals(self.current, proposals), not is_whole, options)
 
     def replace(self, layers: Sequence[Layer], **options: Any) -> Results:
         """Write layers as they are. Any other that holds a person's work stays."""
         names = {layer.name for layer in layers}
-        layers = [*layers, *(m for m in self.standing if m.name not in names and has_truth(m))]
+        layers = [*layers, *(m for m in self.current if m.name not in names and has_truth(m))]
         stated = {_content(with_review_stated(layer)) for layer in layers}
-        is_lost = any(has_truth(layer) and _content(layer) not in stated for layer in self.standing)
-        return self._write(layers, not self.standing or is_lost, options)
+        is_lost = any(has_truth(layer) and _content(layer) not in stated for layer in self.current)
+        return self._write(layers, not self.current or is_lost, options)
 
     def settings(self, **options: Any) -> ScoreOptions:
         """Those given, with what a person gave for the slide's last scores filling in."""
@@ -107,9 +107,9 @@ class ResultFolder:
 def report_files(
     slide: Slide, layers: Sequence[Layer], settings: ScoreOptions, link: Link | None = None
 ) -> tuple[Scores, dict[str, bytes]]:
-    biopsy = Biopsy(slide, layers, settings.levels)
-    scores = score_biopsy(biopsy, settings.specimen)
-    table, page = to_csv([table_row(scores.to_json())]), render_page(biopsy, scores, link)
+    annotated = AnnotatedSlide(slide, layers, settings.levels)
+    scores = score_slide(annotated, settings.specimen)
+    table, page = to_csv([table_row(scores.to_json())]), render_page(annotated, scores, link)
     return scores, {"scores.csv": table, "report.html": page}
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from nephroloop.report.html import render
 
 if TYPE_CHECKING:
-    from nephroloop.training.trainer import Outcome
+    from nephroloop.training.trainer import TrainingResult
 
 _WIDTH, _HEIGHT = 300, 120
 
 
-def render_training(outcome: "Outcome", headline: str) -> bytes:
+def render_training(outcome: "TrainingResult", headline: str) -> bytes:
     layers = [
         {
             "learned": learned,

@@ -10,21 +10,21 @@ from typing import Any
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.counting import glomeruli_of, painted
+from nephroloop.annotations.classes import GLOMERULI, layer_of
+from nephroloop.annotations.corrections.rerun import carry_forward
+from nephroloop.annotations.counting import class_areas, glomeruli_of
 from nephroloop.annotations.geometry import rounded, solid, tissue_outline
-from nephroloop.annotations.layer import History, Layer, Origin, union_of
-from nephroloop.annotations.rerun import carry_forward
-from nephroloop.annotations.vocabulary import GLOMERULI, layer_of
+from nephroloop.annotations.layer import History, Layer, Provenance, union_of
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import load_model
 from nephroloop.models.runtime import choose_device, describe_device, open_runtime
+from nephroloop.options.choices import STARTER
 from nephroloop.options.segmenting import SegmentOptions
-from nephroloop.options.words import STARTER
 from nephroloop.progress import Progress, silent
-from nephroloop.segmentation.crew import Crew
-from nephroloop.segmentation.finding import Finder
 from nephroloop.segmentation.region import Region, find_region
+from nephroloop.segmentation.tiled_inference import TiledInference
+from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.appearance import differences
 from nephroloop.slides.slide import Slide
 
@@ -65,16 +65,16 @@ class Segmenter:
         slide: Slide,
         region: Sequence[float] | None = None,
         progress: Progress = silent,
-        standing: Sequence[Layer] = (),
+        current: Sequence[Layer] = (),
     ) -> list[Layer]:
         """A proposal for each layer. With a `region`, only the objects whose centre is in it.
 
-        A layer that lies in another follows the corrections to that one in `standing`.
+        A layer that lies in another follows the corrections to that one in `current`.
         """
         find_region(region, slide)
         progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
-        before = {layer.name: layer for layer in standing}
+        before = {layer.name: layer for layer in current}
         cards = [card for card in self._order if card in self.cards or card.name not in before]
         hosts = set(map(_host_of, self.cards))
 
@@ -82,15 +82,15 @@ class Segmenter:
             """As proposed and, for the layers in it, as corrected."""
             host = found_host.result()[1] if found_host else before.get(_host_of(card))
             # Each thread has its own region: GEOS cannot share a prepared geometry.
-            layer = self._propose(slide, card, find_region(region, slide), host, crew)
-            return layer, carry_forward(standing if card.name in hosts else (), [layer])[0]
+            layer = self._propose(slide, card, find_region(region, slide), host, pool)
+            return layer, carry_forward(current if card.name in hosts else (), [layer])[0]
 
         found: dict[str, Future] = {}
-        with Crew(len(cards), self.options.thread_count) as crew:
+        with WorkerPool(len(cards), self.options.thread_count) as pool:
             for card in cards:
                 work = partial(propose, card, found.get(_host_of(card)))
-                found[card.name] = crew.lead(card.name, work)
-            crew.finish(progress)
+                found[card.name] = pool.lead(card.name, work)
+            pool.finish(progress)
         return [found[card.name].result()[0] for card in self.cards]
 
     def _propose(
@@ -99,23 +99,23 @@ class Segmenter:
         card: LayerCard,
         region: Region | None,
         host: Layer | None,
-        crew: Crew,
+        pool: WorkerPool,
     ) -> Layer:
         runtime = self._runtimes[card.name].result()
-        finder, scope = Finder(slide, card, runtime, self.options.window_um, crew), None
+        inference, scope = TiledInference(slide, card, runtime, self.options.window_um, pool), None
         if _host_of(card) == GLOMERULI:
             if host is None:
                 raise InputError(card.name, "needs the layer Glomeruli, which the model lacks.")
             outlines = [shape.geometry for shape in glomeruli_of(host)]
             inside = [g for g in outlines if region is None or region.intersects(g.centroid)]
-            shapes, misses = finder.find_inside(inside)
+            shapes, misses = inference.find_inside(inside)
         else:
             if host is not None:
-                areas = painted(host)
+                areas = class_areas(host)
                 scope = solid(shapely.union_all([areas[name] for name in card.within]))
             limit = region if scope is None else scope if region is None else solid(scope & region)
-            shapes, misses = finder.find(limit, self._likely(finder, limit))
-        origin = Origin(
+            shapes, misses = inference.find(limit, self._likely(inference, limit))
+        origin = Provenance(
             model_id=self.model.card.id,
             model_name=self.model.card.name,
             classes=card.classes,
@@ -130,7 +130,7 @@ class Segmenter:
         )
         return Layer(card.name, shapes, origin, History(round=1), misses)
 
-    def _likely(self, fine: Finder, limit: Geometry | None) -> Geometry | None:
+    def _likely(self, fine: TiledInference, limit: Geometry | None) -> Geometry | None:
         """Coarse then fine, as in Ginley et al. 2021: where a coarser network suspects anything."""
         if self._coarse is None or (coarse := self._coarse.layer(fine.card.name)) is None:
             return None

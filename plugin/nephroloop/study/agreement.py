@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from nephroloop.errors import InputError
-from nephroloop.measures.bands import banff_ci
+from nephroloop.scoring.bands import banff_ci
 from nephroloop.study.findings import Findings, Plot, Row, Section
 from nephroloop.study.icc import intraclass
 from nephroloop.study.ratings import Ratings

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nephroloop.annotations.files import read_layers
+from nephroloop.annotations.classes import CORTEX, IFTA, classes_of
+from nephroloop.annotations.formats.files import read_layers
 from nephroloop.annotations.layer import Layer
-from nephroloop.annotations.pairing import is_label_file, is_slide_file, pair_by_name
-from nephroloop.annotations.vocabulary import CORTEX, IFTA, classes_of
+from nephroloop.datasets.pairing import is_label_file, is_slide_file, pair_by_name
 from nephroloop.errors import InputError
 from nephroloop.options.cohorts import AgreeOptions, OutcomeOptions
 from nephroloop.progress import Progress, silent

@@ -8,10 +8,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.counting import ignored_area, painted
-from nephroloop.annotations.geometry import solid
-from nephroloop.annotations.layer import Layer, union_of
-from nephroloop.annotations.vocabulary import (
+from nephroloop.annotations.classes import (
     CORTEX,
     GLOMERULI,
     IFTA,
@@ -19,8 +16,11 @@ from nephroloop.annotations.vocabulary import (
     SCLEROTIC,
     classes_of,
 )
+from nephroloop.annotations.counting import class_areas, ignored_area
+from nephroloop.annotations.geometry import solid
+from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.errors import InputError
-from nephroloop.measures.biopsy import Biopsy
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.slides.slide import Slide
 from nephroloop.study.ratings import MODEL, Ratings
 
@@ -32,12 +32,14 @@ def ratings_of(
     figures: dict[str, dict[str, float | None]] = {}
     overlaps: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
     for slide, by_rater in slides:
-        biopsies = {name: Biopsy(slide, layers) for name, layers in sorted(by_rater.items())}
+        biopsies = {
+            name: AnnotatedSlide(slide, layers) for name, layers in sorted(by_rater.items())
+        }
         domain = _shared_area(slide, layer, biopsies)
         areas = {
             name: solid(domain & _marked(own))
-            for name, biopsy in biopsies.items()
-            if (own := biopsy.layer(layer))
+            for name, annotated in biopsies.items()
+            if (own := annotated.layer(layer))
         }
         figures[slide.name] = {
             name: _sclerosis(biopsies[name], domain)
@@ -68,12 +70,12 @@ def ratings_of(
     return ratings
 
 
-def _shared_area(slide: Slide, layer: str, biopsies: Mapping[str, Biopsy]) -> Geometry:
+def _shared_area(slide: Slide, layer: str, biopsies: Mapping[str, AnnotatedSlide]) -> Geometry:
     """Where everyone looked. There is one cortex for all, so that only the layer is compared."""
     in_turn = (biopsies[name] for name in sorted(biopsies, key=lambda name: name == MODEL))
     shared = next((own for own in in_turn if layer == IFTA and own.layer(CORTEX)), None)
-    area = shared.cortex if shared else Biopsy(slide, []).tissue
-    for own in filter(None, (biopsy.layer(layer) for biopsy in biopsies.values())):
+    area = shared.cortex if shared else AnnotatedSlide(slide, []).tissue
+    for own in filter(None, (annotated.layer(layer) for annotated in biopsies.values())):
         area = solid(area - ignored_area(own))
         if not own.is_reviewed_all_over and (regions := solid(union_of(own.of(REVIEWED)))):
             area = solid(area & regions)
@@ -83,10 +85,10 @@ def _shared_area(slide: Slide, layer: str, biopsies: Mapping[str, Biopsy]) -> Ge
 def _marked(layer: Layer) -> Geometry:
     if layer.name == GLOMERULI:
         return union_of(layer.objects)
-    return painted(layer)[classes_of(layer.name)[0]]
+    return class_areas(layer)[classes_of(layer.name)[0]]
 
 
-def _sclerosis(biopsy: Biopsy, area: Geometry) -> float | None:
+def _sclerosis(annotated: AnnotatedSlide, area: Geometry) -> float | None:
     shapely.prepare(area)
-    groups = [shape.group for shape in biopsy.glomeruli if area.intersects(shape.geometry)]
+    groups = [shape.group for shape in annotated.glomeruli if area.intersects(shape.geometry)]
     return 100 * groups.count(SCLEROTIC) / len(groups) if groups else None

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from shapely import Geometry
 
-from nephroloop.annotations.dsa import to_dsa
+from nephroloop.annotations.classes import GLOMERULUS, SCLEROTIC, SEGMENTALLY_SCLEROTIC
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.geometry import polygons_in, rounded, scaled
 from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
-from nephroloop.annotations.vocabulary import GLOMERULUS, SCLEROTIC, SEGMENTALLY_SCLEROTIC
 from nephroloop.saving import prepare_folder, save
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide

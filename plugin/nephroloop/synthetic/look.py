@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nephroloop.annotations.vocabulary import Colour
+from nephroloop.annotations.classes import Colour
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import numpy as np
 import shapely
 from shapely import Geometry, Polygon
 
+from nephroloop.annotations.classes import Colour
 from nephroloop.annotations.geometry import polygons_in
-from nephroloop.annotations.vocabulary import Colour
 from nephroloop.synthetic.anatomy import Anatomy, Glomerulus, Tubule, scatter
 from nephroloop.synthetic.look import Look
 

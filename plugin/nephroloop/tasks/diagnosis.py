@@ -26,13 +26,13 @@ def run_training(job: Job) -> None:
     deadline = time.monotonic() + 60 * settings.minutes
     from nephroloop.archive.folder import annotated_items, slide_items
     from nephroloop.archive.metadata import given_levels, patient_of
-    from nephroloop.diagnosis.classifier import SUFFIX
-    from nephroloop.diagnosis.specimens import specimens_on
-    from nephroloop.diagnosis.teaching import teach
     from nephroloop.report.diagnosis import classifier_summary, render_classifier
+    from nephroloop.study.classifiers.classifier import SUFFIX
+    from nephroloop.study.classifiers.fitting import fit_classifier
+    from nephroloop.study.classifiers.samples import samples_on
     from nephroloop.tables.cells import is_missing
 
-    specimens, label_of = [], _labels(job, settings.label)
+    samples, label_of = [], _labels(job, settings.label)
     bare = {item["_id"]: item["name"] for item in slide_items(job.archive, job.folder)}
     for found in annotated_items(job.archive, job.folder, part_of(job.progress, 0, 0.05)):
         bare.pop(found.item["_id"], None)
@@ -40,7 +40,7 @@ def run_training(job: Job) -> None:
         if is_missing(diagnosis):
             logger.warning("%s has no %s, and is left out.", found.item["name"], settings.label)
         elif slide := found.open():
-            specimens += specimens_on(
+            samples += samples_on(
                 slide,
                 found.layers,
                 patient or patient_of(found.item),
@@ -49,7 +49,7 @@ def run_training(job: Job) -> None:
             )
     for slide_name in bare.values():
         logger.warning("%s has no outlines, and is left out. Segment it first.", slide_name)
-    classifier = teach(specimens, settings, deadline, part_of(job.progress, 0.05, 0.98))
+    classifier = fit_classifier(samples, settings, deadline, part_of(job.progress, 0.05, 0.98))
     content, number = classifier.to_bytes(), len(_stored(job)) + 1
     name = f"Classifier {number} ({settings.method}, {sha256(content).hexdigest()[:8]}){SUFFIX}"
     with finishing():
@@ -87,7 +87,7 @@ def _labels(job: Job, label: str) -> Callable[["Document"], tuple[str, str]]:
 def _stored(job: Job) -> list["Document"]:
     """The folder's classifier files, from the oldest."""
     from nephroloop.archive.connection import items_in
-    from nephroloop.diagnosis.classifier import SUFFIX
+    from nephroloop.study.classifiers.classifier import SUFFIX
 
     items = (item for item in items_in(job.archive, job.folder) if SUFFIX in item["name"])
     return [
@@ -98,9 +98,9 @@ def _stored(job: Job) -> list["Document"]:
 def run_classify(job: Job) -> None:
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.metadata import DIAGNOSIS_KEY, given_levels
-    from nephroloop.diagnosis.classifier import read_classifier
-    from nephroloop.diagnosis.files import classify
-    from nephroloop.report.diagnosis import render_call
+    from nephroloop.report.diagnosis import render_prediction
+    from nephroloop.study.classifiers.classifier import read_classifier
+    from nephroloop.study.classifiers.files import classify
 
     given = job.arguments.classifier
     if not (files := [job.archive.chosen_file(given)] if given else _stored(job)):
@@ -113,18 +113,21 @@ def run_classify(job: Job) -> None:
     classifier = read_classifier(files[-1]["name"], io.BytesIO(job.archive.file_bytes(files[-1])))
     slide, layers = job.open(), SlideAnnotations(job.archive, job.item).required()
     job.progress(0.2, "Classifying the glomeruli")
-    call = classify(
+    prediction = classify(
         slide, layers, classifier, given_levels(job.item), **vars(job.options(DeviceOptions))
     )
-    page = render_call(
-        slide.name, classifier.card, call, partial(job.archive.viewer_link, job.item)
+    page = render_prediction(
+        slide.name, classifier.card, prediction, partial(job.archive.viewer_link, job.item)
     )
-    facts = call.to_json() | {"glomeruli": len(call.glomeruli), "classifier": files[-1]["name"]}
+    facts = prediction.to_json() | {
+        "glomeruli": len(prediction.glomeruli),
+        "classifier": files[-1]["name"],
+    }
     with finishing():
         address = job.attach("diagnosis.html", page)
         job.archive.addMetadataToItem(job.item["_id"], {DIAGNOSIS_KEY: facts})
-    job.progress(1, call.summary())
-    print(f"{slide.name}: {call.summary()}\nReport: {address}")
+    job.progress(1, prediction.summary())
+    print(f"{slide.name}: {prediction.summary()}\nReport: {address}")
 
 
 TRAIN_CLASSIFIER = Task(

@@ -13,15 +13,15 @@ def run(job: Job) -> None:
     from nephroloop.annotations.layer import History
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.metadata import given_levels
-    from nephroloop.measures.morphometry import COLUMNS, Morphometry
+    from nephroloop.morphometry.object_table import COLUMNS, Morphometry
     from nephroloop.tables.writing import to_csv, to_xlsx
 
     slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)
-    layers = [layer for layer in annotations.required() if layer.is_ours]
+    layers = [layer for layer in annotations.required() if layer.is_known]
     morphometry = Morphometry(slide, layers, given_levels(job.item))
     rows = morphometry.measure(part_of(job.progress, 0, 0.9), **vars(job.options(MeasureOptions)))
     rounds = []
-    for layer in map(morphometry.annotated, annotations.standing()):
+    for layer in map(morphometry.with_measures, annotations.current()):
         history = layer.history or History()
         if layer.is_countable and not (
             history.is_shown and all(s.shows_its_measures for s in layer.shapes)

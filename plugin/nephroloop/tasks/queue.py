@@ -1,8 +1,8 @@
 """The task Queue."""
 
+from nephroloop.options.choices import EVERY_LAYER, Scope
 from nephroloop.options.segmenting import QueueOptions
 from nephroloop.options.training import FolderOptions
-from nephroloop.options.words import EVERY_LAYER, Scope
 from nephroloop.plurals import counted
 from nephroloop.progress import part_of
 from nephroloop.tasks.job import Job, finishing
@@ -12,16 +12,19 @@ _REGIONS = 8
 
 
 def run(job: Job) -> None:
-    from nephroloop.archive.annotations import read_standing
+    from nephroloop.archive.annotations import read_current_layers
     from nephroloop.archive.folder import AnnotatedItem, annotated_items
-    from nephroloop.measures.queue import across_slides, region_queue, review_queue
-    from nephroloop.report.queue import Entry, render_queue
+    from nephroloop.evaluation.review_queue import across_slides, region_queue, review_queue
+    from nephroloop.report.queue import QueuePlace, render_queue
 
     options, progress = job.options(QueueOptions), job.progress
     archive, item = job.archive, job.item
     progress(0, "Reading the annotations")
     if options.scope == Scope.SLIDE:
-        title, items = item["name"], [AnnotatedItem(archive, item, read_standing(archive, item))]
+        title, items = (
+            item["name"],
+            [AnnotatedItem(archive, item, read_current_layers(archive, item))],
+        )
     else:
         title = job.folder["name"]
         items = list(annotated_items(archive, job.folder, part_of(progress, 0, 0.5)))
@@ -31,8 +34,8 @@ def run(job: Job) -> None:
     shown = regions[:_REGIONS] + ranked[: options.length]
     slides = {found: found.open() for found in dict(shown)}
     entries = [
-        Entry(slide, doubt, archive.viewer_link(found.item, doubt.view(slide.um_per_px)))
-        for found, doubt in shown
+        QueuePlace(slide, entry, archive.viewer_link(found.item, entry.view(slide.um_per_px)))
+        for found, entry in shown
         if (slide := slides[found])
     ]
     progress(0.5, "Cutting the pictures")

@@ -10,8 +10,8 @@ from nephroloop.tasks.spec import Task
 def run(job: Job) -> None:
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.metadata import post_scores, score_options
-    from nephroloop.measures.levels import compare_pieces, find_levels
     from nephroloop.report.results import report_files
+    from nephroloop.scoring.serial_sections import compare_pieces, find_levels
 
     job.progress(0, "Reading the outlines")
     slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.errors import InputError
+from nephroloop.options.choices import REFUSED
 from nephroloop.options.segmenting import (
     ExtraLayers,
     MoreItems,
@@ -12,7 +13,6 @@ from nephroloop.options.segmenting import (
     SegmentOptions,
     SlideOptions,
 )
-from nephroloop.options.words import REFUSED
 from nephroloop.progress import Progress, part_of
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.models import fetch_model
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 
 def run(job: Job) -> None:
     from nephroloop.archive.metadata import run_record
-    from nephroloop.archive.model_shelf import ModelShelf
+    from nephroloop.archive.model_registry import ModelRegistry
 
-    arguments, shelf = job.arguments, ModelShelf(job.archive, job.folder["_id"])
-    model = fetch_model(shelf, arguments.model)
+    arguments, registry = job.arguments, ModelRegistry(job.archive, job.folder["_id"])
+    model = fetch_model(registry, arguments.model)
     extra = job.options(ExtraLayers).names
     layers = [*(arguments.layers or (m.card.name for m in model.select(None))), *extra]
-    coarse = arguments.coarse_model and fetch_model(shelf, arguments.coarse_model)
+    coarse = arguments.coarse_model and fetch_model(registry, arguments.coarse_model)
     chosen = {"model": model, "layers": layers, "coarse_model": coarse}
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)) | chosen)
-    is_starter = not (arguments.model or shelf.current_id())
+    is_starter = not (arguments.model or registry.current_id())
     record = run_record(
         None if is_starter else model.card.id, nephroloop.__version__, arguments.layers
     )
@@ -61,13 +61,13 @@ def _segment(
 ) -> None:
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.metadata import post_scores, score_options
-    from nephroloop.measures.levels import compare_pieces
+    from nephroloop.scoring.serial_sections import compare_pieces
 
     slide, annotations = job.open(item), SlideAnnotations(job.archive, item)
     settings = score_options(item, job.folder, ScoreOptions())
     region = job.arguments.region
     compare_pieces(slide)
-    proposals = segmenter.segment(slide, region, part_of(progress, 0, 0.9), annotations.standing())
+    proposals = segmenter.segment(slide, region, part_of(progress, 0, 0.9), annotations.current())
     with finishing():
         scores = nephroloop.score(slide, annotations.propose(proposals), **vars(settings))
         is_whole = all(layer.origin and layer.origin.region is None for layer in proposals)

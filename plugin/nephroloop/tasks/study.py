@@ -44,7 +44,7 @@ def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
 def run_outcome(job: Job) -> None:
     from nephroloop.archive.connection import items_in
     from nephroloop.archive.metadata import identity_of, scores_of
-    from nephroloop.measures.wording import table_row
+    from nephroloop.scoring.score_labels import table_row
     from nephroloop.study.outcome import outcomes
     from nephroloop.tables.reading import parse_table
     from nephroloop.tables.writing import to_csv

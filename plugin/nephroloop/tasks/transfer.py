@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nephroloop.errors import InputError, LabelError
+from nephroloop.options.choices import Scope
 from nephroloop.options.transfer import ClassOrder, ExportOptions, ImportOptions
-from nephroloop.options.words import Scope
 from nephroloop.plurals import counted
 from nephroloop.tasks.job import Job, finishing
 from nephroloop.tasks.spec import Task
@@ -39,9 +39,9 @@ def run_import(job: Job) -> None:
 
 
 def _pairs(job: Job) -> list[tuple["Document", list["Document"]]]:
-    from nephroloop.annotations.pairing import is_label_file, pair_by_name
     from nephroloop.archive.connection import items_in
     from nephroloop.archive.folder import slide_items
+    from nephroloop.datasets.pairing import is_label_file, pair_by_name
 
     source = job.archive.getFolder(job.arguments.labels_folder or job.folder["_id"])
     labels = {i["name"]: i for i in items_in(job.archive, source) if is_label_file(i["name"])}
@@ -69,9 +69,9 @@ def _pairs(job: Job) -> list[tuple["Document", list["Document"]]]:
 
 
 def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete: bool) -> None:
-    from nephroloop.annotations.files import parse_layers
-    from nephroloop.annotations.importing import joined, with_imported
-    from nephroloop.annotations.limits import check_size
+    from nephroloop.annotations.corrections.importing import joined, with_imported
+    from nephroloop.annotations.formats.files import parse_layers
+    from nephroloop.annotations.formats.limits import check_size
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.slides import open_item
 
@@ -85,7 +85,7 @@ def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete
         layers += own
     layers = joined(layers)
     annotations = SlideAnnotations(job.archive, item)
-    rounds = [with_imported(annotations.standing(), layer, is_complete) for layer in layers]
+    rounds = [with_imported(annotations.current(), layer, is_complete) for layer in layers]
     with finishing():
         annotations.post(list(filter(None, rounds)))
         annotations.mark_reviewed([layer.name for layer in layers if is_complete])
@@ -98,7 +98,7 @@ def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete
 
 
 def _check_named(source: str, layers: Sequence["Layer"]) -> None:
-    from nephroloop.annotations.imagescope import UNNAMED
+    from nephroloop.annotations.formats.imagescope import UNNAMED
 
     if any(shape.group.startswith(UNNAMED) for layer in layers for shape in layer.shapes):
         raise LabelError(
@@ -107,7 +107,7 @@ def _check_named(source: str, layers: Sequence["Layer"]) -> None:
 
 
 def run_export(job: Job) -> None:
-    from nephroloop.annotations.files import encode_layers
+    from nephroloop.annotations.formats.files import encode_layers
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.folder import annotated_items
     from nephroloop.archive.slides import open_item

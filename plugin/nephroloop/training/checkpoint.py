@@ -16,7 +16,7 @@ from nephroloop.saving import save
 logger = logging.getLogger(__name__)
 
 
-class Shelf(Protocol):
+class CheckpointStore(Protocol):
     """Keeps one checkpoint for each layer, somewhere that outlives the process."""
 
     def load(self, layer: str) -> bytes | None: ...
@@ -25,7 +25,7 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True)
-class FileShelf:
+class FileCheckpointStore:
     """Beside the model file that is being made."""
 
     out: Path

@@ -15,9 +15,9 @@ import shapely
 from shapely import Polygon
 
 from nephroloop.annotations.layer import union_of
-from nephroloop.measures.metrics import ANY
+from nephroloop.evaluation.metrics import ANY
 from nephroloop.tables.ids import id_key
-from nephroloop.training.lesson import Lesson
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.validation import Measurement
 
 DICE_TOLERANCE = 0.02
@@ -40,19 +40,19 @@ class Verdict:
     reason: str
 
 
-def is_enough_to_validate(held_out: Sequence[Lesson]) -> bool:
-    return sum(len(lesson.reviewed_objects) for lesson in held_out) >= _FEWEST_REVIEWED_OBJECTS
+def is_enough_to_validate(held_out: Sequence[TrainingExample]) -> bool:
+    return sum(len(example.reviewed_objects) for example in held_out) >= _FEWEST_REVIEWED_OBJECTS
 
 
-def trusted_classes(held_out: Sequence[Lesson], measured: Measurement) -> tuple[str, ...]:
+def trusted_classes(held_out: Sequence[TrainingExample], measured: Measurement) -> tuple[str, ...]:
     """Those whose figures need no review. `held_out` are whole slides, and `measured` on them."""
     patients = Counter(
         group
         for group, _ in {
-            (shape.group, id_key(lesson.patient))
-            for lesson in held_out
-            if lesson.patient  # Slides with none may all be one person's.
-            for shape in lesson.reviewed_shapes
+            (shape.group, id_key(example.patient))
+            for example in held_out
+            if example.patient  # Slides with none may all be one person's.
+            for shape in example.reviewed_shapes
         }
     )
     return tuple(
@@ -62,21 +62,21 @@ def trusted_classes(held_out: Sequence[Lesson], measured: Measurement) -> tuple[
     )
 
 
-def evidence(held_out: Sequence[Lesson]) -> tuple[list[Lesson], bool]:
+def evidence(held_out: Sequence[TrainingExample]) -> tuple[list[TrainingExample], bool]:
     """What to judge by, and whether that is reviewed regions."""
     validated = is_enough_to_validate(held_out)
     judged = []
-    for lesson in held_out:
-        accepted = [s for truth in lesson.truths for s in truth.objects if s.by_model]
+    for example in held_out:
+        accepted = [s for truth in example.truths for s in truth.objects if s.by_model]
         unsure = [shape for shape in accepted if (shape.confidence or 0) < _SURE]
-        unsure += [shape for truth in lesson.truths for shape in truth.suspected]
-        area = shapely.union_all([t.reviewed if validated else t.known for t in lesson.truths])
+        unsure += [shape for truth in example.truths for shape in truth.suspected]
+        area = shapely.union_all([t.reviewed if validated else t.known for t in example.truths])
         outlines = shapely.union_all([Polygon(), *(s.geometry.boundary for s in accepted)])
-        width = _BAND_UM / lesson.slide.um_per_px
+        width = _BAND_UM / example.slide.um_per_px
         let_stand = union_of(unsure).buffer(width) - shapely.union_all(
-            [Polygon(), *lesson.corrections]
+            [Polygon(), *example.corrections]
         )
-        judged.append(lesson.within(area - outlines.buffer(width) - let_stand))
+        judged.append(example.within(area - outlines.buffer(width) - let_stand))
     return judged, validated
 
 

@@ -31,7 +31,7 @@ _SMALLEST_BATCH = 2  # BatchNorm after a global pooling needs two.
 def optimise(
     network: Network,
     sampler: PatchSampler,
-    rehearsal: PatchSampler | None,
+    replay: PatchSampler | None,
     recipe: Recipe,
     position: Position,
     seconds: float,
@@ -42,7 +42,7 @@ def optimise(
 
     At each of `checks` even intervals it yields the mean loss and the averaged network.
     """
-    stepper = _Stepper(network, sampler, rehearsal, recipe)
+    stepper = _Stepper(network, sampler, replay, recipe)
     average = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     start = time.monotonic() - position.share * seconds
     checked = min(math.floor(position.share * checks), checks - 1)
@@ -69,13 +69,13 @@ class _Stepper:
         self,
         network: Network,
         sampler: PatchSampler,
-        rehearsal: PatchSampler | None,
+        replay: PatchSampler | None,
         recipe: Recipe,
     ) -> None:
         self._network, self._recipe = network, recipe
-        self._sampler, self._rehearsal = sampler, rehearsal
+        self._sampler, self._replay = sampler, replay
         network.to(memory_format=torch.channels_last).train()
-        if recipe.is_gentle:
+        if recipe.has_frozen_stem:
             network.hold_first_stage()
             for module in network.modules():
                 if isinstance(module, nn.BatchNorm2d):
@@ -86,12 +86,12 @@ class _Stepper:
     def step(self, rate: float) -> float:
         """The loss of one batch. A batch that the device's memory cannot hold is halved."""
         for group in self._optimiser.param_groups:
-            group["lr"] = rate * group["pace"]
+            group["lr"] = rate * group["rate_factor"]
         while (losses := self._learn(self._batch)) is None:
             if (size := self._recipe.batch_size) <= _SMALLEST_BATCH:
                 raise DeviceMemoryError
-            size, rehearsed = max(_SMALLEST_BATCH, size // 2), (self._recipe.rehearsed + 1) // 2
-            self._recipe = replace(self._recipe, batch_size=size, rehearsed=rehearsed)
+            size, replayed = max(_SMALLEST_BATCH, size // 2), (self._recipe.replayed + 1) // 2
+            self._recipe = replace(self._recipe, batch_size=size, replayed=replayed)
             logger.info("The device's memory is short, so a batch is now %d patches.", size)
             self._batch = self._draw()
         own, (loss, patch_losses) = slice(self._recipe.batch_size), losses
@@ -100,8 +100,8 @@ class _Stepper:
         return loss.item()
 
     def _draw(self) -> Batch:
-        batch, rehearsal = self._sampler.draw(self._recipe.batch_size), self._rehearsal
-        return batch.joined(rehearsal.draw(self._recipe.rehearsed)) if rehearsal else batch
+        batch, replay = self._sampler.draw(self._recipe.batch_size), self._replay
+        return batch.joined(replay.draw(self._recipe.replayed)) if replay else batch
 
     def _learn(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor] | None:
         network, recipe, device = self._network, self._recipe, self._network.mean.device.type
@@ -126,9 +126,13 @@ def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     head = list(network.body.get_submodule("segmentation_head").parameters())
     rest = [p for p in network.parameters() if not any(p is own for own in head)]
     groups = [
-        {"params": [p for p in rest if p.ndim > 1], "weight_decay": recipe.weight_decay, "pace": 1},
-        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0, "pace": 1},
-        {"params": head, "weight_decay": 0, "pace": recipe.head_pace},
+        {
+            "params": [p for p in rest if p.ndim > 1],
+            "weight_decay": recipe.weight_decay,
+            "rate_factor": 1,
+        },
+        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0, "rate_factor": 1},
+        {"params": head, "weight_decay": 0, "rate_factor": recipe.head_rate_factor},
     ]
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(groups, momentum=0.9)

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from nephroloop.models.card import LayerCard
-from nephroloop.training.grafting import Patch, graft, object_at_centre, splice
+from nephroloop.training.copy_paste import Patch, object_at_centre, paste_object, paste_region
+from nephroloop.training.rasters import TrainingRaster
 from nephroloop.training.recipes import Recipe
-from nephroloop.training.sheets import Sheet
 
 _CORRECTION_WEIGHT = 4
 _RARE_SHARE = 0.3
@@ -26,7 +26,7 @@ class Batch:
     pixels: np.ndarray
     """RGB uint8 (batch, side, side, 3)."""
     ruled_out: np.ndarray
-    """int16 (batch, side, side): see `Sheet`."""
+    """int16 (batch, side, side): see `TrainingRaster`."""
     places: np.ndarray
     """Where each patch came from, for `PatchSampler.remember`."""
 
@@ -39,17 +39,17 @@ class Batch:
 class PatchSampler:
     def __init__(
         self,
-        sheets: Sequence[Sheet],
+        rasters: Sequence[TrainingRaster],
         patients: Sequence[str],
         card: LayerCard,
         recipe: Recipe,
         seed: int,
     ) -> None:
-        self._sheets, self._side = sheets, recipe.patch_px
+        self._rasters, self._side = rasters, recipe.patch_px
         self._random = np.random.default_rng(seed)
-        owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(sheets)])
-        anchors = np.concatenate([sheet.anchors for sheet in sheets])
-        emphasis = np.where(np.concatenate([s.corrected for s in sheets]), _CORRECTION_WEIGHT, 1)
+        owners = np.concatenate([np.full(len(s.anchors), i) for i, s in enumerate(rasters)])
+        anchors = np.concatenate([raster.anchors for raster in rasters])
+        emphasis = np.where(np.concatenate([s.corrected for s in rasters]), _CORRECTION_WEIGHT, 1)
         patient_of = np.unique(patients, return_inverse=True)[1][owners]
         weights = _balance(anchors[:, 2], patient_of, emphasis, _background_share(card, recipe))
         keys = np.column_stack([owners, anchors[:, :2] // _NEIGHBOURHOOD_PX, anchors[:, 2]])
@@ -64,11 +64,11 @@ class PatchSampler:
         is_rare = (kinds > 0) & (areas[kinds] < _RARE_SHARE * areas[1:].sum())
         self._rare, self._background = np.flatnonzero(is_rare), np.flatnonzero(kinds == 0)
         self._objects = np.flatnonzero(kinds)
-        can_graft = card.split_touching and len(self._rare) and len(self._background)
-        self._graft_share = recipe.graft_share if can_graft else 0
+        can_copy_paste = card.split_touching and len(self._rare) and len(self._background)
+        self._copy_paste_share = recipe.copy_paste_share if can_copy_paste else 0
         # At the coarse scale of areas, most patches of a needle core have glass in them.
         self._edge_share = 0.45 if card.grain_um else 0.22
-        self._splice_share = recipe.graft_share if card.grain_um else 0
+        self._splice_share = recipe.copy_paste_share if card.grain_um else 0
 
     def draw(self, count: int) -> Batch:
         odds = self._weights * (0.5 + self._hardness)
@@ -84,16 +84,16 @@ class PatchSampler:
     def _patch(self, place: int) -> Patch:
         random = self._random
         patch = self._cut(place, random.uniform(0.15, 0.85, 2))
-        if random.random() < self._graft_share:
-            self._graft_into(patch)
+        if random.random() < self._copy_paste_share:
+            self._paste_into(patch)
         if random.random() < self._splice_share:
             donor = random.choice(len(self._weights), p=self._weights / self._weights.sum())
-            splice(patch, self._cut(donor, np.full(2, 0.5)), random)
+            paste_region(patch, self._cut(donor, np.full(2, 0.5)), random)
         while random.random() < self._edge_share:
             _cut_edge(*patch, random)
         return patch
 
-    def _graft_into(self, host: Patch) -> None:
+    def _paste_into(self, host: Patch) -> None:
         """Some grafts are of background, so that a seam says nothing."""
         random, middle = self._random, np.full(2, 0.5)
         donors = self._rare if random.random() < 0.8 else self._objects
@@ -102,20 +102,20 @@ class PatchSampler:
             if (mask := object_at_centre(donor)) is not None:
                 if random.random() < _DECOY_SHARE:
                     donor = self._cut(random.choice(self._background), middle)
-                graft(host, donor, mask, random)
+                paste_object(host, donor, mask, random)
                 return
 
     def _cut(self, place: int, position: np.ndarray) -> Patch:
         """A patch with one of the place's anchors at `position`, in shares of its side."""
         random = self._random
         index = self._starts[place] + random.integers(self._counts[place])
-        anchor, sheet = self._anchors[index, :2], self._sheets[self._owners[index]]
+        anchor, raster = self._anchors[index, :2], self._rasters[self._owners[index]]
         angle = random.uniform(0, 2 * math.pi)
         turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
         scale = _SCALE_RANGE ** random.triangular(-1, 0, 1) * 1.15 ** random.uniform(-1, 1, 2)
         linear = turn * scale * [random.choice([-1, 1]), 1]
         offset = anchor - linear @ (position * self._side)
-        return sheet.cut(np.column_stack([linear, offset]), self._side)
+        return raster.cut(np.column_stack([linear, offset]), self._side)
 
 
 def _background_share(card: LayerCard, recipe: Recipe) -> float:

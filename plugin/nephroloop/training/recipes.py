@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from nephroloop.annotations.vocabulary import COMPONENTS, IFTA, TUBULES
+from nephroloop.annotations.classes import COMPONENTS, IFTA, TUBULES
 
 
 @dataclass(frozen=True)
@@ -19,29 +19,29 @@ class Recipe:
     most_steps: float = float("inf")
     dice_weight: float = 1
     """Beside cross-entropy."""
-    is_gentle: bool = False
+    has_frozen_stem: bool = False
     """Keep what the parent knew: hold its first stage and BatchNorm's statistics."""
-    rehearsed: int = 0
-    """How many more patches of each batch are synthetic: see `rehearsal`."""
+    replayed: int = 0
+    """How many more patches of each batch are synthetic: see `replay`."""
     restained_share: float = 1
     """Under 1, the rest of the patches keep the lab's own colours, which it then learns sooner."""
-    head_pace: float = 1
+    head_rate_factor: float = 1
     """How many times faster the last layer learns. A new class starts there from nothing."""
     background_share: float = 0.45
     """Of the patches. With few labels, false objects are the likelier mistake."""
-    graft_share: float = 0
+    copy_paste_share: float = 0
     """Of the patches: see `grafting`."""
 
 
-NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, warm_up_steps=200, graft_share=0.4)
+NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, warm_up_steps=200, copy_paste_share=0.4)
 FINE_TUNING = Recipe(
     learning_rate=4e-4,
     batch_size=7,
     warm_up_steps=20,
-    is_gentle=True,
-    rehearsed=3,
+    has_frozen_stem=True,
+    replayed=3,
     restained_share=0.5,
-    head_pace=10,
+    head_rate_factor=10,
     background_share=0.6,
 )
 
@@ -69,7 +69,7 @@ _GINLEY = Recipe(
 )
 # Hara et al. 2022 give neither a learning rate nor a batch size.
 _HARA = Recipe(learning_rate=1e-4, batch_size=4, patch_px=512, weight_decay=0, decay_power=0)
-_KAWAZOE = replace(NEW_NETWORK, learning_rate=1e-4, batch_size=8, patch_px=256, graft_share=0)
+_KAWAZOE = replace(NEW_NETWORK, learning_rate=1e-4, batch_size=8, patch_px=256, copy_paste_share=0)
 PRESETS = {
     "ginley-10x": Preset(IFTA, "deeplabv3", "resnet50.a1_in1k", 1, _GINLEY),
     "ginley-40x": Preset(IFTA, "deeplabv3", "resnet50.a1_in1k", 0.25, _GINLEY),

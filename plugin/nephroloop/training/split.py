@@ -12,8 +12,8 @@ import shapely
 
 from nephroloop.models.card import TrainingRecord
 from nephroloop.tables.ids import id_key
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.gate import is_enough_to_validate
-from nephroloop.training.lesson import Lesson
 
 logger = logging.getLogger(__name__)
 
@@ -23,73 +23,77 @@ _FEWEST = 4  # Things that a person checked. Fewer are no evidence, and better l
 
 @dataclass(frozen=True)
 class Split:
-    training: list[Lesson]
-    validation: list[Lesson]
+    training: list[TrainingExample]
+    validation: list[TrainingExample]
     by_patient: bool
     """False where only strips of the training slides are held out, which is weaker evidence."""
     record: TrainingRecord
     """The ancestors' record, with this split added."""
 
     @property
-    def held_whole(self) -> list[Lesson]:
+    def held_whole(self) -> list[TrainingExample]:
         whole = self.record.validation_fingerprints
-        return [lesson for lesson in self.validation if lesson.slide.fingerprint in whole]
+        return [example for example in self.validation if example.slide.fingerprint in whole]
 
 
-def split_lessons(lessons: Sequence[Lesson], ancestors: TrainingRecord) -> Split:
-    patients = _by_patient(lessons)
+def split_examples(examples: Sequence[TrainingExample], ancestors: TrainingRecord) -> Split:
+    patients = _by_patient(examples)
     trained = {p for p, own in patients.items() if any(_was_trained(m, ancestors) for m in own)}
     held = {p for p, own in patients.items() if any(_is_held(m, ancestors) for m in own)} - trained
-    if not any(lesson.for_validation for lesson in lessons):
+    if not any(example.for_validation for example in examples):
         held |= _choose(patients, held, trained)
-    whole = [lesson for patient in sorted(held) for lesson in patients[patient]]
+    whole = [example for patient in sorted(held) for example in patients[patient]]
     can_validate = is_enough_to_validate(whole)
     training, strips, cuts = [], [], dict(ancestors.validation_strips)
-    for lesson in (lesson for lesson in lessons if lesson not in whole):
-        slide = lesson.slide
-        if _is_held(lesson, ancestors):
+    for example in (example for example in examples if example not in whole):
+        slide = example.slide
+        if _is_held(example, ancestors):
             logger.warning(
                 "%s is left out: it is for validation, but its patient was trained on.", slide.name
             )
             continue
         is_new = slide.fingerprint not in ancestors.training_fingerprints
-        adds_evidence = not whole or (len(lesson.reviewed_objects) >= _FEWEST and not can_validate)
-        if is_new and adds_evidence and (cut := _strip_edge(lesson)):
+        adds_evidence = not whole or (len(example.reviewed_objects) >= _FEWEST and not can_validate)
+        if is_new and adds_evidence and (cut := _strip_edge(example)):
             cuts[slide.fingerprint] = cut
         if cut := cuts.get(slide.fingerprint):
-            strips.append(lesson.within(shapely.box(cut, 0, slide.width, slide.height)))
-            lesson = lesson.within(shapely.box(0, 0, cut, slide.height))
-        training.append(lesson)
+            strips.append(example.within(shapely.box(cut, 0, slide.width, slide.height)))
+            example = example.within(shapely.box(0, 0, cut, slide.height))
+        training.append(example)
     by_patient = bool(whole) and (can_validate or not is_enough_to_validate(strips))
     return Split(training, whole + strips, by_patient, _record(ancestors, training, whole, cuts))
 
 
-def _by_patient(lessons: Sequence[Lesson]) -> dict[str, list[Lesson]]:
+def _by_patient(examples: Sequence[TrainingExample]) -> dict[str, list[TrainingExample]]:
     """A slide with no patient named is its own, and so are its copies."""
     named = {
-        lesson.slide.fingerprint: id_key(lesson.patient) for lesson in lessons if lesson.patient
+        example.slide.fingerprint: id_key(example.patient)
+        for example in examples
+        if example.patient
     }
-    patients: dict[str, list[Lesson]] = {}
-    for lesson in lessons:
-        fingerprint = lesson.slide.fingerprint
-        patients.setdefault(named.get(fingerprint, fingerprint), []).append(lesson)
+    patients: dict[str, list[TrainingExample]] = {}
+    for example in examples:
+        fingerprint = example.slide.fingerprint
+        patients.setdefault(named.get(fingerprint, fingerprint), []).append(example)
     return patients
 
 
-def _was_trained(lesson: Lesson, record: TrainingRecord) -> bool:
-    known = lesson.slide.fingerprint in record.training_fingerprints
-    return known or id_key(lesson.patient) in map(id_key, record.training_patients)
+def _was_trained(example: TrainingExample, record: TrainingRecord) -> bool:
+    known = example.slide.fingerprint in record.training_fingerprints
+    return known or id_key(example.patient) in map(id_key, record.training_patients)
 
 
-def _is_held(lesson: Lesson, record: TrainingRecord) -> bool:
-    known = lesson.slide.fingerprint in record.validation_fingerprints
-    is_patients = id_key(lesson.patient) in map(id_key, record.validation_patients)
-    return known or lesson.for_validation or is_patients
+def _is_held(example: TrainingExample, record: TrainingRecord) -> bool:
+    known = example.slide.fingerprint in record.validation_fingerprints
+    is_patients = id_key(example.patient) in map(id_key, record.validation_patients)
+    return known or example.for_validation or is_patients
 
 
-def _choose(patients: dict[str, list[Lesson]], held: set[str], trained: set[str]) -> set[str]:
+def _choose(
+    patients: dict[str, list[TrainingExample]], held: set[str], trained: set[str]
+) -> set[str]:
     """More patients, up to about a fifth of the truth. Those with reviewed regions go first."""
-    sizes = {patient: sum(lesson.size for lesson in own) for patient, own in patients.items()}
+    sizes = {patient: sum(example.size for example in own) for patient, own in patients.items()}
     reviewed = {p for p, own in patients.items() if any(m.reviewed_objects for m in own)}
     total, chosen = sum(sizes.values()), set(held)
     candidates = patients.keys() - held - trained
@@ -102,9 +106,9 @@ def _choose(patients: dict[str, list[Lesson]], held: set[str], trained: set[str]
     return chosen if sum(sizes[p] for p in chosen) >= _FEWEST else set()
 
 
-def _strip_edge(lesson: Lesson) -> float | None:
+def _strip_edge(example: TrainingExample) -> float | None:
     """An x between two objects, with about a quarter of them to its right."""
-    things = max(lesson.reviewed_objects, lesson.corrections, key=len)
+    things = max(example.reviewed_objects, example.corrections, key=len)
     centres = sorted(thing.centroid.x for thing in things)
     if len(centres) < _FEWEST:
         return None
@@ -113,18 +117,21 @@ def _strip_edge(lesson: Lesson) -> float | None:
 
 
 def _record(
-    past: TrainingRecord, training: list[Lesson], held: list[Lesson], cuts: dict[str, float]
+    past: TrainingRecord,
+    training: list[TrainingExample],
+    held: list[TrainingExample],
+    cuts: dict[str, float],
 ) -> TrainingRecord:
     added: dict[str, list] = {
-        "training_slides": [lesson.slide.name for lesson in training],
-        "training_fingerprints": [lesson.slide.fingerprint for lesson in training],
-        "training_patients": [lesson.patient for lesson in training],
-        "validation_slides": [lesson.slide.name for lesson in held],
-        "validation_fingerprints": [lesson.slide.fingerprint for lesson in held],
-        "validation_patients": [lesson.patient for lesson in held],
-        "label_sources": [lesson.label_source for lesson in training],
-        "credits": [lesson.credit for lesson in training],
-        "appearances": [lesson.slide.appearance for lesson in (*training, *held)],
+        "training_slides": [example.slide.name for example in training],
+        "training_fingerprints": [example.slide.fingerprint for example in training],
+        "training_patients": [example.patient for example in training],
+        "validation_slides": [example.slide.name for example in held],
+        "validation_fingerprints": [example.slide.fingerprint for example in held],
+        "validation_patients": [example.patient for example in held],
+        "label_sources": [example.label_source for example in training],
+        "credits": [example.credit for example in training],
+        "appearances": [example.slide.appearance for example in (*training, *held)],
     }
     joined: dict = {
         name: tuple(dict.fromkeys(filter(None, (*getattr(past, name), *values))))

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 
 from nephroloop.annotations import vocabulary as words
-from nephroloop.annotations.truth import MAX_CLASSES
+from nephroloop.annotations.corrections.truth import MAX_CLASSES
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, TrainingRecord
 from nephroloop.models.model import Model
 from nephroloop.models.network import Network
 from nephroloop.options.training import TrainOptions
-from nephroloop.training.lesson import Lesson
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.recipes import PRESETS
 
 _USUAL = LayerCard("", (), 3, "unet-lite", "resnet18.a1_in1k", min_area_um2=100)
@@ -29,12 +29,12 @@ _LAYERS: dict[str, dict[str, Any]] = {
 
 
 def starting_card(
-    settings: TrainOptions, layer: str, parent: Model | None, lessons: Sequence[Lesson]
+    settings: TrainOptions, layer: str, parent: Model | None, examples: Sequence[TrainingExample]
 ) -> LayerCard:
     """The parent's card or a new one, with any class that only the labels have added at the end."""
     inherited = parent.layer(layer) if parent else None
     card = inherited.card if inherited else _new_card(settings, layer, parent)
-    labelled = {s.group for lesson in lessons for truth in lesson.truths for s in truth.objects}
+    labelled = {s.group for example in examples for truth in example.truths for s in truth.objects}
     usual = [name for name in words.classes_of(layer) if name in labelled]
     classes = tuple(dict.fromkeys((*card.classes, *usual, *sorted(labelled))))
     if not 0 < len(classes) <= MAX_CLASSES:

@@ -7,29 +7,36 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nephroloop.annotations.dataset import TEST, TRAIN, VALIDATION, Example, find_examples, of_split
-from nephroloop.annotations.vocabulary import GLOMERULI, classes_of, layer_name
+from nephroloop.annotations.classes import GLOMERULI, classes_of, layer_name
+from nephroloop.datasets.labelled_slides import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    LabelledSlide,
+    find_labelled_slides,
+    of_split,
+)
 from nephroloop.errors import InputError
 from nephroloop.models.model import Model, load_model, new_model
+from nephroloop.options.choices import STARTER
 from nephroloop.options.training import DatasetOptions, TrainOptions
-from nephroloop.options.words import STARTER
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
-from nephroloop.training.checkpoint import FileShelf, Shelf
+from nephroloop.training.checkpoint import CheckpointStore, FileCheckpointStore
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.gate import is_enough_to_validate
-from nephroloop.training.learner import Learned, learn
-from nephroloop.training.lesson import Lesson
+from nephroloop.training.layer_training import TrainedLayer, train_layer
 from nephroloop.training.recipes import PRESETS
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     parent: Model | None
     trained: Model
     """With the layers that passed the gate or, if none did, with all that were trained."""
-    layers: tuple[Learned, ...]
+    layers: tuple[TrainedLayer, ...]
 
     @property
     def passed(self) -> bool:
@@ -40,11 +47,11 @@ class Outcome:
         """The one to use: the parent, if nothing better was found."""
         return self.trained if self.passed or self.parent is None else self.parent
 
-    def clear_checkpoints(self, shelf: Shelf) -> None:
+    def clear_checkpoints(self, checkpoints: CheckpointStore) -> None:
         """Once the model is stored. A short run leaves a longer one's checkpoint alone."""
         for learned in self.layers:
             if learned.has_checkpoint:
-                shelf.clear(learned.layer.card.name)
+                checkpoints.clear(learned.layer.card.name)
 
     @property
     def message(self) -> str:
@@ -53,21 +60,21 @@ class Outcome:
 
 def improve(
     parent: Model | None,
-    lessons: Mapping[str, Sequence[Lesson]],
+    examples: Mapping[str, Sequence[TrainingExample]],
     name: str,
     settings: TrainOptions,
     deadline: float,
-    shelf: Shelf,
+    checkpoints: CheckpointStore,
     progress: Progress = silent,
-) -> Outcome:
+) -> TrainingResult:
     """Train each layer that has lessons. They share the time, and have a network each."""
     # A new layer that cannot pass the gate is not worth the other layers' time.
     hopeful = {
         layer: own
-        for layer, own in lessons.items()
+        for layer, own in examples.items()
         if parent is None or parent.layer(layer) or is_enough_to_validate(own)
     }
-    for layer in lessons.keys() - hopeful.keys():
+    for layer in examples.keys() - hopeful.keys():
         logger.warning(
             "%s is a new layer, and needs a reviewed region before it is trained.", layer
         )
@@ -76,7 +83,9 @@ def improve(
         seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(hopeful) - done)
         own_progress = part_of(progress, done / len(hopeful), (done + 1) / len(hopeful))
         try:
-            learned.append(learn(layer, parent, own, settings, seconds, shelf, own_progress))
+            learned.append(
+                train_layer(layer, parent, own, settings, seconds, checkpoints, own_progress)
+            )
         except InputError as error:
             if len(hopeful) == 1:
                 raise
@@ -84,7 +93,7 @@ def improve(
     if not learned:
         raise InputError("No layer", "could be trained. See the lines above.")
     taken = [result for result in learned if result.verdict.passed] or learned
-    return Outcome(parent, new_model(name, [m.layer for m in taken], parent), tuple(learned))
+    return TrainingResult(parent, new_model(name, [m.layer for m in taken], parent), tuple(learned))
 
 
 def train(
@@ -95,7 +104,7 @@ def train(
     um_per_px: float | None = None,
     progress: Progress = silent,
     **options: Any,
-) -> Outcome:
+) -> TrainingResult:
     """Train on a folder of labelled slides or a manifest, and always write a usable model to `out`.
 
     The other options are those of `nephroloop train`: see `TrainOptions`.
@@ -113,51 +122,55 @@ def train(
     layer = layer_name(settings.layer or usual)
     inherited = parent.layer(layer) if parent else None
     classes = inherited.card.classes if inherited else ()
-    examples = _training_examples(source, split, um_per_px)
+    labelled_slides = _training_slides(source, split, um_per_px)
     classes = tuple(dict.fromkeys(classes + classes_of(layer)))
-    lessons = _read_lessons(examples, layer, classes, progress)
-    if not lessons:
+    examples = _read_examples(labelled_slides, layer, classes, progress)
+    if not examples:
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")
-    shelf = FileShelf(out)
-    outcome = improve(parent, {layer: lessons}, out.stem, settings, deadline, shelf, progress)
+    checkpoints = FileCheckpointStore(out)
+    outcome = improve(
+        parent, {layer: examples}, out.stem, settings, deadline, checkpoints, progress
+    )
     if others and not parent:
         outcome = replace(outcome, trained=new_model(out.stem, outcome.trained.layers, others))
     outcome.model.save(out)
-    outcome.clear_checkpoints(shelf)
+    outcome.clear_checkpoints(checkpoints)
     return outcome
 
 
-def _training_examples(source: str | Path, split: str | None, scale: float | None) -> list[Example]:
-    examples = find_examples(source, scale)
+def _training_slides(
+    source: str | Path, split: str | None, scale: float | None
+) -> list[LabelledSlide]:
+    labelled_slides = find_labelled_slides(source, scale)
     if split:
-        chosen = of_split(source, examples, split)
-        return [e for e in examples if e in chosen or e.split == VALIDATION]
+        chosen = of_split(source, labelled_slides, split)
+        return [e for e in labelled_slides if e in chosen or e.split == VALIDATION]
     usable = ("", TRAIN, VALIDATION)
-    if others := {example.split for example in examples} - {*usable, TEST}:
+    if others := {labelled.split for labelled in labelled_slides} - {*usable, TEST}:
         logger.warning("Rows of the splits %s are left out. --split takes one.", sorted(others))
-    return [example for example in examples if example.split in usable]
+    return [labelled for labelled in labelled_slides if labelled.split in usable]
 
 
-def _read_lessons(
-    examples: Sequence[Example], layer: str, classes: Sequence[str], progress: Progress
-) -> list[Lesson]:
-    lessons: dict[Path, Lesson] = {}
-    for example in examples:
-        progress(0, f"Reading {example.labels}")
-        image = example.image.resolve()
-        lesson = lessons.get(image) or Lesson(
-            slide=example.open(),
+def _read_examples(
+    labelled_slides: Sequence[LabelledSlide], layer: str, classes: Sequence[str], progress: Progress
+) -> list[TrainingExample]:
+    examples: dict[Path, TrainingExample] = {}
+    for labelled in labelled_slides:
+        progress(0, f"Reading {labelled.labels}")
+        image = labelled.image.resolve()
+        example = examples.get(image) or TrainingExample(
+            slide=labelled.open(),
             truths=(),
-            patient=example.patient,
-            for_validation=example.split == VALIDATION,
-            label_source=example.label_source or "label files given to train",
-            credit=example.credit,
+            patient=labelled.patient,
+            for_validation=labelled.split == VALIDATION,
+            label_source=labelled.label_source or "label files given to train",
+            credit=labelled.credit,
         )
-        if truth := example.truth(lesson.slide, layer, example.layers(lesson.slide, classes)):
-            lessons[image] = replace(lesson, truths=(*lesson.truths, truth))
+        if truth := labelled.truth(example.slide, layer, labelled.layers(example.slide, classes)):
+            examples[image] = replace(example, truths=(*example.truths, truth))
         else:
             logger.warning(
                 "%s holds nothing reviewed or corrected for %s, and is left out.",
-                example.labels, layer,
+                labelled.labels, layer,
             )  # fmt: skip
-    return list(lessons.values())
+    return list(examples.values())

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.measures.metrics import ANY
+from nephroloop.evaluation.metrics import ANY
 from nephroloop.models.card import LayerCard
 from nephroloop.models.network import Network
 from nephroloop.segmentation.blobs import find_blobs
-from nephroloop.segmentation.objects import read_blob
+from nephroloop.segmentation.instances import read_blob
 from nephroloop.slides.box import Box
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.training.device import autocast, to_device
 from nephroloop.training.loss import class_truth, possible_classes
-from nephroloop.training.sheets import Sheet
+from nephroloop.training.rasters import TrainingRaster
 
 _SQUARE_PX = 192
 _MARGIN_PX = 32
@@ -51,18 +51,18 @@ class Measurement:
 
 
 class Validation:
-    def __init__(self, sheets: Sequence[Sheet], card: LayerCard, most: int) -> None:
+    def __init__(self, rasters: Sequence[TrainingRaster], card: LayerCard, most: int) -> None:
         """Keep up to `most` squares, spread evenly over the known tissue."""
         self._card = card
         squares = [
-            (sheet, corner - _MARGIN_PX)
-            for sheet in sheets
-            for corner in np.unique(sheet.anchors[:, :2] // _SQUARE_PX, axis=0) * _SQUARE_PX
+            (raster, corner - _MARGIN_PX)
+            for raster in rasters
+            for corner in np.unique(raster.anchors[:, :2] // _SQUARE_PX, axis=0) * _SQUARE_PX
         ]
         chosen = np.linspace(0, len(squares) - 1, min(most, len(squares))).astype(int)
         self._patches = [
-            sheet.cut(np.column_stack([np.eye(2), corner]), _SIDE_PX)
-            for sheet, corner in (squares[index] for index in chosen)
+            raster.cut(np.column_stack([np.eye(2), corner]), _SIDE_PX)
+            for raster, corner in (squares[index] for index in chosen)
         ]
 
     def measure(self, network: Network | None) -> Measurement:

@@ -1,0 +1,85 @@
+"""One annotation as it is now, and how that differs from what was posted."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import shapely
+
+from nephroloop.annotations.classes import REVIEWED
+from nephroloop.annotations.layer import Layer, MergedEdits, Shape, keyed
+
+# The viewer may round an outline to whole pixels when it saves. That is not an edit.
+_SAME_PX = 0.75
+
+
+@dataclass(frozen=True)
+class Edits:
+    kept: tuple[Shape, ...]
+    """As they were posted, but with any label that a person has typed since."""
+    added: tuple[Shape, ...]
+    removed: tuple[Shape, ...]
+    """A reshaped or reclassified object is both removed and added."""
+
+    def seen(self) -> MergedEdits:
+        return MergedEdits(
+            *(frozenset(s.key for s in shapes) for shapes in (self.added, self.removed))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    name: str
+    """Its layer's name, if it is ours."""
+    shapes: tuple[Shape, ...]
+    created: str = ""
+    updated: str = ""
+    made: str = ""
+    """Who saved it last, and when."""
+    posted: Layer | None = None
+    """If it is a proposal, or one part of a large one: what it held when it was posted."""
+    round_id: str = ""
+    part: int = 1
+    parts: int = 1
+    vouches_for: tuple[str, ...] | None = None
+    """If it marks a layer as reviewed on the whole slide: the keys of the annotations then."""
+
+    @property
+    def part_id(self) -> str:
+        """Names one part of one proposal, and any copy of it."""
+        return f"{self.round_id}/{self.part}" if self.posted else ""
+
+    @property
+    def key(self) -> str:
+        """Unlike its id, this stays the same when the slide is copied."""
+        return f"{self.part_id or ('' if self.created else self.name)}@{self.created}"
+
+    @cached_property
+    def edits(self) -> Edits:
+        """Found by geometry alone."""
+        now = {shape.key: shape for shape in keyed(self.shapes)}
+        kept, gone = [], []
+        for before in keyed(self.posted.shapes if self.posted else ()):
+            if same := now.pop(before.key, None):
+                kept.append(replace(before, note=same.note, element=same.element))
+            else:
+                gone.append(before)
+        new = list(now.values())
+        nearby = shapely.STRtree([shape.geometry for shape in new])
+        removed, accepted = [], []
+        for before in gone:
+            close = (new[i] for i in nearby.query(before.geometry.buffer(_SAME_PX)))
+            same = next((s for s in close if s.key in now and _is_unchanged(before, s)), None)
+            if same is None:
+                removed.append(before)
+                continue
+            kept.append(replace(before, note=now.pop(same.key).note))
+            if same.group != before.group:
+                accepted.append(Shape(before.geometry.representative_point(), REVIEWED))
+        added = (replace(shape, made=self.made) for shape in (*now.values(), *accepted))
+        return Edits(tuple(kept), tuple(added), tuple(removed))
+
+
+def _is_unchanged(before: Shape, now: Shape) -> bool:
+    """Moving an object to the group `reviewed` accepts it. It does not make an empty region."""
+    same_class = now.group == before.group or (before.is_object and now.group == REVIEWED)
+    return same_class and before.geometry.hausdorff_distance(now.geometry) <= _SAME_PX

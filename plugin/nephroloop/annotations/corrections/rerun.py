@@ -1,0 +1,83 @@
+"""Segment again, with every correction standing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import shapely
+from shapely import Polygon
+
+from nephroloop.annotations.classes import IGNORE, REVIEWED, name_key
+from nephroloop.annotations.corrections.precedence import mostly_inside, yield_to_corrections
+from nephroloop.annotations.geometry import polygons_in
+from nephroloop.annotations.layer import History, Layer, Shape, union_of
+
+
+def carry_forward(current: Sequence[Layer], proposals: Sequence[Layer]) -> list[Layer]:
+    """Each proposal, joined with the corrections of the layer of its name."""
+    before = {name_key(layer.name): layer for layer in current}
+    return [
+        _join(before[key], proposal) if (key := name_key(proposal.name)) in before else proposal
+        for proposal in proposals
+    ]
+
+
+def with_proposals(current: Sequence[Layer], proposals: Sequence[Layer]) -> list[Layer]:
+    """All of a slide's layers after a run: the joined ones, and then those that it left alone."""
+    proposed = {name_key(proposal.name) for proposal in proposals}
+    others = [layer for layer in current if name_key(layer.name) not in proposed]
+    return carry_forward(current, proposals) + others
+
+
+def _join(current: Layer, proposal: Layer) -> Layer:
+    """Edits are kept, deletions are not brought back, and what was reviewed is not touched."""
+    origin, history = proposal.origin, current.history or History()
+    assert origin
+    if history.reviewed:  # No model's classes or region can widen what a person vouched for.
+        return replace(current, history=replace(history, round=history.round + 1))
+    region = origin.region
+    manual = [shape for shape in current.shapes if not shape.by_model]
+    drawn = [shape for shape in manual if shape.is_object and not current.is_misplaced(shape)]
+    reviewed = union_of(current.of(REVIEWED))
+    manual_outlines = shapely.STRtree([shape.geometry for shape in drawn])
+
+    def stays(shape: Shape) -> bool:
+        outline = shape.geometry
+        anchor = outline.centroid if proposal.is_countable else outline
+        elsewhere = region is not None and not region.intersects(anchor)
+        drawn_on = any(
+            mostly_inside(drawn[i].geometry, outline) for i in manual_outlines.query(outline)
+        )
+        return bool(shape.note or elsewhere or drawn_on or reviewed.intersects(outline))
+
+    kept: list[Shape] = []
+    redone: list[Shape] = []
+    for shape in (shape for shape in current.shapes if shape.by_model):
+        (kept if stays(shape) else redone).append(shape)
+    if region is not None and not origin.countable:
+        kept += yield_to_corrections(redone, origin, closed=polygons_in(region))
+    ignored = [mark for mark in current.of(IGNORE) if isinstance(mark.geometry, Polygon)]
+    closed = [s.geometry for s in (*current.of(REVIEWED), *ignored, *history.rejected)]
+    new = yield_to_corrections(proposal.shapes, origin, (*drawn, *kept), closed)
+
+    misses = list(proposal.likely_misses)
+    if region is not None and current.origin:
+        misses += [s for s in current.likely_misses if not region.intersects(s.geometry)]
+        earlier = current.origin.region
+        origin = replace(origin, region=earlier | region if earlier else None)
+        if current.origin.model_id != origin.model_id:  # The rest is still the old model's.
+            trusted = tuple(name for name in origin.trusted if name in current.origin.trusted)
+            origin = replace(origin, trusted=trusted)
+    history = replace(history, round=history.round + 1)
+    return Layer(proposal.name, (*new, *kept, *manual), origin, history, tuple(misses))
+
+
+def differs_from_shown(current: Sequence[Layer], layer: Layer) -> bool:
+    """False if the slide's latest annotation already shows this layer, from this model."""
+    return not any(
+        before.origin == layer.origin
+        and before.history is not None
+        and before.history.is_shown
+        and before.keys == layer.keys
+        for before in current
+        if before.name == layer.name
+    )

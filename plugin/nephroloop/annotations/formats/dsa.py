@@ -1,0 +1,183 @@
+"""Digital Slide Archive's annotation documents."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import shapely
+
+from nephroloop.annotations.classes import class_name, name_key
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.edits import Annotation
+from nephroloop.annotations.formats.dsa_elements import from_element, to_element
+from nephroloop.annotations.formats.elements import explained, read_elements
+from nephroloop.annotations.formats.proposal_record import pack, unpack
+from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.errors import LabelError
+
+FORMAT_VERSION = 2
+# The viewer pages an annotation that has over 5,000 elements and 500,000 vertices, and can then
+# lose edits. These leave room for what people add.
+MAX_ELEMENTS = 4000
+MAX_VERTICES = 400_000
+
+
+def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
+    """One annotation for each layer, or several where it is large."""
+    annotations = []
+    for layer in layers:
+        parts = [_in_list_order(part) for part in _split(layer.shapes)]
+        round_id = f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"
+        for number, part in enumerate(parts, 1):
+            record: dict[str, Any] = {}
+            if layer.origin or layer.history:
+                record = {
+                    "model": layer.origin.model_name if layer.origin else "",
+                    "round_id": round_id,
+                    "part": [number, len(parts)],
+                    "proposal": pack(replace(layer, shapes=tuple(part))),
+                }
+            name = _title(layer) + (f" ({number} of {len(parts)})" if len(parts) > 1 else "")
+            annotations.append(_document(layer.name, name, _describe(layer), record, part))
+    return annotations
+
+
+def to_dsa_file(layers: Sequence[Layer]) -> list[dict[str, Any]]:
+    """For a file, which stands alone: a review of the whole slide is made anew in it."""
+    documents = []
+    for layer in layers:
+        documents += (parts := to_dsa([layer]))
+        if layer.history and layer.history.reviewed:
+            (written,) = current_layers("", from_dsa("", parts))
+            documents.append(review_to_dsa(written))
+    return documents
+
+
+def review_to_dsa(layer: Layer) -> dict[str, Any]:
+    """An annotation that marks a layer, as it stands, reviewed on the whole slide."""
+    assert layer.history
+    return _document(
+        layer.name,
+        f"{layer.name}: whole slide reviewed",
+        "Delete this annotation to undo the review.",
+        {"vouches_for": list(layer.history.shown_in)},
+        [],
+    )
+
+
+def _document(
+    layer: str, name: str, description: str, record: dict[str, Any], shapes: list[Shape]
+) -> dict[str, Any]:
+    return {
+        "name": name or "Outlines",
+        "description": description,
+        "attributes": {"nephroloop": {"format": FORMAT_VERSION, "layer": layer, **record}},
+        "elements": [to_element(shape) for shape in shapes],
+    }
+
+
+def _split(shapes: Sequence[Shape]) -> Iterator[list[Shape]]:
+    """In bands down the slide, so that neighbours are edited in one annotation."""
+    outlines = [shape.geometry for shape in shapes]
+    counts = shapely.get_num_coordinates(outlines).tolist()
+    part: list[Shape] = []
+    vertices = 0
+    for index in np.argsort(shapely.bounds(outlines)[:, 1], kind="stable").tolist():
+        if part and (len(part) == MAX_ELEMENTS or vertices + counts[index] > MAX_VERTICES):
+            yield part
+            part, vertices = [], 0
+        part.append(shapes[index])
+        vertices += counts[index]
+    yield part
+
+
+def _in_list_order(shapes: list[Shape]) -> list[Shape]:
+    """The server validates about 20 times faster when like elements are next to each other.
+
+    Within a group the most doubtful come first, which is the order of the viewer's list.
+    """
+    return sorted(shapes, key=lambda s: (s.group, not s.undecided, s.confidence or 2))
+
+
+def _title(layer: Layer) -> str:
+    is_rerun = layer.history is not None and layer.history.round > 1
+    return (
+        f"{layer.name}, round {layer.history.round}" if layer.history and is_rerun else layer.name
+    )
+
+
+def _describe(layer: Layer) -> str:
+    if layer.origin is None:
+        return ""
+    return (
+        f"Proposed by the nephroloop model {layer.origin.model_name}, with all earlier "
+        "corrections. Edit the highest round. For research use only."
+    )
+
+
+def from_dsa(source: str, document: Any, as_labels: bool = True) -> list[Annotation]:
+    """Read one annotation or a list, bare or wrapped as the server returns them.
+
+    Other kidney tools write one annotation for each class, with no groups. `as_labels` takes the
+    document on trust, and gives such elements their annotation's name. Without it, what a program
+    seems to have drawn gets no class, and so is never truth.
+    """
+    entries = document if isinstance(document, list) else [document]
+    with explained(source):
+        return [_read(source, entry, as_labels) for entry in entries]
+
+
+def holds_proposals(document: Any) -> bool:
+    """Whether a model of ours drew any of it, even if its record of that has been lost."""
+    entries = document if isinstance(document, list) else [document]
+    return any(
+        "proposal" in _record(body) or any("undecided" in _user(e) for e in body["elements"])
+        for body in (entry.get("annotation", entry) for entry in entries)
+    )
+
+
+def _record(body: dict[str, Any]) -> dict[str, Any]:
+    return (body.get("attributes") or {}).get("nephroloop", {})
+
+
+def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
+    body = entry.get("annotation", entry)
+    record = _record(body)
+    name = str(record.get("layer", body.get("name") or ""))
+    source = f"{source} ({body.get('name', '')})"
+    if record.get("format", 0) > FORMAT_VERSION:
+        raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
+    is_proposal = "proposal" in record
+    fallback = name if as_labels and not record else ""
+    read = partial(from_element, fallback_group=fallback, keep_lines=is_proposal)
+    elements, updated = body["elements"], str(entry.get("updated", ""))
+    if not (is_proposal or as_labels):
+        elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
+    annotation = Annotation(
+        created=str(entry.get("created", "")),
+        name=name,
+        shapes=read_elements(source, elements, read),
+        updated=updated,
+        made=f"user {entry['updatedId']}, {updated[:16]} UTC" if "updatedId" in entry else "",
+        vouches_for=tuple(map(str, record["vouches_for"])) if "vouches_for" in record else None,
+    )
+    if not is_proposal:
+        return annotation
+    round_id, (number, parts) = str(record["round_id"]), map(int, record["part"])
+    with explained(source):
+        posted = unpack(name, record["proposal"])
+    return replace(annotation, posted=posted, round_id=round_id, part=number, parts=parts)
+
+
+def _user(element: Any) -> dict[str, Any]:
+    return element.get("user") or {} if isinstance(element, dict) else {}
+
+
+def _is_a_programs(element: Any) -> bool:
+    """The viewer's tools write no user data, and our groups have no other tool's names."""
+    group = str(element.get("group", ""))
+    return bool(_user(element)) or class_name(group) != name_key(group)

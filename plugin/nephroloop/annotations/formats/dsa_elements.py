@@ -1,0 +1,92 @@
+"""The elements of a Digital Slide Archive annotation, as each of the viewer's tools draws them."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import shapely
+from shapely import Geometry, LineString, Point, Polygon
+
+from nephroloop.annotations.classes import ABNORMAL_TUBULES, REVIEWED, class_name, colour_of
+from nephroloop.annotations.formats.elements import shapes_from
+from nephroloop.annotations.geometry import ellipse, polygon_from, rectangle
+from nephroloop.annotations.layer import Shape
+
+# A label outlives a change of group, so ours never names the class.
+_OUR_LABEL = re.compile(r"\d+%|undecided")
+
+
+@cache
+def style_of(group: str) -> dict[str, Any]:
+    rgb = ", ".join(map(str, colour_of(group)))
+    opacity = 0.4 if group in ABNORMAL_TUBULES else 0 if group in (REVIEWED, "cortex") else 0.1
+    return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}
+
+
+def to_element(shape: Shape) -> dict[str, Any]:
+    if shape.element is not None and not shape.by_model:
+        element = {key: value for key, value in shape.element.items() if key not in ("id", "label")}
+        if not isinstance(user := element.get("user"), dict) or "area_um2" in user:
+            element.pop("user", None)  # Our figures, which her edit may have made stale.
+    else:
+        element = _outline(shape.geometry) | style_of(shape.group)
+    if shape.group:
+        element["group"] = shape.group
+    label = shape.note
+    if shape.confidence is not None:
+        label = label or ("undecided" if shape.undecided else f"{shape.confidence:.0%}")
+        element["user"] = {
+            "area_um2": shape.area_um2,
+            "confidence": shape.confidence,
+            "undecided": shape.undecided,
+        }
+    if shape.measures:
+        element["user"] = element.get("user", {}) | dict(shape.measures)
+    return element | ({"label": {"value": label}} if label else {})
+
+
+def _outline(geometry: Geometry) -> dict[str, Any]:
+    if isinstance(geometry, Point):
+        return {"type": "point", "center": _points(geometry)[0]}
+    if not isinstance(geometry, Polygon):
+        return {"type": "polyline", "closed": False, "points": _points(geometry)}
+    rings = shapely.get_rings(geometry) if shapely.get_num_interior_rings(geometry) else [geometry]
+    outer, *holes = (_points(ring)[:-1] for ring in rings)
+    return {"type": "polyline", "closed": True, "points": outer} | (
+        {"holes": holes} if holes else {}
+    )
+
+
+def _points(geometry: Geometry) -> list[list[float]]:
+    return [[x, y, 0] for x, y in shapely.get_coordinates(geometry).tolist()]
+
+
+def from_element(element: dict[str, Any], fallback_group: str, keep_lines: bool) -> list[Shape]:
+    """`keep_lines` keeps points and open lines too, so that a rerun can carry them forward."""
+    geometry, group = _geometry(element), element.get("group") or fallback_group
+    shapes = shapes_from(geometry, group)
+    if keep_lines and not shapes and isinstance(geometry, Point | LineString):
+        shapes = [Shape(geometry, class_name(group))]
+    label = (element.get("label") or {}).get("value", "")
+    note = "" if _OUR_LABEL.fullmatch(label) else label
+    as_drawn = element if len(shapes) == 1 else None
+    return [replace(shape, note=note, element=as_drawn) for shape in shapes]
+
+
+def _geometry(element: dict[str, Any]) -> Geometry:
+    kind = element["type"]
+    if kind in ("polyline", "arrow"):
+        points = element["points"]
+        if element.get("closed") or points[0][:2] == points[-1][:2]:
+            return polygon_from(points, element.get("holes") or ())
+        return LineString([point[:2] for point in points])
+    if kind not in ("point", "circle", "ellipse", "rectangle"):
+        return Polygon()
+    x, y = element["center"][:2]
+    if kind == "point":
+        return Point(x, y)
+    if kind == "circle":
+        return ellipse(x, y, 2 * element["radius"], 2 * element["radius"])
+    make = ellipse if kind == "ellipse" else rectangle
+    return make(x, y, element["width"], element["height"], element.get("rotation", 0))

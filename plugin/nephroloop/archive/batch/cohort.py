@@ -1,0 +1,81 @@
+"""Segment every slide of a folder or collection, and gather the results in one table."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nephroloop.archive import jobs
+from nephroloop.archive.batch.dispatch import Dispatcher, journal_of
+from nephroloop.archive.batch.slides import FAILED, WAITING, list_cases
+from nephroloop.archive.connection import find_place, log_in
+from nephroloop.errors import InputError
+from nephroloop.options.cohorts import BatchOptions
+from nephroloop.plurals import counted
+from nephroloop.progress import Progress, silent
+from nephroloop.report.cohort import render_cohort
+from nephroloop.saving import prepare_folder, save
+from nephroloop.tables.writing import save_table
+
+logger = logging.getLogger(__name__)
+
+_JOURNAL = "jobs-in-flight.json"
+
+
+@dataclass(frozen=True)
+class Cohort:
+    rows: list[dict[str, Any]]
+    """One for each slide. `result` is "done", "no tissue" or "failed", with its `reason`."""
+    table: Path
+    page: Path
+
+    @property
+    def failed(self) -> list[dict[str, Any]]:
+        return [row for row in self.rows if row["result"] == FAILED]
+
+    def summary(self) -> str:
+        results = Counter(row["result"] for row in self.rows)
+        return f"{counted(len(self.rows), 'slide')}: " + ", ".join(
+            f"{n} {kind}" for kind, n in results.items()
+        )
+
+
+def batch(place: str, out: str | Path, *, progress: Progress = silent, **options: Any) -> Cohort:
+    """Segment the slides that their folder's model has not done yet. Call it again to carry on.
+
+    `place` is a folder's or collection's id or path. The API key is taken from GIRDER_API_KEY. The
+    options are those of `nephroloop batch`: see `BatchOptions`.
+    """
+    settings, out = BatchOptions(**options), Path(out)
+    prepare_folder(out)
+    archive = log_in(settings.api_url)
+    root, task = find_place(archive, place), jobs.find_task(archive, "Segment", settings.image)
+    cases = list_cases(archive, root, task.version, settings)
+    if not cases:
+        raise InputError(place, "has no slides.")
+    waiting = sum(case.result == WAITING for case in cases)
+    logger.info("%s has %d slides, and %d are still to do.", root["name"], len(cases), waiting)
+    form = {"layers": ",".join(settings.layers or ())}
+    form |= {name: str(getattr(settings, name) or "") for name in ("um_per_px", "threads")}
+    archive.wait_out_restarts()
+    try:
+        Dispatcher(archive, task, form, settings, out / _JOURNAL).run(cases, progress)
+    except KeyboardInterrupt:
+        logger.warning(
+            "The jobs in flight go on. The same command carries on; --cancel stops them."
+        )
+        raise
+    finally:
+        rows = [case.row() for case in cases]
+        table = save_table(out / "cohort", rows)
+    save(out / "cohort.html", render_cohort(root["name"], rows))
+    return Cohort(rows, table, out / "cohort.html")
+
+
+def cancel_batch(out: str | Path, api_url: str | None = None) -> int:
+    """Cancel the jobs that an interrupted batch left in flight, and return how many there were."""
+    archive, journal = log_in(api_url), Path(out, _JOURNAL)
+    running = sum(jobs.cancel(archive, job_id) for job_id in journal_of(journal))
+    journal.unlink(missing_ok=True)
+    return running

@@ -1,0 +1,1 @@
+"""Slides on disk with their label files, paired by name or listed in a manifest."""

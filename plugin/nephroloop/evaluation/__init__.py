@@ -1,0 +1,1 @@
+"""A model's accuracy against labels, and its uncertainty where there are none."""

@@ -1,0 +1,136 @@
+"""Segment labelled slides as a user would, and measure the result, by slide and pooled."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nephroloop.annotations.classes import ABNORMAL_TUBULES, COMPONENTS, GLOMERULI, TUBULES
+from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.annotations.layer import Shape
+from nephroloop.datasets.labelled_slides import TEST, LabelledSlide, find_labelled_slides, of_split
+from nephroloop.errors import InputError
+from nephroloop.evaluation.metrics import Comparison, compare
+from nephroloop.models.card import LayerCard
+from nephroloop.models.model import load_model
+from nephroloop.models.runtime import describe_device
+from nephroloop.options.choices import EVERY_LAYER, STARTER
+from nephroloop.options.segmenting import SegmentOptions
+from nephroloop.options.training import DatasetOptions
+from nephroloop.progress import Progress, part_of, silent
+from nephroloop.segmentation.segmenter import Segmenter
+
+logger = logging.getLogger(__name__)
+
+# With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022.
+_MERGED = dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule")
+_MERGED |= dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule")
+
+
+class _Result(NamedTuple):
+    slide: str
+    trained_on: bool
+    comparison: Comparison
+
+
+def evaluate(
+    source: str | Path,
+    *,
+    split: str | None = None,
+    um_per_px: float | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> dict[str, Any]:
+    """The figures for a folder of labelled slides or a manifest, as in `evaluation.json`.
+
+    The other options are those of `Segmenter`.
+    """
+    DatasetOptions(split=split, um_per_px=um_per_px)
+    examples = find_labelled_slides(source, um_per_px)
+    if split or any(example.split == TEST for example in examples):
+        examples = of_split(source, examples, split or TEST)
+    model = load_model(options.pop("model", None) or STARTER)
+    names = options.pop("layers", None) or [EVERY_LAYER]
+    cards = [layer.card for layer in model.select(names)]
+    segmenter = cache(lambda *layers: Segmenter(model=model, layers=layers, **options))
+    results: dict[str, list[_Result]] = defaultdict(list)
+    failed = []
+    for done, example in enumerate(examples):
+        progress(done / len(examples), f"Evaluating {example.image.name}")
+        try:
+            own = part_of(progress, done / len(examples), (done + 1) / len(examples))
+            for name, result in _compare_slide(example, cards, segmenter, own).items():
+                results[name].append(result)
+        except InputError as error:
+            logger.error("%s", error)
+            failed.append(str(error))
+    if not results:
+        raise InputError(
+            source, "has no usable labels for the model's layers. See the lines above."
+        )
+    return {
+        "model": {"name": model.card.name, "id": model.card.id},
+        "device": describe_device(SegmentOptions(**options).device),
+        "layers": {name: _summarise(slides) for name, slides in results.items()},
+        "failed": failed,
+    }
+
+
+def _compare_slide(
+    example: LabelledSlide,
+    cards: Sequence[LayerCard],
+    segmenter: Callable[..., Segmenter],
+    progress: Progress,
+) -> dict[str, _Result]:
+    """Each layer that the slide has labels for."""
+    slide = example.open()
+    labelled = example.layers(slide, cards[0].classes)
+    truths = {
+        card.name: truth for card in cards if (truth := example.truth(slide, card.name, labelled))
+    }
+    if not truths:
+        logger.warning("%s holds nothing reviewed or corrected for these layers.", example.labels)
+        return {}
+    found = {layer.name: layer for layer in segmenter(*truths).segment(slide, None, progress)}
+    tissue = tissue_outline(slide)
+    by_name: dict[str, _Result] = {}
+    for card in (card for card in cards if card.name in truths):
+        truth = truths[card.name].within(tissue) if card.grain_um else truths[card.name]
+        measure = partial(compare, truth=truth, tissue=tissue, um_per_px=slide.um_per_px)
+        results = {card.name: measure(found[card.name].objects, classes=card.classes)}
+        if card.name == COMPONENTS and any(layer.name == GLOMERULI for layer in labelled):
+            (alone,) = segmenter(card.name).segment(slide, current=labelled)
+            results[f"{card.name}, in the labelled glomeruli"] = measure(
+                alone.objects, classes=card.classes
+            )
+        if card.name == TUBULES and not truth.complete_for and set(card.classes) & set(_MERGED):
+            results[f"{card.name}, merged"] = measure(
+                _merged(found[card.name].objects),
+                truth=replace(truth, objects=_merged(truth.objects)),
+                classes=tuple(dict.fromkeys(_MERGED.get(name, name) for name in card.classes)),
+            )
+        if is_learned := slide.fingerprint in card.training.training_fingerprints:
+            logger.warning("%s is a slide that this model's %s trained on.", slide.name, card.name)
+        by_name |= {name: _Result(slide.name, is_learned, own) for name, own in results.items()}
+    return by_name
+
+
+def _merged(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+    return tuple(replace(shape, group=_MERGED.get(shape.group, shape.group)) for shape in shapes)
+
+
+def _summarise(slides: list[_Result]) -> dict[str, Any]:
+    """Slides that the model learned from are pooled only if there are no others."""
+    pooled = [result for result in slides if not result.trained_on] or slides
+    total = reduce(add, (result.comparison for result in pooled))
+    return {
+        "pooled": {"trained_on": pooled[0].trained_on, **total.to_json()},
+        "slides": [
+            {"slide": name, "trained_on": trained_on, **comparison.to_json()}
+            for name, trained_on, comparison in slides
+        ],
+    }

@@ -1,1 +1,0 @@
-"""Clinical scores and evaluation metrics."""

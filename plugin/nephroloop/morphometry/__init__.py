@@ -1,0 +1,1 @@
+"""Each object's size, shape, texture and nuclei."""

@@ -1,0 +1,154 @@
+"""One row for each object, in micrometres: its shape, its colour and its compartments."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, REVIEWED, TUBULES
+from nephroloop.annotations.counting import not_ignored
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.morphometry.compartments import FINEST_UM_PER_PX, crop_of
+from nephroloop.morphometry.glomerular_features import features_of
+from nephroloop.morphometry.pixel_features import Row, add_pixels
+from nephroloop.options.segmenting import MeasureOptions
+from nephroloop.progress import Progress, part_of, silent
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.glomerular import sclerotic_proportion
+from nephroloop.scoring.score_builder import NOT_TRAINED, PROVISIONAL
+from nephroloop.scoring.trust import Trust
+from nephroloop.scoring.tubulointerstitial import diameters_px
+from nephroloop.slides.slide import Slide
+
+COLUMNS = (
+    "slide",
+    "layer",
+    "number",
+    "class",
+    "status",
+    "piece",
+    "level",
+    "x_um",
+    "y_um",
+    "area_um2",
+)
+
+
+class Morphometry:
+    def __init__(self, slide: Slide, layers: Sequence[Layer], levels: str | None = None) -> None:
+        self._annotated = AnnotatedSlide(slide, layers, levels)
+        self._rows: dict[str, dict[Shape, Row]] = {}
+
+    def measure(self, progress: Progress = silent, **options: Any) -> list[Row]:
+        """Glomeruli are numbered as in the report. The options are those of `MeasureOptions`."""
+        settings, annotated = MeasureOptions(**options), self._annotated
+        layers = [layer for layer in annotated.layers if layer.objects and annotated.tissue.area]
+        with ThreadPoolExecutor(settings.thread_count) as pool:
+            for done, layer in enumerate(layers):
+                own = part_of(progress, done / len(layers), (done + 1) / len(layers))
+                counted = {GLOMERULI: annotated.glomeruli, TUBULES: annotated.all_tubules}
+                shapes = counted[layer.name] if layer.name in counted else not_ignored(layer)
+                rows = _outline_rows(annotated, layer, shapes) if shapes else []
+                share = 0.2 if layer.name == GLOMERULI else 1
+                pixels = part_of(own, 0, share)
+                add_pixels(annotated.slide, layer, shapes, rows, settings.nuclei, pool, pixels)
+                if layer.name == GLOMERULI:
+                    _add_glomerular(annotated, rows, pool, part_of(own, share, 1))
+                self._rows[layer.name] = dict(zip(shapes, rows, strict=True))
+        return [row for rows in self._rows.values() for row in rows.values()]
+
+    def with_measures(self, layer: Layer) -> Layer:
+        """The layer with its objects' figures, bar Basso's features, for the viewer's plots."""
+
+        def figures(row: Row) -> dict[str, float]:
+            return {
+                name: value
+                for name, value in row.items()
+                if isinstance(value, int | float) and not name.startswith(("basso_", "x_", "y_"))
+            }
+
+        rows = self._rows.get(layer.name, {})
+        shapes = (replace(s, measures=figures(rows[s])) if s in rows else s for s in layer.shapes)
+        return replace(layer, shapes=tuple(shapes))
+
+
+def measure(
+    slide: Slide, layers: Sequence[Layer], levels: str | None = None, **options: Any
+) -> list[Row]:
+    """One row for each object. The options are `nuclei`, `threads` and `progress`."""
+    return Morphometry(slide, layers, levels).measure(**options)
+
+
+def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shape]) -> list[Row]:
+    um, outlines = annotated.slide.um_per_px, np.array([shape.geometry for shape in shapes], object)
+    centres, area, length = (
+        shapely.centroid(outlines),
+        shapely.area(outlines),
+        shapely.length(outlines),
+    )
+    corners = shapely.get_coordinates(shapely.oriented_envelope(outlines)).reshape(-1, 5, 2)
+    sides = np.linalg.norm(np.diff(corners[:, :3], axis=1), axis=2)
+    pieces = annotated.levels.pieces_of(list(outlines))
+    columns = {
+        "piece": pieces + 1,
+        "level": np.take(annotated.levels.of_piece, pieces) + 1,
+        "x_um": (shapely.get_x(centres) * um).round(1),
+        "y_um": (shapely.get_y(centres) * um).round(1),
+        "area_um2": (area * um**2).round(1),
+        "perimeter_um": (length * um).round(1),
+        "equivalent_diameter_um": (2 * np.sqrt(area / math.pi) * um).round(1),
+        "inscribed_diameter_um": (diameters_px(outlines) * um).round(1),
+        "length_um": (sides.max(1) * um).round(1),
+        "width_um": (sides.min(1) * um).round(1),
+        "circularity": (4 * math.pi * area / length**2).round(3),
+        "solidity": (area / shapely.area(shapely.convex_hull(outlines))).round(3),
+    }
+    if annotated.layer(CORTEX) and layer.name != CORTEX:
+        shapely.prepare(annotated.cortex)
+        columns["in_cortex"] = np.where(shapely.intersects(annotated.cortex, centres), "yes", "no")
+    trust, marks = annotated.trust.get(layer.name), layer.of(REVIEWED)
+    is_accepted = shapely.intersects(union_of(s for s in marks if s.geometry.area), centres)
+    is_accepted |= shapely.intersects(union_of(s for s in marks if not s.geometry.area), outlines)
+    rows = []
+    for index, values in enumerate(zip(*(c.tolist() for c in columns.values()), strict=True)):
+        shape = shapes[index]
+        is_manual = layer.origin and not shape.by_model
+        status = _status(None if is_manual or is_accepted[index] else trust, shape.group)
+        facts = annotated.slide.name, layer.name, index + 1, shape.group, status
+        rows.append(
+            dict(zip(COLUMNS, facts, strict=False)) | dict(zip(columns, values, strict=True))
+        )
+    return rows
+
+
+def _status(trust: Trust | None, *groups: str) -> str:
+    if not trust or trust.is_reviewed:
+        return "checked"
+    return PROVISIONAL if trust.caveat(*groups) else "trusted model"
+
+
+def _add_glomerular(
+    annotated: AnnotatedSlide, rows: list[Row], pool: ThreadPoolExecutor, progress: Progress
+) -> None:
+    slide, trust = annotated.slide, annotated.trust.get(COMPONENTS)
+    um_per_px = max(FINEST_UM_PER_PX, slide.um_per_px)
+
+    def features_in(shape: Shape) -> dict[str, float]:
+        crop = crop_of(slide, shape.geometry, um_per_px)
+        return features_of(crop) if crop.mask.any() else {}
+
+    features = pool.map(features_in, annotated.glomeruli)
+    for row, areas, own in zip(rows, annotated.parts_um2, features, strict=True):
+        progress(row["number"] / len(rows), "Measuring Glomeruli")
+        if trust and areas:
+            for group in dict.fromkeys(("bowman space", "tuft", "crescent", "sclerosis", *areas)):
+                area = round(areas.get(group, 0), 1) if trust.knows(group) else NOT_TRAINED
+                row[f"{group.replace(' ', '_')}_um2"] = area
+            share = sclerotic_proportion(areas) if trust.knows("sclerosis") else None
+            row["sclerotic_proportion"] = share and round(share, 3)
+            row["components_status"] = _status(trust, *areas)
+        row |= {f"basso_{name}": float(f"{value:.5g}") for name, value in own.items()}

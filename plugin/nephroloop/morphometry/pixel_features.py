@@ -1,0 +1,90 @@
+"""What an object's own pixels add to its row: colour, lumen and nuclei."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+
+from nephroloop.annotations.classes import GLOMERULI, TUBULES
+from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.morphometry import nuclei
+from nephroloop.progress import Progress
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
+
+Row = dict[str, Any]
+_COLOUR_UM_PER_PX, _BLOCK_UM, _WIDEST_PX = 2.0, 800, 2000
+_LUMEN_BRIGHTNESS = 0.88  # Of the glass's.
+
+
+def add_pixels(
+    slide: Slide,
+    layer: Layer,
+    shapes: Sequence[Shape],
+    rows: list[Row],
+    with_nuclei: bool,
+    pool: ThreadPoolExecutor,
+    progress: Progress,
+) -> None:
+    """Neighbours share one read of the slide."""
+    blocks = defaultdict(list)
+    for shape, row in zip(shapes, rows, strict=True):
+        is_alone = row["length_um"] > _BLOCK_UM or layer.name == GLOMERULI
+        key = (row["number"],) if is_alone else (row["x_um"] // _BLOCK_UM, row["y_um"] // _BLOCK_UM)
+        blocks[key].append((shape.geometry, row))
+
+    def add(block: list[tuple[shapely.Polygon, Row]]) -> None:
+        _add_colour(slide, block, is_tubule=layer.name == TUBULES)
+        if with_nuclei and layer.name in (GLOMERULI, TUBULES):
+            _add_nuclei(slide, block)
+
+    for done, _ in enumerate(pool.map(add, blocks.values()), 1):
+        progress(done / len(blocks), f"Measuring {layer.name}")
+
+
+def _box_of(slide: Slide, block: list[tuple[shapely.Polygon, Row]], um_per_px: float) -> Box:
+    bounds = shapely.total_bounds([outline for outline, _ in block]) * slide.um_per_px / um_per_px
+    return Box(*bounds.astype(int).tolist()).grown(8)
+
+
+def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubule: bool) -> None:
+    um_per_px = max(_COLOUR_UM_PER_PX, block[0][1]["length_um"] / _WIDEST_PX)
+    box, step = _box_of(slide, block, um_per_px), um_per_px / slide.um_per_px
+    pixels, labels = slide.read(box, um_per_px), np.zeros((box.height, box.width), np.int32)
+    outlines = [outline for outline, _ in block]
+    # OpenCV fills every pixel that an edge crosses, which adds half a pixel all round.
+    shrunk = shapely.buffer(outlines, -0.4 * step, join_style="bevel")
+    for label, (outline, within) in enumerate(zip(outlines, shrunk, strict=True), 1):
+        inner = shapely.get_parts(within or outline)
+        rings = [
+            shapely.get_coordinates(ring) / step - box[:2] - 0.5
+            for ring in shapely.get_rings(inner)
+        ]
+        cv2.fillPoly(labels, [(ring * 16).astype(np.int32) for ring in rings], label, shift=4)
+    planes: dict[str, np.ndarray] = dict(
+        zip(("mean_red", "mean_green", "mean_blue"), cv2.split(pixels), strict=True)
+    )
+    if is_tubule:
+        planes["lumen_share"] = pixels[..., 1] > _LUMEN_BRIGHTNESS * slide.tissue.glass_green
+    inside = np.flatnonzero(labels)
+    owners = labels.ravel()[inside].astype(int) - 1
+    sizes = np.bincount(owners, minlength=len(block))
+    for name, plane in planes.items():
+        sums = np.bincount(owners, plane.ravel()[inside], len(block))
+        for (_, row), total, size in zip(block, sums.tolist(), sizes.tolist(), strict=True):
+            row[name] = round(total / size, 3 if name == "lumen_share" else 1) if size else None
+    for _, row in block if is_tubule else ():
+        row["lumen_um2"] = round(row["area_um2"] * (row["lumen_share"] or 0), 1)
+        row["epithelium_um2"] = round(row["area_um2"] - row["lumen_um2"], 1)
+
+
+def _add_nuclei(slide: Slide, block: list[tuple[shapely.Polygon, Row]]) -> None:
+    box = _box_of(slide, block, nuclei.UM_PER_PX)
+    centres = nuclei.find_nuclei(slide.read(box, nuclei.UM_PER_PX)) + box[:2]
+    tree = shapely.STRtree(shapely.points(centres * nuclei.UM_PER_PX / slide.um_per_px))
+    for outline, row in block:
+        row["nuclei"] = len(tree.query(outline, "contains"))

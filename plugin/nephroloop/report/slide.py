@@ -1,0 +1,170 @@
+"""A slide's report."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import Any
+
+import shapely
+
+from nephroloop.annotations.classes import (
+    ABNORMAL_TUBULES,
+    COMPONENTS,
+    CORTEX,
+    GLOMERULI,
+    IFTA,
+    SCLEROTIC,
+    TUBULES,
+)
+from nephroloop.annotations.geometry import polygons_in
+from nephroloop.annotations.layer import Shape
+from nephroloop.plurals import counted
+from nephroloop.report.html import render
+from nephroloop.report.pictures import close_up, overview, tubule_map
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.score_labels import GRADES, LABELS, value_text
+from nephroloop.scoring.scores import Scores
+
+Link = Callable[[Sequence[float]], str]
+"""From bounds in full-resolution pixels to that place in the viewer."""
+
+_GALLERY_UM, _GALLERY_PX, _VIEW_MARGIN_UM = 300, 144, 200
+_HEADLINE = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent", "ifta_percent")
+_DETAIL = (
+    "cortex_mm2", "medulla_mm2", "tissue_mm2", "segmentally_sclerotic", "glomeruli_per_mm2",
+    "glomerular_diameter_um", "glomerular_volume_um3",
+)  # fmt: skip
+_OF_COMPONENTS = ("tuft_volume_um3", "sclerotic_proportion_percent", "crescents_percent")
+_OF_TUBULES = (
+    "tubules", "tubule_diameter_um", "interstitium_percent", "abnormal_tubules_percent",
+    "atrophic_tubules_percent", "arteries",
+)  # fmt: skip
+
+
+def render_page(annotated: AnnotatedSlide, scores: Scores, link: Link | None = None) -> bytes:
+    slide, figures = annotated.slide, scores.to_json()
+
+    def rows(names: Sequence[str]) -> list[dict[str, Any]]:
+        return [_row(figures, name) for name in names]
+
+    areas = {"medulla": annotated.medulla, "cortex": annotated.cortex, "ifta": annotated.ifta}
+    own_layers = [
+        m for m in annotated.layers if m.name not in (GLOMERULI, CORTEX, IFTA, TUBULES, COMPONENTS)
+    ]
+    shapes = [Shape(part, group) for group, area in areas.items() for part in polygons_in(area)]
+    shapes += [*annotated.glomeruli, *(s for m in own_layers if m.is_known for s in m.objects)]
+    return render(
+        "slide.html",
+        scores=scores,
+        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        headline=rows(_HEADLINE),
+        grades=rows(("adequacy", *GRADES[scores.specimen])),
+        details=rows(_DETAIL),
+        components=rows(_OF_COMPONENTS) if scores.component_um2 else [],
+        tubules=rows(_OF_TUBULES) if scores.tubule_classes else [],
+        merged_tubules=_merged(scores),
+        tubule_map=tubule_map(slide, annotated.tubules) if scores.tubule_classes else None,
+        overview=overview(slide),
+        px_per_mm=1000 / slide.um_per_px,
+        shapes=shapes,
+        pieces=_pieces(annotated),
+        gallery=_gallery(annotated, link),
+        trust=annotated.trust,
+    )
+
+
+def _row(figures: dict[str, Any], name: str) -> dict[str, Any]:
+    status = figures["status"].get(name, "")
+    return {
+        "title": LABELS[name][0],
+        "text": value_text(figures, name),
+        "is_given": figures[name] is not None,
+        "is_provisional": bool(status) and figures[name] is not None,
+        "reason": status.partition(": ")[2],
+        "basis": _basis(figures, name) if figures[name] is not None else "",
+    }
+
+
+def _basis(figures: dict[str, Any], name: str) -> str:
+    """The percentages behind a grade, and the interval of a share that was counted."""
+    if interval := figures.get(name.replace("_percent", "_interval") if "_percent" in name else ""):
+        return "95% interval {:.0f} to {:.0f}%".format(*interval)
+    ifta, sclerosis = (f"{figures[key]}%" for key in ("ifta_percent", "glomerulosclerosis_percent"))
+    atrophy = f"atrophy taken as IFTA, {ifta}"
+    if figures["atrophy_from"] != "IFTA":
+        atrophy = f"atrophic tubules {figures['atrophic_tubules_percent']}%"
+    arteries = figures["arteries"]
+    return {
+        "adequacy": counted(figures["glomeruli"], "glomerulus")
+        + (f", {counted(arteries, 'artery')}" if "arteries" not in figures["status"] else ""),
+        "banff_ct": atrophy,
+        "glomerulosclerosis_band": sclerosis,
+        "oxford_c": f"crescents of any type in {figures['crescents_percent']}%",
+        "chronicity_range": f"global or segmental sclerosis {figures['any_sclerosis_percent']}%, "
+        f"IFTA {ifta}, {atrophy}; arteriosclerosis is not measured",
+        "donor_range": f"sclerosis {sclerosis}, IFTA {ifta}, {atrophy}; vessels are not measured",
+        **dict.fromkeys(("banff_ci", "oxford_t", "ifta_band"), f"IFTA {ifta}"),
+    }.get(name, "")
+
+
+def _merged(scores: Scores) -> dict[str, Any]:
+    """The normal and abnormal tubules of Hara et al.'s five classes, once all kinds are known."""
+    kinds = {"normal": ("proximal tubule", "distal tubule"), "abnormal": ABNORMAL_TUBULES}
+    classes: dict[str, Any] = scores.tubule_classes or {}
+    return {
+        f"all {name} tubules": {
+            key: round(sum(classes[group][key] for group in groups), 1)
+            for key in ("count", "area_percent")
+        }
+        for name, groups in kinds.items()
+        if all(isinstance(classes.get(group), dict) for group in groups)
+    }
+
+
+def _pieces(annotated: AnnotatedSlide) -> list[dict[str, Any]]:
+    levels, glomeruli = annotated.levels, annotated.glomeruli
+    owners = levels.pieces_of([shape.geometry for shape in glomeruli]).tolist()
+    every = Counter(owners)
+    sclerotic = Counter(o for o, s in zip(owners, glomeruli, strict=True) if s.group == SCLEROTIC)
+    measured = annotated.cortex_for(IFTA)
+    return [
+        {
+            "number": index + 1,
+            "level": levels.of_piece[index] + 1,
+            "anchor": piece.representative_point().coords[0],
+            "tissue_mm2": tissue,
+            "cortex_mm2": annotated.mm2(piece & annotated.cortex),
+            "ifta": 100 * (piece & annotated.ifta).area / area
+            if (area := (piece & measured).area)
+            else None,
+            "glomeruli": every[index],
+            "sclerotic": sclerotic[index],
+        }
+        for index, piece in enumerate(levels.pieces)
+        if (tissue := annotated.mm2(piece & annotated.tissue))
+    ]
+
+
+def _gallery(annotated: AnnotatedSlide, link: Link | None) -> list[dict[str, Any]]:
+    slide, glomeruli, layer = annotated.slide, annotated.glomeruli, annotated.layer(COMPONENTS)
+    outlines = [shape.geometry for shape in glomeruli]
+    parts = layer.objects if layer else ()
+    tree = shapely.STRtree([part.geometry.representative_point() for part in parts])
+    with ThreadPoolExecutor(4) as pool:
+        pictures = pool.map(lambda g: close_up(slide, g, _GALLERY_UM, _GALLERY_PX), outlines)
+    return [
+        {
+            "shape": shape,
+            "picture": picture,
+            "piece": piece + 1,
+            "diameter_um": 2e3 * (annotated.mm2(shape.geometry) / math.pi) ** 0.5,
+            "parts": [parts[index] for index in tree.query(shape.geometry, "contains")],
+            "link": link
+            and link(shape.geometry.envelope.buffer(_VIEW_MARGIN_UM / slide.um_per_px).bounds),
+        }
+        for shape, picture, piece in zip(
+            glomeruli, pictures, annotated.levels.pieces_of(outlines), strict=True
+        )
+    ]

@@ -1,0 +1,1 @@
+"""Clinical figures and grades, how far they can be trusted, and serial sections."""

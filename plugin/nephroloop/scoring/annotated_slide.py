@@ -1,0 +1,172 @@
+"""A slide's layers, sorted out for measuring: what counts, where it lies, and how sure it is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.annotations.counting import (
+    class_areas,
+    glomeruli_of,
+    ignored_area,
+    not_ignored,
+    outermost,
+)
+from nephroloop.annotations.geometry import solid, tissue_outline
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.scoring.serial_sections import Levels, find_levels
+from nephroloop.scoring.trust import Trust, trust_in
+from nephroloop.slides.slide import Slide
+
+# Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
+_CORTEX_WITH_GLOMERULI_MM2 = 2.5
+_LEAST_KIDNEY_SHARE = 0.3
+_OF_VESSELS = re.compile(r"\b(arter|vascul|vessel|intima)")
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotatedSlide:
+    slide: Slide
+    layers: Sequence[Layer]
+    given_levels: str | None = None
+
+    def layer(self, name: str) -> Layer | None:
+        return next((layer for layer in self.layers if layer.name == name), None)
+
+    def unknown_classes(self, *words: str) -> list[str]:
+        """The class of each shape that is in no layer, though its name has one of the words."""
+        groups = (shape.group for m in self.layers if not m.is_known for shape in m.objects)
+        return [g for g in groups if any(word in g for word in words) and not _OF_VESSELS.search(g)]
+
+    def mm2(self, area: Geometry) -> float:
+        return area.area * self.slide.um_per_px**2 / 1e6
+
+    @cached_property
+    def region(self) -> Geometry | None:
+        """Where every layer was looked for, if that is not the whole slide."""
+        origins = [m.origin for m in self.layers if m.name in (GLOMERULI, CORTEX, IFTA)]
+        regions = [origin.region for origin in origins if origin and origin.region]
+        return solid(shapely.intersection_all(regions)) if regions else None
+
+    @cached_property
+    def tissue(self) -> Geometry:
+        whole = tissue_outline(self.slide)
+        return whole if self.region is None else solid(whole & self.region)
+
+    @cached_property
+    def levels(self) -> Levels:
+        return find_levels(self.slide, self.given_levels)
+
+    @cached_property
+    def cortex(self) -> Geometry:
+        """People draw it past the tissue's edge, and glass is not cortex."""
+        layer = self.layer(CORTEX)
+        return solid(class_areas(layer)["cortex"] & self.tissue) if layer else MultiPolygon()
+
+    @cached_property
+    def medulla(self) -> Geometry:
+        layer = self.layer(CORTEX)
+        return solid(class_areas(layer)["medulla"] & self.tissue) if layer else MultiPolygon()
+
+    def cortex_for(self, name: str) -> Geometry:
+        """The cortex that a layer does not ignore, and was looked for in."""
+        layer = self.layer(name)
+        area = solid(self.cortex - ignored_area(layer)) if layer else self.cortex
+        return (
+            solid(area & layer.origin.region)
+            if layer and layer.origin and layer.origin.region
+            else area
+        )
+
+    @cached_property
+    def ifta(self) -> Geometry:
+        layer = self.layer(IFTA)
+        return solid(class_areas(layer)["ifta"] & self.cortex) if layer else MultiPolygon()
+
+    @cached_property
+    def glomeruli(self) -> list[Shape]:
+        """Of all kinds and on all levels, piece by piece."""
+        layer = self.layer(GLOMERULI)
+        shapes = _centred_in(glomeruli_of(layer), self.region) if layer else []
+        if not self.tissue:
+            return []
+        pieces = self.levels.pieces_of([shape.geometry for shape in shapes])
+        centres = [shape.geometry.centroid.coords[0] for shape in shapes]
+        return [
+            shapes[i] for i in sorted(range(len(pieces)), key=lambda i: (pieces[i], centres[i]))
+        ]
+
+    @cached_property
+    def glomeruli_by_level(self) -> np.ndarray:
+        return self.levels.builder([shape.geometry for shape in self.glomeruli])
+
+    @property
+    def counted_level(self) -> int:
+        """The level with the most glomeruli. Counts are of it alone."""
+        return int(self.glomeruli_by_level.argmax())
+
+    @cached_property
+    def all_tubules(self) -> list[Shape]:
+        """Arteries too."""
+        layer = self.layer(TUBULES)
+        shapes = (
+            [shape for shape in not_ignored(layer) if not layer.is_misplaced(shape)]
+            if layer
+            else []
+        )
+        return _centred_in(outermost(shapes), self.region)
+
+    @cached_property
+    def tubules(self) -> list[Shape]:
+        """Those that are scored: where the cortex is known, only those in it."""
+        return _centred_in(self.all_tubules, self.cortex if self.layer(CORTEX) else None)
+
+    @cached_property
+    def parts_um2(self) -> list[dict[str, float]]:
+        """For each glomerulus, the area of each component that it has."""
+        layer = self.layer(COMPONENTS)
+        if layer is None:
+            return [{} for _ in self.glomeruli]
+        tree, parts = shapely.STRtree([shape.geometry for shape in layer.objects]), []
+        for outline in (shape.geometry for shape in self.glomeruli):
+            near = class_areas(layer, [layer.objects[i] for i in tree.query(outline, "intersects")])
+            areas = {group: 1e6 * self.mm2(area & outline) for group, area in near.items()}
+            parts.append({group: area for group, area in areas.items() if area})
+        return parts
+
+    @cached_property
+    def flags(self) -> tuple[str, ...]:
+        """Signs, in what a model found, that this is not the kind of tissue that it knows."""
+        cortex, glomeruli = self.layer(CORTEX), self.layer(GLOMERULI)
+        if not (cortex and cortex.origin and self.tissue.area):
+            return ()
+        if self.cortex.area + self.medulla.area < _LEAST_KIDNEY_SHARE * self.tissue.area:
+            return ("little of it looks like kidney",)
+        if glomeruli and not self.glomeruli and self.mm2(self.cortex) > _CORTEX_WITH_GLOMERULI_MM2:
+            return ("it has no glomeruli, so it may not be kidney cortex",)
+        return ()
+
+    @cached_property
+    def trust(self) -> dict[str, Trust]:
+        cortex = self.cortex if self.layer(CORTEX) else self.tissue
+        applies = {IFTA: cortex, TUBULES: cortex}
+        if self.layer(COMPONENTS):
+            applies[COMPONENTS] = union_of(self.glomeruli)
+        return {
+            layer.name: trust_in(layer, applies.get(layer.name, self.tissue), self.flags)
+            for layer in self.layers
+            if layer.is_known
+        }
+
+
+def _centred_in(shapes: list[Shape], area: Geometry | None) -> list[Shape]:
+    if area is None:
+        return shapes
+    shapely.prepare(area)
+    inside = shapely.intersects(area, shapely.centroid([shape.geometry for shape in shapes]))
+    return [shapes[index] for index in np.flatnonzero(inside)]

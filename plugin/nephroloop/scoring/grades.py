@@ -1,0 +1,46 @@
+"""Grades, from figures that are not provisional. A part that was not measured makes a range."""
+
+from nephroloop.scoring import bands
+from nephroloop.scoring.score_builder import ScoreBuilder
+
+_UNMEASURED_ARTERIOSCLEROSIS, _UNMEASURED_VESSELS = 1, 3
+
+
+def grade(builder: ScoreBuilder) -> None:
+    values, status = builder.values, builder.status
+    atrophy = "ifta_percent" if "atrophic_tubules_percent" in status else "atrophic_tubules_percent"
+    builder.give("", atrophy_from="IFTA" if atrophy == "ifta_percent" else "atrophic tubules")
+    builder.grade("ifta_band", bands.plain_band, "ifta_percent")
+    builder.grade("glomerulosclerosis_band", bands.plain_band, "glomerulosclerosis_percent")
+    builder.grade("banff_ci", bands.banff_ci, "ifta_percent")
+    builder.grade("banff_ct", bands.banff_ct, atrophy)
+    arteries = None if "arteries" in status else values["arteries"]
+    builder.grade("adequacy", lambda count: bands.adequacy(count, arteries), "glomeruli")
+    builder.grade("oxford_t", lambda scar, _: bands.oxford_t(scar), "ifta_percent", "glomeruli")
+    builder.grade("chronicity_range", _chronicity, "any_sclerosis_percent", "ifta_percent", atrophy)
+    builder.grade("chronicity_grade", _in_words, "chronicity_range")
+    builder.grade("donor_range", _donor, "glomerulosclerosis_percent", "ifta_percent", atrophy)
+    for fewest, names in (
+        (bands.OXFORD_FEWEST_GLOMERULI, ("oxford_t", "oxford_s", "oxford_c")),
+        (bands.DONOR_FEWEST_GLOMERULI, ("donor_range",)),
+    ):
+        for name in (name for name in names if name in values and values["glomeruli"] < fewest):
+            del values[name]
+            builder.withhold(f"it needs {fewest} glomeruli", name)
+
+
+def _chronicity(*percents: float) -> tuple[int, int]:
+    total = sum(map(bands.chronicity_points, percents))
+    return total, total + _UNMEASURED_ARTERIOSCLEROSIS
+
+
+def _in_words(totals: tuple[int, int]) -> str:
+    return " to ".join(dict.fromkeys(map(bands.chronicity_grade, totals)))
+
+
+def _donor(sclerosis: float, *percents: float) -> tuple[int, int]:
+    """One sclerotic glomerulus is not none, among however many."""
+    total = max(sclerosis > 0, bands.donor_points(sclerosis)) + sum(
+        map(bands.donor_points, percents)
+    )
+    return total, total + _UNMEASURED_VESSELS

@@ -1,0 +1,167 @@
+"""A biopsy's scores. What cannot be trusted is not given, or says why it is provisional."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from nephroloop.annotations.layer import Layer
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.plurals import counted
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.bands import MARGINAL_GLOMERULI
+from nephroloop.scoring.glomerular import count_glomeruli, measure_components
+from nephroloop.scoring.grades import grade
+from nephroloop.scoring.score_builder import PROVISIONAL, ScoreBuilder
+from nephroloop.scoring.tubulointerstitial import measure_cortex, measure_tubules
+from nephroloop.slides.slide import Slide
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """None is "not assessable". `status` has the reason, and marks what is provisional.
+
+    docs/scores.md defines each.
+    """
+
+    slide: str
+    um_per_px: float
+    scale_source: str
+    whole_slide: bool
+    specimen: str
+    tissue_mm2: float
+    levels: int
+    level_pieces: str
+    levels_given: bool
+    models: dict[str, str]
+    """The id of the model behind each layer that one proposed."""
+    review: dict[str, str]
+    flags: tuple[str, ...]
+
+    glomeruli: int | None = None
+    glomeruli_all_levels: int | None = None
+    globally_sclerotic: int | None = None
+    segmentally_sclerotic: int | None = None
+    glomerulosclerosis_percent: float | None = None
+    glomerulosclerosis_interval: Interval | None = None
+    any_sclerosis_percent: float | None = None
+    glomeruli_per_mm2: float | None = None
+    glomerular_area_um2: float | None = None
+    glomerular_diameter_um: float | None = None
+    glomerular_volume_um3: float | None = None
+    cortex_mm2: float | None = None
+    medulla_mm2: float | None = None
+    ifta_mm2: float | None = None
+    ifta_percent: float | None = None
+
+    component_um2: dict[str, float] | None = None
+    tuft_volume_um3: float | None = None
+    sclerotic_proportion_percent: float | None = None
+    with_crescents: int | None = None
+    crescents_percent: float | None = None
+    crescents_interval: Interval | None = None
+    tubules: int | None = None
+    tubule_classes: dict[str, dict[str, float] | str] | None = None
+    tubule_diameter_um: float | None = None
+    interstitium_percent: float | None = None
+    abnormal_tubules_percent: float | None = None
+    atrophic_tubules_percent: float | None = None
+    arteries: int | None = None
+
+    adequacy: str | None = None
+    ifta_band: str | None = None
+    glomerulosclerosis_band: str | None = None
+    atrophy_from: str | None = None
+    banff_ci: int | None = None
+    banff_ct: int | None = None
+    oxford_t: int | None = None
+    oxford_s: int | None = None
+    oxford_c: int | None = None
+    chronicity_range: tuple[int, int] | None = None
+    chronicity_grade: str | None = None
+    donor_range: tuple[int, int] | None = None
+    status: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def is_provisional(self, name: str) -> bool:
+        return self.status.get(name, "").startswith(PROVISIONAL)
+
+    def summary(self) -> str:
+        if self.tissue_mm2 == 0:
+            return "No tissue"
+        parts = {}
+        if self.glomeruli is not None:
+            parts["glomeruli"] = counted(self.glomeruli, "glomerulus")
+        if self.globally_sclerotic is not None:
+            parts["globally_sclerotic"] = f"{self.globally_sclerotic} globally sclerotic"
+        if self.ifta_percent is not None:
+            parts["ifta_percent"] = f"IFTA {self.ifta_percent:.1f}%"
+        provisional = list(filter(self.is_provisional, parts))
+        is_all = len(provisional) == len(parts) > 0
+        for name in () if is_all else provisional:
+            parts[name] += f" ({PROVISIONAL})"
+        tissue = f"{self.tissue_mm2:.1f} mm² of tissue" + f" on {self.levels} levels" * (
+            self.levels > 1
+        )
+        tissue += " within a region" * (not self.whole_slide)
+        text = ", ".join([*parts.values(), f"in {tissue}"]) if parts else tissue
+        return ". ".join([text + f" ({PROVISIONAL})" * is_all, *self.flags])
+
+
+FIGURES = tuple(f.name for f in fields(Scores) if f.default is None)
+
+
+def score(slide: Slide, layers: Sequence[Layer], **options: Any) -> Scores:
+    """Score the layers. If they were segmented within a region, the scores are that region's.
+
+    The options are `specimen` and `levels`: see `ScoreOptions`.
+    """
+    settings = ScoreOptions(**options)
+    return score_slide(AnnotatedSlide(slide, layers, settings.levels), settings.specimen)
+
+
+def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
+    slide, builder = annotated.slide, ScoreBuilder()
+    if annotated.tissue.area:
+        for measure in (count_glomeruli, measure_components, measure_cortex, measure_tubules):
+            measure(annotated, builder)
+        grade(builder)
+        if annotated.region is not None and builder.values.pop("adequacy", None):
+            builder.withhold("only a region was segmented", "adequacy")
+    else:
+        builder.give("", glomeruli=0, globally_sclerotic=0)
+        builder.withhold("no tissue", *(name for name in FIGURES if name not in builder.values))
+    return Scores(
+        slide=slide.name,
+        um_per_px=slide.um_per_px,
+        scale_source=slide.scale.source,
+        whole_slide=annotated.region is None,
+        specimen=specimen,
+        tissue_mm2=round(annotated.mm2(annotated.tissue), 4),
+        levels=annotated.levels.count,
+        level_pieces=str(annotated.levels),
+        levels_given=annotated.levels.is_given,
+        models={m.name: m.origin.model_id for m in annotated.layers if m.origin},
+        review={name: str(trust) for name, trust in annotated.trust.items()},
+        flags=_flags(annotated, builder) if annotated.tissue.area else (),
+        status=builder.status,
+        **builder.values,
+    )
+
+
+def _flags(annotated: AnnotatedSlide, builder: ScoreBuilder) -> tuple[str, ...]:
+    reasons = dict.fromkeys(r for trust in annotated.trust.values() for r in trust.objections)
+    flags = [f"Check this slide: {reason}" for reason in reasons]
+    if annotated.slide.scale.is_estimated:
+        flags.append("Sizes are estimates: the slide gives its objective, and no pixel size")
+    if (
+        annotated.region is None
+        and builder.values.get("glomeruli", MARGINAL_GLOMERULI) < MARGINAL_GLOMERULI
+    ):
+        flags.append(f"Inadequate: fewer than {MARGINAL_GLOMERULI} glomeruli are outlined")
+    elif builder.values.get("adequacy") == "inadequate" and builder.values.get("arteries") == 0:
+        flags.append("Inadequate: no artery is outlined")
+    return tuple(flags)

@@ -1,0 +1,140 @@
+"""The figures of the layers Cortex, IFTA and Tubules."""
+
+from collections import defaultdict
+
+import numpy as np
+import shapely
+
+from nephroloop.annotations.classes import ABNORMAL_TUBULES, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.plurals import counted
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.score_builder import NOT_TRAINED, ScoreBuilder, percent
+from nephroloop.scoring.trust import Trust
+
+_OF_TUBULES = (
+    "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
+    "abnormal_tubules_percent", "atrophic_tubules_percent",
+)  # fmt: skip
+_NO_CORTEX = "no cortex is outlined, so the medulla counts too"
+_KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
+
+
+def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
+    if CORTEX not in annotated.trust:
+        names = "cortex_mm2", "medulla_mm2", "ifta_mm2", "ifta_percent"
+        return builder.withhold("there is no Cortex layer", *names)
+    caveat = _strays(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
+    builder.give(caveat, cortex_mm2=round(annotated.mm2(annotated.cortex), 4))
+    builder.give(caveat, medulla_mm2=round(annotated.mm2(annotated.medulla), 4))
+    if IFTA not in annotated.trust:
+        return builder.withhold("there is no IFTA layer", "ifta_mm2", "ifta_percent")
+    if not (cortex := annotated.cortex_for(IFTA).area):
+        return builder.withhold("no cortex", "ifta_mm2", "ifta_percent")
+    builder.give(
+        _strays(annotated, IFTA)
+        or _other_scars(annotated)
+        or annotated.trust[IFTA].caveat("ifta")
+        or caveat,
+        ifta_mm2=round(annotated.mm2(annotated.ifta), 4),
+        ifta_percent=percent(annotated.ifta.area, cortex),
+    )
+
+
+def _strays(annotated: AnnotatedSlide, name: str) -> str:
+    layer = annotated.trust[name].layer
+    count = sum(map(layer.is_misplaced, layer.objects))
+    return f"{name} has {counted(count, 'shape')} with no class of that layer" if count else ""
+
+
+def _other_scars(annotated: AnnotatedSlide) -> str:
+    own = [shape.group for shape in annotated.trust[IFTA].layer.objects if shape.group != "ifta"]
+    names = sorted({*own, *annotated.unknown_classes("ifta", "fibros", "scar")})
+    return f"only 'ifta' is counted, and not {', '.join(map(repr, names))}" if names else ""
+
+
+def diameters_px(outlines: np.ndarray) -> np.ndarray:
+    """The widest circle that fits in each, which a slanted cut does not enlarge."""
+    tolerance = np.sqrt(shapely.area(outlines)) / 40
+    return 2 * shapely.length(shapely.maximum_inscribed_circle(outlines, tolerance))
+
+
+def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
+    """Hara et al. 2022's classes. Shares are of the cortex or, with none outlined, the tissue."""
+    if TUBULES not in annotated.trust:
+        return builder.withhold("there is no Tubules layer", *_OF_TUBULES, "arteries")
+    trust, outlines = annotated.trust[TUBULES], defaultdict(list)
+    _count_arteries(annotated, builder)
+    for shape in annotated.tubules:
+        outlines[shape.group].append(shape.geometry)
+    areas = {group: float(shapely.area(own).sum()) for group, own in outlines.items()}
+    tubules = [outline for group, own in outlines.items() if group != "artery" for outline in own]
+    domain = annotated.cortex_for(TUBULES) if CORTEX in annotated.trust else annotated.tissue
+    if not (tubules and (whole := domain.area)):
+        return builder.withhold("no tubules in the cortex", *_OF_TUBULES)
+    of_cortex = (
+        annotated.trust[CORTEX].caveat("cortex") if CORTEX in annotated.trust else _NO_CORTEX
+    )
+    caveat = _strays(annotated, TUBULES) or trust.caveat(*outlines) or of_cortex
+
+    def summary(group: str) -> dict[str, float] | str:
+        if not trust.knows(group):
+            return NOT_TRAINED
+        own = outlines.get(group, [])
+        figures = {"count": len(own), "area_percent": percent(areas.get(group, 0), whole)}
+        return figures | ({"diameter_um": _median_diameter_um(annotated, own)} if own else {})
+
+    builder.give(
+        caveat,
+        tubules=int(annotated.levels.builder(tubules).max()),
+        tubule_classes={group: summary(group) for group in dict.fromkeys((*outlines, *_KINDS))},
+        tubule_diameter_um=_median_diameter_um(annotated, tubules),
+    )
+    _measure_interstitium(annotated, builder, domain, sum(areas.values()), caveat)
+    _measure_lesions(trust, builder, areas, caveat)
+
+
+def _measure_interstitium(
+    annotated: AnnotatedSlide,
+    builder: ScoreBuilder,
+    domain: shapely.Geometry,
+    tubular: float,
+    caveat: str,
+) -> None:
+    if GLOMERULI not in annotated.trust:
+        return builder.withhold("there is no Glomeruli layer", "interstitium_percent")
+    shapely.prepare(domain)
+    glomeruli = [s.geometry for s in annotated.glomeruli if domain.intersects(s.geometry.centroid)]
+    left = max(0, domain.area - tubular - sum(outline.area for outline in glomeruli))
+    caveat = caveat or annotated.trust[GLOMERULI].caveat("glomerulus")
+    builder.give(caveat, interstitium_percent=percent(left, domain.area))
+
+
+def _measure_lesions(
+    trust: Trust, builder: ScoreBuilder, areas: dict[str, float], caveat: str
+) -> None:
+    tubular = sum(areas.values()) - areas.get("artery", 0)
+    for name, groups in (
+        ("atrophic_tubules_percent", ABNORMAL_TUBULES[:1]),
+        ("abnormal_tubules_percent", ABNORMAL_TUBULES),
+    ):
+        if unknown := [group for group in groups if not trust.knows(group)]:
+            builder.withhold(trust.lacks(", ".join(unknown)), name)
+        else:
+            share = percent(sum(areas.get(group, 0) for group in groups), tubular)
+            builder.give(caveat or trust.caveat(*groups), **{name: share})
+
+
+def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
+    """On the level with most glomeruli, and outside the cortex too, where arcuate ones lie."""
+    trust = annotated.trust[TUBULES]
+    if not trust.knows("artery"):
+        return builder.withhold(trust.lacks("arteries"), "arteries")
+    counts = annotated.levels.builder(
+        [s.geometry for s in annotated.all_tubules if s.group == "artery"]
+    )
+    builder.give(trust.caveat("artery"), arteries=int(counts[annotated.counted_level]))
+
+
+def _median_diameter_um(annotated: AnnotatedSlide, outlines: list) -> float:
+    sample = np.array(outlines[:: max(1, len(outlines) // 1000)], object)
+    return round(float(np.median(diameters_px(sample))) * annotated.slide.um_per_px, 1)

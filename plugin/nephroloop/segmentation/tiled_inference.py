@@ -1,0 +1,116 @@
+"""Find one layer's shapes, window by window, in memory that does not grow with the slide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephroloop.annotations.geometry import solid, tissue_outline
+from nephroloop.annotations.layer import Shape
+from nephroloop.errors import SlideError
+from nephroloop.models.card import LayerCard
+from nephroloop.models.runtime import Runtime
+from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
+from nephroloop.segmentation.instances import read_blob
+from nephroloop.segmentation.semantic_regions import join_areas, read_areas
+from nephroloop.segmentation.touching_instances import join_touching, read_touching
+from nephroloop.segmentation.windows import Window, plan_windows, window_around
+from nephroloop.segmentation.worker_pool import WorkerPool
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
+
+Found = tuple[tuple[Shape, ...], tuple[Shape, ...]]
+"""A layer's objects and its likely misses, each from the top of the slide down."""
+Result = TypeVar("Result")
+
+_COARSEST = 2  # Times the scale that a network works at.
+_COARSEST_UM_PER_PX = 6
+# An object whose centre is in a region is outlined whole, up to this far outside it.
+_OVERHANG_UM = 300
+_MARGIN_UM = 20  # Around a glomerulus, as in Kawazoe et al. 2022.
+
+
+@dataclass(frozen=True)
+class TiledInference:
+    slide: Slide
+    card: LayerCard
+    runtime: Runtime
+    window_um: float
+    pool: WorkerPool
+
+    def __post_init__(self) -> None:
+        coarsest = min(_COARSEST * self.card.um_per_px, _COARSEST_UM_PER_PX)
+        if self.slide.um_per_px > max(coarsest, self.card.um_per_px):
+            raise SlideError(
+                self.slide.name,
+                f"has pixels of {self.slide.um_per_px:.3g} µm, and {self.card.name} needs "
+                f"{coarsest:g} µm or finer. If it is a thumbnail, or one file of several, give the "
+                "whole slide. If its scale is wrong, give --um-per-px.",
+            )
+
+    def find(self, scope: Geometry | None = None, likely: Geometry | None = None) -> Found:
+        """Things whose centre is in `scope`, or areas cut to it. Only `likely` is looked at."""
+        slide, card = self.slide, self.card
+        looked_at = scope
+        if scope is not None and card.split_touching:
+            looked_at = scope.buffer(_OVERHANG_UM / slide.um_per_px)
+        if likely is not None:
+            looked_at = likely if looked_at is None else solid(looked_at & likely)
+        windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at)
+        if not card.is_countable:
+            tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 2)
+            pieces = self._each(windows, lambda p, window: read_areas(p, window, card))
+            limit = tissue if scope is None else solid(tissue & scope)
+            return _in_order(join_areas(pieces, card, slide, limit)), ()
+        objects, misses = self._packed(windows) if card.gap_um else self._round(windows)
+        return _in_order(objects, scope), _in_order(misses, scope)
+
+    def find_inside(self, hosts: Sequence[Geometry]) -> Found:
+        """The parts of each host, from a crop of it alone."""
+        slide, card = self.slide, self.card
+        crops = {window_around(slide, host, card.um_per_px, _MARGIN_UM): host for host in hosts}
+
+        def read(probabilities: np.ndarray, crop: Window) -> list[Shape]:
+            return join_areas([read_areas(probabilities, crop, card)], card, slide, crops[crop])
+
+        return _in_order([s for shapes in self._each(list(crops), read) for s in shapes]), ()
+
+    def _round(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
+        def read(probabilities: np.ndarray, window: Window) -> tuple[list, list[Blob]]:
+            blobs = list(find_blobs(window.own(probabilities), window.core))
+            cut = [blob for blob in blobs if blob.touches_edge_of(window.core)]
+            return [read_blob(b, self.card, self.slide) for b in blobs if b not in cut], cut
+
+        results = self._each(windows, read)
+        joined = join_blobs([blob for _, cut in results for blob in cut])
+        found = [pair for whole, _ in results for pair in whole]
+        found += [read_blob(blob, self.card, self.slide) for blob in joined]
+        return [s for objects, _ in found for s in objects], [s for _, m in found for s in m]
+
+    def _packed(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
+        results = self._each(windows, lambda p, w: read_touching(p, w, self.card, self.slide))
+        joined = join_touching([blob for _, cut in results for blob in cut], self.card, self.slide)
+        return [shape for whole, _ in results for shape in whole] + joined, []
+
+    def _each(
+        self, windows: Sequence[Window], read: Callable[[np.ndarray, Window], Result]
+    ) -> list[Result]:
+        def run(window: Window) -> Result:
+            view, least = window.view, self.card.smallest_window_px
+            shown = Box(0, 0, max(view.width, least), max(view.height, least)).moved(*view[:2])
+            answer = self.runtime.predict(self.slide.read(shown, self.card.um_per_px))
+            return read(answer[:, *view.within(shown)], window)
+
+        return self.pool.map(self.card.name, run, windows)
+
+
+def _in_order(shapes: Sequence[Shape], scope: Geometry | None = None) -> tuple[Shape, ...]:
+    outlines = np.array([shape.geometry for shape in shapes], object)
+    order = np.lexsort(shapely.bounds(outlines).T[:2])
+    if scope is not None:
+        shapely.prepare(scope)
+        order = order[shapely.intersects(scope, shapely.centroid(outlines[order]))]
+    return tuple(shapes[index] for index in order)

@@ -1,0 +1,107 @@
+"""A trained classifier, and its file: a zip of its card and any weights. Never a pickle."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from nephroloop.errors import ModelError
+from nephroloop.models.container import open_container
+from nephroloop.options.choices import CLASSIFIER_METHODS, FEATURES
+from nephroloop.study.classifiers.samples import GlomerulusSample
+
+FORMAT_VERSION = 1
+SUFFIX = ".nlclassifier"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    probabilities: np.ndarray
+    heat: np.ndarray | None = None
+    """Grad-CAM, from 0 to 1, over a square of the classifier's `side_um` around the glomerulus."""
+    reasons: tuple[str, ...] = ()
+    """The features that spoke most for its class."""
+
+
+class Fitted(Protocol):
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """Probabilities (glomeruli, classes)."""
+
+    def explain(self, inputs: np.ndarray) -> list[Explanation]: ...
+    def to_bytes(self) -> bytes: ...
+
+
+class Route(Protocol):
+    """One way to classify. Nothing that `prepare` does is learned from the glomeruli."""
+
+    @property
+    def folds(self) -> int: ...
+    def prepare(self, samples: list[GlomerulusSample]) -> np.ndarray: ...
+    def fit(self, inputs: np.ndarray, labels: np.ndarray, seconds: float) -> Fitted: ...
+    def load(self, weights: bytes) -> Fitted: ...
+
+
+@dataclass(frozen=True)
+class ClassifierCard:
+    method: str
+    classes: list[str]
+    um_per_px: float
+    side_um: float
+    smallest_um2: float
+    """A smaller glomerulus is a grazing cut, and is left out."""
+    calibration: list[float]
+    """The intercept and slope of the log odds that a patient's call is right. Empty if unknown."""
+    validation: dict[str, Any]
+    fingerprints: list[str]
+    slides_with_no_patient: int = 0
+    format_version: int = FORMAT_VERSION
+
+    def route(self, device: str = "auto", threads: int = 1, seed: int = 0) -> Route:
+        if self.method == FEATURES:
+            from nephroloop.study.classifiers.feature_route import FeatureRoute
+
+            return FeatureRoute(self.um_per_px, threads, seed)
+        from nephroloop.study.classifiers.network_route import NetworkRoute
+
+        return NetworkRoute(self.method, len(self.classes), self.side_um, device, threads, seed)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    card: ClassifierCard
+    weights: bytes
+    """JSON for the feature route, and safetensors for a network."""
+
+    def to_bytes(self) -> bytes:
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr("card.json", json.dumps(asdict(self.card), indent=1))
+            archive.writestr("weights", self.weights)
+        return content.getvalue()
+
+
+def read_classifier(name: object, file: Path | io.BytesIO) -> Classifier:
+    opened = open_container(name, file, "classifier", "train-classifier", FORMAT_VERSION)
+    with opened as (document, read):
+        card, weights = msgspec.convert(document, ClassifierCard), read("weights")
+        is_known = card.method in CLASSIFIER_METHODS and len(card.calibration) in (0, 2)
+        if not (is_known and 0.1 <= card.um_per_px <= 32 and 10 <= card.side_um <= 5000):
+            raise ValueError("it cannot be run")
+        if card.method == FEATURES:
+            card.route().load(weights)
+        return Classifier(card, weights)
+
+
+def load_classifier(path: str | Path | None) -> Classifier:
+    if path is None or not Path(path).is_file():
+        raise ModelError(
+            path or "No classifier",
+            f"{'does not exist' if path else 'was given'}. None is built in, since no public data "
+            "has these diagnoses. Train one on your own cases: nephroloop train-classifier.",
+        )
+    return read_classifier(path, Path(path))

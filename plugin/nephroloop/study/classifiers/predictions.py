@@ -1,0 +1,90 @@
+"""From glomeruli to a patient's call: the mean of the four surest, with a calibrated confidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nephroloop.options.segmenting import DeviceOptions
+from nephroloop.plurals import counted
+from nephroloop.study.classifiers.classifier import Classifier, Explanation
+from nephroloop.study.classifiers.samples import GlomerulusSample
+
+TOP = 4
+_FEWEST_TO_CALIBRATE = 6
+
+
+@dataclass(frozen=True)
+class Prediction:
+    diagnosis: str | None
+    confidence: float | None
+    """How often, in cross-validation, a call this strong was right."""
+    probabilities: dict[str, float]
+    notes: list[str]
+    glomeruli: list[tuple[GlomerulusSample, Explanation]]
+
+    def summary(self) -> str:
+        sureness = "" if self.confidence is None else f", confidence {self.confidence:.0%}"
+        return " ".join(
+            [f"{self.diagnosis}{sureness}." if self.diagnosis else "No call.", *self.notes]
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        glomeruli = [
+            {
+                "centre": [round(n, 1) for n in sample.outline.centroid.coords[0]],
+                "probabilities": np.round(own.probabilities.astype(float), 4).tolist(),
+                "reasons": own.reasons,
+            }
+            for sample, own in self.glomeruli
+        ]
+        return vars(self) | {"glomeruli": glomeruli}
+
+
+def top_mean(probabilities: np.ndarray) -> np.ndarray | None:
+    """Of (glomeruli, classes). None if there are too few."""
+    surest = np.argsort(-probabilities.max(1), kind="stable")[:TOP]
+    return probabilities[surest].mean(0) if len(surest) == TOP else None
+
+
+def fit_calibration(strengths: Sequence[float], were_right: Sequence[bool]) -> list[float]:
+    """Platt's scaling, whose softened targets keep a few patients from promising certainty."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(strengths) < _FEWEST_TO_CALIBRATE:
+        return []
+    right, wrong = sum(were_right), len(were_right) - sum(were_right)
+    targets = np.where(were_right, (right + 1) / (right + 2), 1 / (wrong + 2) if wrong else 0)
+    inputs, outcomes = np.tile(strengths, 2)[:, None], np.repeat([1, 0], len(targets))
+    fitted = LogisticRegression(C=100).fit(inputs, outcomes, np.concatenate([targets, 1 - targets]))
+    if fitted.coef_[0, 0] < 0:  # A stronger call is never the less sure one.
+        return [float(np.log(targets.mean() / (1 - targets.mean()))), 0.0]
+    return [float(fitted.intercept_[0]), float(fitted.coef_[0, 0])]
+
+
+def predict_patient(
+    classifier: Classifier, samples: Sequence[GlomerulusSample], **options: Any
+) -> Prediction:
+    """The options are `device` and `threads`."""
+    card, settings = classifier.card, DeviceOptions(**options)
+    kept, notes = [s for s in samples if s.area_um2 >= card.smallest_um2], []
+    if small := len(samples) - len(kept):
+        notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
+    if kept and kept[0].slide.fingerprint in card.fingerprints:
+        notes.append("The classifier learned from this slide, so this is no test of it.")
+    route = card.route(settings.device, settings.thread_count)
+    explanations = route.load(classifier.weights).explain(route.prepare(kept)) if kept else []
+    glomeruli = list(zip(kept, explanations, strict=True))
+    mean = top_mean(np.array([own.probabilities for own in explanations])) if kept else None
+    if mean is None:
+        return Prediction(
+            None, None, {}, [f"It needs {TOP} glomeruli, and has {len(kept)}.", *notes], glomeruli
+        )
+    confidence = None
+    if card.calibration:
+        confidence = round(float(1 / (1 + np.exp(-np.dot(card.calibration, [1, mean.max()])))), 3)
+    else:
+        notes.append("It learned from too few patients for a confidence.")
+    probabilities = dict(zip(card.classes, mean.astype(float).round(4).tolist(), strict=True))
+    return Prediction(card.classes[mean.argmax()], confidence, probabilities, notes, glomeruli)

@@ -1,0 +1,79 @@
+"""What one slide has to teach about one layer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephroloop.annotations.corrections.truth import Truth
+from nephroloop.annotations.geometry import solid, tissue_outline
+from nephroloop.annotations.layer import Shape
+from nephroloop.slides.slide import Slide
+
+_SQUARE_UM = 500  # Larger than any glomerulus.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingExample:
+    slide: Slide
+    truths: tuple[Truth, ...]
+    """One for each label file of the slide."""
+    patient: str = ""
+    for_validation: bool = False
+    label_source: str = ""
+    credit: str = ""
+
+    @property
+    def corrections(self) -> list[Geometry]:
+        return [correction for truth in self.truths for correction in truth.corrections]
+
+    @cached_property
+    def reviewed_shapes(self) -> list[Shape]:
+        """An area may run out of a reviewed region, and counts for the part that is inside."""
+        return [
+            shape if is_thing else replace(shape, geometry=solid(shape.geometry & truth.reviewed))
+            for truth in self.truths
+            for shape in truth.objects
+            for is_thing in [shape.geometry.area <= self._square_px2]
+            if truth.reviewed.intersects(
+                shape.geometry.representative_point() if is_thing else shape.geometry
+            )
+        ]
+
+    @cached_property
+    def reviewed_objects(self) -> list[Geometry]:
+        """The units of evidence: things, and the squares that a wide area is worth."""
+        side, units = self._square_px2**0.5, []
+        for outline in (shape.geometry for shape in self.reviewed_shapes):
+            if outline.area <= self._square_px2:
+                units.append(outline)
+                continue
+            left, top, right, bottom = outline.bounds
+            x, y = np.meshgrid(np.arange(left, right, side), np.arange(top, bottom, side))
+            squares = shapely.box(x, y, x + side, y + side).ravel()
+            units += [*squares[shapely.intersects(outline, shapely.centroid(squares))]] or [outline]
+        return units
+
+    @property
+    def _square_px2(self) -> float:
+        return (_SQUARE_UM / self.slide.um_per_px) ** 2
+
+    @property
+    def size(self) -> int:
+        """About how many things a person checked."""
+        objects = sum(len(truth.objects) for truth in self.truths)
+        return max(len(self.corrections), len(self.reviewed_objects), objects)
+
+    def summary(self) -> str:
+        tissue = tissue_outline(self.slide)
+        reviewed = sum((solid(t.reviewed & t.known) & tissue).area for t in self.truths)
+        accepted = sum(shape.by_model for truth in self.truths for shape in truth.objects)
+        return (
+            f"{len(self.corrections)} corrected, {accepted} accepted, "
+            f"{reviewed * self.slide.um_per_px**2 / 1e6:.1f} mm² reviewed"
+        )
+
+    def within(self, area: Geometry) -> "TrainingExample":
+        return replace(self, truths=tuple(truth.within(area) for truth in self.truths))
