@@ -21,7 +21,7 @@ def annotations(archive, item):
 
 def test_report_gives_grades_by_the_folders_specimen_once_reviewed(archive, jobs, folder, item):
     assert "has no outlines" in jobs.run("Report", item)["text"]
-    archive.addMetadataToFolder(folder["_id"], {"GlomerulusSample": "transplant"})
+    archive.addMetadataToFolder(folder["_id"], {"Specimen": "transplant"})
     jobs.succeed("Segment", item)
     columns = metadata(archive, item)["nephroloop_columns"]
     assert (columns["ifta_percent"].endswith("% (provisional)"), columns["grades"]) == (True, "")

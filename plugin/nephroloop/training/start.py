@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from nephroloop.annotations import vocabulary as words
+from nephroloop.annotations import classes as words
 from nephroloop.annotations.corrections.truth import MAX_CLASSES
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, TrainingRecord
