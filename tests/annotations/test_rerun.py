@@ -7,9 +7,9 @@ import pytest
 import shapely
 
 from nephroloop import read_layers, write_results
-from nephroloop.annotations import dsa
 from nephroloop.annotations.corrections.rerun import carry_forward, differs_from_shown
 from nephroloop.annotations.corrections.truth import has_truth, truth_of
+from nephroloop.annotations.formats import dsa
 from nephroloop.annotations.geometry import solid
 from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, cell, disc, found, proposal
 from tests.helpers import filled, slide_of

@@ -9,7 +9,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nephroloop"]):
-    from nephroloop.annotations import limits
+    from nephroloop.annotations.formats import limits
     from tests.fuzz.mutation import mutated
     from tests.fuzz.readers import READERS
 

@@ -136,7 +136,7 @@ def test_a_plain_mask_that_is_named_for_a_layer_has_its_classes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("figure", "layers", "doubt"),
+    ("figure", "layers", "caveat"),
     [
         ("glomeruli", [("Glomeruli", "glomerulus"), ("", "sclerosed")], "sclerosed"),
         ("ifta_percent", [("Cortex", "cortex"), ("IFTA", "ifta"), ("", "avascular scar")], "scar"),

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     slide, layers = read_slide_and_annotations(arguments)
     folder = ResultFolder(slide, arguments.out)
     morphometry = Morphometry(slide, layers, folder.settings().levels)
-    rows = morphometry.measure(ProgressLine(), **MeasureOptions.pick(vars(arguments)))
+    rows = morphometry.measure(MeasureOptions.of(vars(arguments)), ProgressLine())
     table = save_table(folder.path / "objects", rows, COLUMNS)
     show(f"{slide.name}: {counted(len(rows), 'object')}. Table: {table}")
     return 0

@@ -16,9 +16,10 @@ from nephroloop.datasets.labelled_slides import TEST, LabelledSlide, find_labell
 from nephroloop.errors import InputError
 from nephroloop.evaluation.metrics import Comparison, compare
 from nephroloop.models.card import LayerCard
-from nephroloop.models.model import load_model
+from nephroloop.models.model import Model, load_model
 from nephroloop.models.runtime import describe_device
 from nephroloop.options.choices import EVERY_LAYER, STARTER
+from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import SegmentOptions
 from nephroloop.options.training import DatasetOptions
 from nephroloop.progress import Progress, part_of, silent
@@ -37,26 +38,42 @@ class _Result(NamedTuple):
     comparison: Comparison
 
 
+@documents_options(DatasetOptions, SegmentOptions)
 def evaluate(
     source: str | Path,
     *,
     split: str | None = None,
     um_per_px: float | None = None,
     progress: Progress = silent,
-    **options: Any,
+    model: str | Path | Model | None = None,
+    layers: Sequence[str] | None = None,
+    coarse_model: str | Path | Model | None = None,
+    window_um: float = SegmentOptions.window_um,
+    device: str = SegmentOptions.device,
+    threads: int | None = None,
 ) -> dict[str, Any]:
-    """The figures for a folder of labelled slides or a manifest, as in `evaluation.json`.
+    """Segment labelled slides, and measure how well the outlines match the labels.
 
-    The other options are those of `Segmenter`.
+    Args:
+        source: A folder of slides with their label files, or a manifest.
+        progress: Called with the share that is done, and a message.
+
+    Returns:
+        The figures of each layer, by slide and pooled, as in `evaluation.json`.
+
+    Example:
+        >>> figures = nephroloop.evaluate("labelled/", model="lab.nlmodel")
     """
-    DatasetOptions(split=split, um_per_px=um_per_px)
+    DatasetOptions.of(locals())
+    settings = SegmentOptions.of(locals())
     examples = find_labelled_slides(source, um_per_px)
     if split or any(example.split == TEST for example in examples):
         examples = of_split(source, examples, split or TEST)
-    model = load_model(options.pop("model", None) or STARTER)
-    names = options.pop("layers", None) or [EVERY_LAYER]
-    cards = [layer.card for layer in model.select(names)]
-    segmenter = cache(lambda *layers: Segmenter(model=model, layers=layers, **options))
+    model = load_model(model or STARTER)
+    cards = [layer.card for layer in model.select(settings.layers or [EVERY_LAYER])]
+    segmenter = cache(
+        lambda *names: Segmenter(**vars(replace(settings, model=model, layers=names)))
+    )
     results: dict[str, list[_Result]] = defaultdict(list)
     failed = []
     for done, example in enumerate(examples):
@@ -74,7 +91,7 @@ def evaluate(
         )
     return {
         "model": {"name": model.card.name, "id": model.card.id},
-        "device": describe_device(SegmentOptions(**options).device),
+        "device": describe_device(settings.device),
         "layers": {name: _summarise(slides) for name, slides in results.items()},
         "failed": failed,
     }

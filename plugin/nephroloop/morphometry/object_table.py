@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import shapely
@@ -15,6 +14,7 @@ from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.morphometry.compartments import FINEST_UM_PER_PX, crop_of
 from nephroloop.morphometry.glomerular_features import features_of
 from nephroloop.morphometry.pixel_features import Row, add_pixels
+from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import MeasureOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
@@ -43,9 +43,9 @@ class Morphometry:
         self._annotated = AnnotatedSlide(slide, layers, levels)
         self._rows: dict[str, dict[Shape, Row]] = {}
 
-    def measure(self, progress: Progress = silent, **options: Any) -> list[Row]:
-        """Glomeruli are numbered as in the report. The options are those of `MeasureOptions`."""
-        settings, annotated = MeasureOptions(**options), self._annotated
+    def measure(self, settings: MeasureOptions, progress: Progress = silent) -> list[Row]:
+        """Glomeruli are numbered as in the report."""
+        annotated = self._annotated
         layers = [layer for layer in annotated.layers if layer.objects and annotated.tissue.area]
         with ThreadPoolExecutor(settings.thread_count) as pool:
             for done, layer in enumerate(layers):
@@ -76,11 +76,31 @@ class Morphometry:
         return replace(layer, shapes=tuple(shapes))
 
 
+@documents_options(MeasureOptions)
 def measure(
-    slide: Slide, layers: Sequence[Layer], levels: str | None = None, **options: Any
+    slide: Slide,
+    layers: Sequence[Layer],
+    levels: str | None = None,
+    *,
+    progress: Progress = silent,
+    nuclei: bool = MeasureOptions.nuclei,
+    threads: int | None = None,
 ) -> list[Row]:
-    """One row for each object. The options are `nuclei`, `threads` and `progress`."""
-    return Morphometry(slide, layers, levels).measure(**options)
+    """Measure the size, shape and colour of every object, in micrometres.
+
+    Args:
+        slide: From `open_slide`.
+        layers: From `segment` or `read_layers`.
+        levels: The grouping of serial sections, as for `score`.
+        progress: Called with the share that is done, and a message.
+
+    Returns:
+        A row for each object, with the columns of `objects.csv`.
+
+    Example:
+        >>> areas = [row["area_um2"] for row in nephroloop.measure(slide, layers)]
+    """
+    return Morphometry(slide, layers, levels).measure(MeasureOptions.of(locals()), progress)
 
 
 def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shape]) -> list[Row]:

@@ -1,11 +1,15 @@
 """How an option is declared and checked."""
 
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
 from nephroloop.errors import OptionError
 
 Kind = Literal["text", "names", "number", "integer", "file", "directory", "region", "switch"]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,29 @@ class Options:
         return [(f.name, f.default, f.metadata["parameter"]) for f in fields(cls)]
 
     @classmethod
-    def pick(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def pick(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """Those of `values` that belong to this group."""
         return {name: values[name] for name, _, _ in cls.parameters() if name in values}
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """This group, from a command's arguments or a function's `locals()`."""
+        return cls(**cls.pick(values))
+
+
+def documents_options(*groups: type[Options]) -> Callable[[Function], Function]:
+    """Add each option's help to the docstring of a function that takes it as a keyword."""
+
+    def decorate(function: Function) -> Function:
+        lines = [
+            textwrap.fill(
+                f"{name}: {parameter.help}", 96, initial_indent=" " * 4, subsequent_indent=" " * 8
+            )
+            for group in groups
+            for name, _, parameter in group.parameters()
+        ]
+        text = inspect.cleandoc(function.__doc__ or "")
+        function.__doc__ = "\n".join([text, "", "Keyword Args:", *lines])
+        return function
+
+    return decorate

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from nephroloop.annotations.layer import Layer
+from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.plurals import counted
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
@@ -114,12 +115,27 @@ class Scores:
 FIGURES = tuple(f.name for f in fields(Scores) if f.default is None)
 
 
-def score(slide: Slide, layers: Sequence[Layer], **options: Any) -> Scores:
+@documents_options(ScoreOptions)
+def score(
+    slide: Slide,
+    layers: Sequence[Layer],
+    *,
+    specimen: str = ScoreOptions.specimen,
+    levels: str | None = None,
+) -> Scores:
     """Score the layers. If they were segmented within a region, the scores are that region's.
 
-    The options are `specimen` and `levels`: see `ScoreOptions`.
+    Args:
+        slide: From `open_slide`.
+        layers: From `segment` or `read_layers`.
+
+    Returns:
+        Each figure and grade. One that cannot be given is None, with the reason in `status`.
+
+    Example:
+        >>> nephroloop.score(slide, layers, specimen="transplant").ifta_percent
     """
-    settings = ScoreOptions(**options)
+    settings = ScoreOptions.of(locals())
     return score_slide(AnnotatedSlide(slide, layers, settings.levels), settings.specimen)
 
 

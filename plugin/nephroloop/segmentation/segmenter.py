@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import shapely
 from shapely import Geometry
@@ -17,9 +17,10 @@ from nephroloop.annotations.geometry import rounded, solid, tissue_outline
 from nephroloop.annotations.layer import History, Layer, Provenance, union_of
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard
-from nephroloop.models.model import load_model
+from nephroloop.models.model import Model, load_model
 from nephroloop.models.runtime import choose_device, describe_device, open_runtime
 from nephroloop.options.choices import STARTER
+from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import SegmentOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.region import Region, find_region
@@ -34,26 +35,38 @@ _COARSE_MARGIN_UM = 60
 _SCOPE_DETAIL_UM = 30
 
 
+@documents_options(SegmentOptions)
 class Segmenter:
     """A model loaded on its device. Keep one to segment many slides.
 
-    The options are those of `nephroloop segment`: see `SegmentOptions`.
+    Example:
+        >>> segmenter = nephroloop.Segmenter(layers=["Glomeruli"])
+        >>> layers = segmenter.segment(nephroloop.open_slide("biopsy.tif"))
     """
 
-    def __init__(self, **options: Any) -> None:
-        self.options = settings = SegmentOptions(**options)
-        self.model = load_model(settings.model or STARTER)
+    def __init__(
+        self,
+        *,
+        model: str | Path | Model | None = None,
+        layers: Sequence[str] | None = None,
+        coarse_model: str | Path | Model | None = None,
+        window_um: float = SegmentOptions.window_um,
+        device: str = SegmentOptions.device,
+        threads: int | None = None,
+    ) -> None:
+        self.options = settings = SegmentOptions.of(locals())
+        self.model = load_model(model or STARTER)
         self.cards = [layer.card for layer in self.model.select(settings.layers)]
         needed = {name for card in self.cards for name in (card.name, _host_of(card))}
-        layers = [layer for layer in self.model.layers if layer.card.name in needed]
+        networks = [layer for layer in self.model.layers if layer.card.name in needed]
         # The cortex comes first, since it is quick and other layers wait for it.
-        layers.sort(key=lambda layer: (bool(layer.card.within), -layer.card.um_per_px))
-        self._order = [layer.card for layer in layers]
+        networks.sort(key=lambda layer: (bool(layer.card.within), -layer.card.um_per_px))
+        self._order = [layer.card for layer in networks]
         # Networks are loaded beside the opening of the slide, and the first layer's work.
         device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
         self._runtimes = {
             layer.card.name: loader.submit(open_runtime, layer, device, settings.thread_count)
-            for layer in layers
+            for layer in networks
         }
         loader.shutdown(wait=False)
         self._coarse = load_model(settings.coarse_model) if settings.coarse_model else None
@@ -139,11 +152,34 @@ class Segmenter:
         return union_of(objects + misses).buffer(_COARSE_MARGIN_UM / fine.slide.um_per_px)
 
 
+@documents_options(SegmentOptions)
 def segment(
-    slide: Slide, region: Sequence[float] | None = None, progress: Progress = silent, **options: Any
+    slide: Slide,
+    region: Sequence[float] | None = None,
+    progress: Progress = silent,
+    *,
+    model: str | Path | Model | None = None,
+    layers: Sequence[str] | None = None,
+    coarse_model: str | Path | Model | None = None,
+    window_um: float = SegmentOptions.window_um,
+    device: str = SegmentOptions.device,
+    threads: int | None = None,
 ) -> list[Layer]:
-    """Segment one slide. The options are those of `Segmenter`."""
-    return Segmenter(**options).segment(slide, region, progress)
+    """Outline one slide. For many slides, `Segmenter` loads the model only once.
+
+    Args:
+        slide: From `open_slide`.
+        region: Left, top, width and height, or a polygon's x, y pairs, in full-resolution pixels.
+            Only objects whose centre is in it are found.
+        progress: Called with the share that is done, and a message.
+
+    Returns:
+        A layer of shapes for each of Glomeruli, Cortex and IFTA, or for those that were asked for.
+
+    Example:
+        >>> layers = nephroloop.segment(nephroloop.open_slide("biopsy.tif"))
+    """
+    return Segmenter(**SegmentOptions.pick(locals())).segment(slide, region, progress)
 
 
 def _host_of(card: LayerCard) -> str:

@@ -1,16 +1,17 @@
 """Agreement and outcomes, from tables and folders on disk."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from nephroloop.annotations.classes import CORTEX, IFTA, classes_of
 from nephroloop.annotations.formats.files import read_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.pairing import is_label_file, is_slide_file, pair_by_name
 from nephroloop.errors import InputError
+from nephroloop.models.model import Model
 from nephroloop.options.cohorts import AgreeOptions, OutcomeOptions
+from nephroloop.options.parameter import documents_options
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.files import open_slide
@@ -21,11 +22,19 @@ from nephroloop.study.ratings import MODEL, ratings_in
 from nephroloop.tables.reading import read_table
 
 
-def agree(source: str | Path, *, progress: Progress = silent, **options: Any) -> Findings:
+@documents_options(AgreeOptions)
+def agree(
+    source: str | Path,
+    *,
+    progress: Progress = silent,
+    um_per_px: float | None = None,
+    layer: str = AgreeOptions.layer,
+    model: str | Path | Model | None = None,
+) -> Findings:
     """From a table, or from a folder of slides with a subfolder of label files for each rater."""
     from nephroloop.study.agreement import agreement
 
-    settings, source = AgreeOptions(**options), Path(source)
+    settings, source = AgreeOptions.of(locals()), Path(source)
     if not source.is_dir():
         return agreement(source.name, ratings_in(read_table(source)))
     unpaired: list[str] = []
@@ -65,11 +74,18 @@ def _outlined(
             yield slide, {MODEL: segmenter.segment(slide)} | layers
 
 
+@documents_options(OutcomeOptions)
 def outcome(
-    cohort: str | Path, clinical: str | Path, follow_up: str | Path | None = None, **options: Any
+    cohort: str | Path,
+    clinical: str | Path,
+    follow_up: str | Path | None = None,
+    *,
+    scores: Sequence[str] | None = None,
+    covariates: Sequence[str] | None = None,
+    groups: Sequence[str] | None = None,
 ) -> Findings:
     """The options are those of `nephroloop outcome`: see `OutcomeOptions`."""
     from nephroloop.study.outcome import outcomes
 
     tables = read_table(cohort), read_table(clinical), read_table(follow_up) if follow_up else None
-    return outcomes(Path(clinical).name, *tables, OutcomeOptions(**options))
+    return outcomes(Path(clinical).name, *tables, OutcomeOptions.of(locals()))

@@ -77,7 +77,7 @@ class Job:
         return cls(arguments, progress, archive, item, folder)
 
     def options(self, group: type[Group]) -> Group:
-        return group(**group.pick(vars(self.arguments)))
+        return group.of(vars(self.arguments))
 
     def open(self, item: "Document | None" = None) -> "Slide":
         from nephroloop.archive.metadata import given_scale

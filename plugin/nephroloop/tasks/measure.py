@@ -19,7 +19,7 @@ def run(job: Job) -> None:
     slide, annotations = job.open(), SlideAnnotations(job.archive, job.item)
     layers = [layer for layer in annotations.required() if layer.is_known]
     morphometry = Morphometry(slide, layers, given_levels(job.item))
-    rows = morphometry.measure(part_of(job.progress, 0, 0.9), **vars(job.options(MeasureOptions)))
+    rows = morphometry.measure(job.options(MeasureOptions), part_of(job.progress, 0, 0.9))
     rounds = []
     for layer in map(morphometry.with_measures, annotations.current()):
         history = layer.history or History()

@@ -31,7 +31,7 @@ def run(job: Job) -> None:
     extra = job.options(ExtraLayers).names
     layers = [*(arguments.layers or (m.card.name for m in model.select(None))), *extra]
     coarse = arguments.coarse_model and fetch_model(registry, arguments.coarse_model)
-    chosen = {"model": model, "layers": layers, "coarse_model": coarse}
+    chosen: dict = {"model": model, "layers": layers, "coarse_model": coarse}
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)) | chosen)
     is_starter = not (arguments.model or registry.current_id())
     record = run_record(

@@ -83,7 +83,7 @@ class Task:
                 "were left out. Send both as empty strings, and the archive fills them in.",
             )
         for group in self.options:
-            group(**group.pick(vars(arguments)))
+            group.of(vars(arguments))
         return arguments
 
     def in_form_words(self, message: str) -> str:

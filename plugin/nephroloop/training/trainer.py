@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from nephroloop.annotations.classes import GLOMERULI, classes_of, layer_name
 from nephroloop.datasets.labelled_slides import (
@@ -19,6 +18,7 @@ from nephroloop.datasets.labelled_slides import (
 from nephroloop.errors import InputError
 from nephroloop.models.model import Model, load_model, new_model
 from nephroloop.options.choices import STARTER
+from nephroloop.options.parameter import documents_options
 from nephroloop.options.training import DatasetOptions, TrainOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
@@ -96,6 +96,7 @@ def improve(
     return TrainingResult(parent, new_model(name, [m.layer for m in taken], parent), tuple(learned))
 
 
+@documents_options(DatasetOptions, TrainOptions)
 def train(
     source: str | Path,
     out: str | Path,
@@ -103,24 +104,42 @@ def train(
     split: str | None = None,
     um_per_px: float | None = None,
     progress: Progress = silent,
-    **options: Any,
+    parent: str | Path | None = None,
+    minutes: float = TrainOptions.minutes,
+    layer: str | None = None,
+    preset: str | None = None,
+    architecture: str | None = None,
+    encoder: str | None = None,
+    working_um_per_px: float | None = None,
+    seed: int = TrainOptions.seed,
+    device: str = TrainOptions.device,
+    threads: int | None = None,
 ) -> TrainingResult:
-    """Train on a folder of labelled slides or a manifest, and always write a usable model to `out`.
+    """Improve a model, or train a new one, on labelled slides.
 
-    The other options are those of `nephroloop train`: see `TrainOptions`.
+    Args:
+        source: A folder of slides with their label files, or a manifest.
+        out: The model file to write. If nothing better was found, it holds the parent.
+        progress: Called with the share that is done, and a message.
+
+    Returns:
+        The new model, and whether each layer passed the gate.
+
+    Example:
+        >>> print(nephroloop.train("labelled/", "lab.nlmodel", minutes=5).message)
     """
-    DatasetOptions(split=split, um_per_px=um_per_px)
-    settings, out = TrainOptions(**options), Path(out)
+    DatasetOptions.of(locals())
+    settings, out = TrainOptions.of(locals()), Path(out)
     deadline = time.monotonic() + 60 * settings.minutes
     if out.is_dir():
         raise InputError(out, "is a folder. Give --out a file name, such as lab.nlmodel.")
     prepare_folder(out.parent)
     given = None if settings.is_new_network and not settings.parent else settings.parent or STARTER
     others = load_model(given) if given else None
-    parent = None if settings.is_new_network else others
+    start = None if settings.is_new_network else others
     usual = PRESETS[settings.preset].layer if settings.preset else GLOMERULI
     layer = layer_name(settings.layer or usual)
-    inherited = parent.layer(layer) if parent else None
+    inherited = start.layer(layer) if start else None
     classes = inherited.card.classes if inherited else ()
     labelled_slides = _training_slides(source, split, um_per_px)
     classes = tuple(dict.fromkeys(classes + classes_of(layer)))
@@ -128,10 +147,8 @@ def train(
     if not examples:
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")
     checkpoints = FileCheckpointStore(out)
-    outcome = improve(
-        parent, {layer: examples}, out.stem, settings, deadline, checkpoints, progress
-    )
-    if others and not parent:
+    outcome = improve(start, {layer: examples}, out.stem, settings, deadline, checkpoints, progress)
+    if others and not start:
         outcome = replace(outcome, trained=new_model(out.stem, outcome.trained.layers, others))
     outcome.model.save(out)
     outcome.clear_checkpoints(checkpoints)

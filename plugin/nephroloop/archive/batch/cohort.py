@@ -2,16 +2,18 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nephroloop.archive import jobs
 from nephroloop.archive.batch.dispatch import Dispatcher, journal_of
 from nephroloop.archive.batch.slides import FAILED, WAITING, list_cases
 from nephroloop.archive.connection import find_place, log_in
+from nephroloop.archive.jobs import cancel, find_task
 from nephroloop.errors import InputError
 from nephroloop.options.cohorts import BatchOptions
+from nephroloop.options.parameter import documents_options
 from nephroloop.plurals import counted
 from nephroloop.progress import Progress, silent
 from nephroloop.report.cohort import render_cohort
@@ -41,16 +43,40 @@ class Cohort:
         )
 
 
-def batch(place: str, out: str | Path, *, progress: Progress = silent, **options: Any) -> Cohort:
+@documents_options(BatchOptions)
+def batch(
+    place: str,
+    out: str | Path,
+    *,
+    progress: Progress = silent,
+    api_url: str | None = None,
+    um_per_px: float | None = None,
+    layers: Sequence[str] | None = None,
+    jobs: int = BatchOptions.jobs,
+    retries: int = BatchOptions.retries,
+    patience: float = BatchOptions.patience,
+    image: str | None = None,
+    threads: int | None = None,
+) -> Cohort:
     """Segment the slides that their folder's model has not done yet. Call it again to carry on.
 
-    `place` is a folder's or collection's id or path. The API key is taken from GIRDER_API_KEY. The
-    options are those of `nephroloop batch`: see `BatchOptions`.
+    The work is done by the archive's workers. The API key is taken from GIRDER_API_KEY.
+
+    Args:
+        place: The id or path of a folder or collection.
+        out: A folder for the cohort's table and page.
+        progress: Called with the share that is done, and a message.
+
+    Returns:
+        A row for each slide, and the paths of the table and the page.
+
+    Example:
+        >>> print(nephroloop.batch("/collection/Kidney/Biopsies", "out").summary())
     """
-    settings, out = BatchOptions(**options), Path(out)
+    settings, out = BatchOptions.of(locals()), Path(out)
     prepare_folder(out)
     archive = log_in(settings.api_url)
-    root, task = find_place(archive, place), jobs.find_task(archive, "Segment", settings.image)
+    root, task = find_place(archive, place), find_task(archive, "Segment", settings.image)
     cases = list_cases(archive, root, task.version, settings)
     if not cases:
         raise InputError(place, "has no slides.")
@@ -74,8 +100,19 @@ def batch(place: str, out: str | Path, *, progress: Progress = silent, **options
 
 
 def cancel_batch(out: str | Path, api_url: str | None = None) -> int:
-    """Cancel the jobs that an interrupted batch left in flight, and return how many there were."""
+    """Cancel the jobs that an interrupted batch left running.
+
+    Args:
+        out: The batch's own `out` folder.
+        api_url: The archive's address. Unset, it is taken from GIRDER_API_URL.
+
+    Returns:
+        How many jobs were still running.
+
+    Example:
+        >>> nephroloop.cancel_batch("out")
+    """
     archive, journal = log_in(api_url), Path(out, _JOURNAL)
-    running = sum(jobs.cancel(archive, job_id) for job_id in journal_of(journal))
+    running = sum(cancel(archive, job_id) for job_id in journal_of(journal))
     journal.unlink(missing_ok=True)
     return running

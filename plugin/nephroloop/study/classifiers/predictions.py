@@ -64,10 +64,9 @@ def fit_calibration(strengths: Sequence[float], were_right: Sequence[bool]) -> l
 
 
 def predict_patient(
-    classifier: Classifier, samples: Sequence[GlomerulusSample], **options: Any
+    classifier: Classifier, samples: Sequence[GlomerulusSample], settings: DeviceOptions
 ) -> Prediction:
-    """The options are `device` and `threads`."""
-    card, settings = classifier.card, DeviceOptions(**options)
+    card = classifier.card
     kept, notes = [s for s in samples if s.area_um2 >= card.smallest_um2], []
     if small := len(samples) - len(kept):
         notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
