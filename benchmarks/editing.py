@@ -18,7 +18,10 @@ PITCH, COLUMNS, ROWS = 30, 200, 150
 
 def tubules() -> Layer:
     centres = [(PITCH * (x + 1), PITCH * (y + 1)) for y in range(ROWS) for x in range(COLUMNS)]
-    shapes = (Shape(ellipse(*c, 28, 26).simplify(0.3), "tubule", 2000, 0.9) for c in centres)
+    shapes = (
+        Shape(ellipse(*c, 28, 26).simplify(0.3), "tubule", 2000, 0.9, by_model=True)
+        for c in centres
+    )
     return Layer("Tubules", tuple(shapes), Provenance("1", "drawn", ("tubule",)), History(1))
 
 

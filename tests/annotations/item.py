@@ -26,7 +26,7 @@ def cell(site):
 
 
 def found(site, radius=80, shift=0, group=NORMAL, confidence=0.9, undecided=False):
-    return Shape(disc(site, radius, shift), group, 1.0, confidence, undecided)
+    return Shape(disc(site, radius, shift), group, 1.0, confidence, undecided, by_model=True)
 
 
 def proposal(*shapes, misses=(), **origin):

@@ -198,7 +198,9 @@ def test_a_traced_mask_rasterises_to_itself(mask):
     st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=3, max_size=9, unique=True)
 )
 def test_any_drawn_outline_is_made_valid_and_survives_dsa_json(points):
-    shapes = tuple(Shape(p, "glomerulus", None, 0.5) for p in polygons_in(polygon_from(points)))
+    shapes = tuple(
+        Shape(p, "glomerulus", None, 0.5, by_model=True) for p in polygons_in(polygon_from(points))
+    )
     layer = Layer(
         "Glomeruli", shapes, Provenance("1", "m", ("glomerulus",), shapely.box(0, 0, 9, 9))
     )

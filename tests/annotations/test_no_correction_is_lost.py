@@ -11,14 +11,14 @@ from tests.annotations.item import CLASSES, Item, cell, disc, found
 SITES = range(8)
 
 
-class Afternoon:
+class EditingSession:
     def __init__(self, seed):
         self.random, self.item = random.Random(seed), Item()
         self.radii = self.random.sample(range(55, 145, 2), 45)
         self.decided = {}
-        """For each site that she has dealt with, the keys of the objects that must be there."""
+        """For each edited site, the keys of the objects that must be there."""
         self.fresh = {}
-        """For each of those sites, the annotations in which she would see that decision."""
+        """For each of those sites, the annotations that show that decision."""
         self.item.segment(*self.guess())
 
     def guess(self):
@@ -27,7 +27,7 @@ class Afternoon:
         return [found(s, pick([70, 80, 90]), pick([-9, 0, 9]), pick(CLASSES)) for s in sites]
 
     def edit(self):
-        """In any round, however old, unless it shows that site as it was before she changed it."""
+        """In any round, however old, unless it shows that site as it was before an edit."""
         item, pick = self.item, self.random.choice
         document, site = pick(item.documents), pick(SITES)
         if site in self.fresh and not any(document is other for other in self.fresh[site]):
@@ -47,7 +47,7 @@ class Afternoon:
             item.draw(document, area, "reviewed")
         now = {shape.key for _, shape in item.shown(document, site)}
         if action in ("delete", "reclassify") and now == self.as_posted(document, site):
-            document |= before  # That would only undo her own edit, which decides nothing.
+            document |= before  # That would only undo an earlier edit, which decides nothing.
             return
         self.decided[site] = now
         self.fresh[site] = [document]
@@ -67,7 +67,7 @@ class Afternoon:
                 assert {shape.key for _, shape in self.item.shown(new, site)} == self.decided[site]
 
     def tidy(self):
-        """She deletes the older rounds, once the latest shows all that she did."""
+        """Delete the older rounds, once the latest shows every edit."""
         if self.item.layer().history.is_shown:
             del self.item.documents[:-1]
 
@@ -82,13 +82,13 @@ class Afternoon:
 
 @pytest.mark.parametrize("seed", range(40))
 def test_no_correction_is_ever_lost_or_counted_twice(seed):
-    afternoon = Afternoon(seed)
-    steps = [afternoon.edit] * 6 + [
-        lambda: afternoon.rerun(0),
-        lambda: afternoon.rerun(2),
-        afternoon.tidy,
+    editing = EditingSession(seed)
+    steps = [editing.edit] * 6 + [
+        lambda: editing.rerun(0),
+        lambda: editing.rerun(2),
+        editing.tidy,
     ]
     for _ in range(30):
-        afternoon.random.choice(steps)()
-        afternoon.check()
-    assert afternoon.decided
+        editing.random.choice(steps)()
+        editing.check()
+    assert editing.decided

@@ -64,7 +64,7 @@ def test_a_drawn_shape_is_carried_forward_as_it_was_drawn(element, area, item):
     assert truth_of(item.layer(), SLIDE).objects[0].geometry.area == pytest.approx(area, rel=0.001)
 
 
-def test_a_subtracted_hole_stands_and_is_background(item):
+def test_a_subtracted_hole_is_kept_and_is_background(item):
     first = item.segment(found(0))
     item.delete(first, 0)
     item.draw(first, disc(0) - disc(0, 30))
@@ -105,7 +105,7 @@ def test_drawing_over_an_outline_replaces_it(item):
     assert [shape.group for shape in item.at(0)] == [SCLEROTIC]
 
 
-def test_a_neighbour_that_only_grazes_a_correction_is_trimmed_and_kept(item):
+def test_a_neighbour_that_barely_overlaps_a_correction_is_trimmed_and_kept(item):
     item.draw(item.segment(), disc(0, 60, -60))
     item.segment(found(0, 60, 50))
     first, second = outlines(item.at(0))
@@ -145,7 +145,7 @@ def test_a_review_of_the_whole_slide_freezes_it_until_it_is_deleted(item):
     assert outlines(item.layer().objects) == [disc(1)]
 
 
-def test_a_review_made_while_a_job_ran_vouches_for_what_she_saw(item):
+def test_a_review_made_while_a_job_ran_vouches_for_what_was_shown(item):
     item.segment(found(0))
     item.segment(found(1), meanwhile=item.review_all)
     assert outlines(truth_of(item.layer(), SLIDE).objects) == [disc(0)]
@@ -161,7 +161,7 @@ def test_a_deleted_annotation_teaches_nothing_and_its_review_lapses(item):
     assert not has_truth(item.layer())
 
 
-def test_of_two_versions_in_different_rounds_the_one_saved_last_stands(item):
+def test_of_two_versions_in_different_rounds_the_one_saved_last_wins(item):
     first, second = item.segment(found(0)), item.segment(found(0, 85))
     item.regroup(second, 0, SCLEROTIC)
     item.draw(first, disc(0, 99))
@@ -205,7 +205,7 @@ def test_our_proposal_is_no_label_file_even_without_its_record(item, tmp_path):
     assert [truth_of(layer, SLIDE) for layer in read_layers(tmp_path / "a.json")] == [None]
 
 
-def test_a_deletion_stands_beside_a_late_review_of_the_round_before(item):
+def test_a_deletion_is_kept_beside_a_late_review_of_the_round_before(item):
     first = item.segment(found(0))
     second = item.segment(found(0, 90), meanwhile=lambda: item.draw(first, cell(0), "reviewed"))
     item.delete(second, 0)
@@ -220,7 +220,7 @@ def test_a_review_that_no_round_holds_lapses_with_what_it_vouched_for(item):
     assert not has_truth(item.layer())
 
 
-def test_a_box_in_an_annotation_of_her_own_vouches_for_the_round_that_she_saw(item):
+def test_a_box_in_a_manual_annotation_vouches_for_the_round_that_was_shown(item):
     item.segment(found(0))
     mine = item.post({"name": "Annotation 1", "elements": []})
     box = (cell(0) | cell(1)).envelope
@@ -236,7 +236,7 @@ def test_a_review_is_of_one_layer(item):
     assert {m.name: len(m.of("reviewed")) for m in item.layers()} == {"Glomeruli": 1, "Tubules": 0}
 
 
-def test_the_edits_to_a_copied_annotation_and_to_its_original_both_stand(item):
+def test_the_edits_to_a_copied_annotation_and_to_its_original_are_both_kept(item):
     original = item.segment(found(0), found(1))
     twin = item.post(copy.deepcopy(original["annotation"]))
     item.delete(original, 0)
@@ -300,7 +300,7 @@ def test_a_region_that_crosses_itself_can_be_segmented_again_and_again(seed):
     assert item.layer().origin.region.area == pytest.approx(region.area)
 
 
-def test_a_deleted_outline_comes_back_if_a_person_copies_it_to_her_own_annotation():
+def test_a_deleted_outline_comes_back_if_a_person_copies_it_to_a_manual_annotation():
     item = Item()
     item.delete(item.segment(found(0), found(1)), 0)
     item.segment(found(0), found(1))

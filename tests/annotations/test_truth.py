@@ -29,7 +29,7 @@ def row(*shapes, complete_for=(), history=None):
 
 
 def proposed(left, right):
-    return replace(span(left, right, CLASSES[0]), confidence=0.9)
+    return replace(span(left, right, CLASSES[0]), confidence=0.9, by_model=True)
 
 
 def test_a_label_file_is_reviewed_all_over_but_for_what_it_ignores():
@@ -96,7 +96,7 @@ def test_a_ring_of_ifta_around_a_glomerulus_gives_the_same_masks_in_either_order
 
 
 def test_moving_one_edge_of_an_area_vouches_for_that_edge_alone():
-    before = Shape(shapely.box(0, 0, 900, 900), "cortex", confidence=0.9)
+    before = Shape(shapely.box(0, 0, 900, 900), "cortex", confidence=0.9, by_model=True)
     after = Shape(before.geometry - shapely.box(800, 800, 900, 900), "cortex")
     origin = Provenance("1", "m", ("cortex",), countable=False)
     layer = Layer("Cortex", (after,), origin, History(rejected=(before,)))

@@ -47,7 +47,7 @@ def test_a_kidney_with_no_scar_keeps_its_empty_layer(suffix, tmp_path):
 
 def test_scar_drawn_over_most_of_a_models_patch_adds_to_it():
     origin = Provenance("1", "m", ("ifta",), countable=False)
-    (posted,) = to_dsa([Layer("IFTA", (band(0, 300, "ifta", confidence=0.9),), origin, History(1))])
+    (posted,) = to_dsa([Layer("IFTA", (band(0, 300, "ifta", by_model=True),), origin, History(1))])
     posted["elements"].append(to_element(band(100, 400, "ifta")))
     layers = current_layers("", from_dsa("", posted))
     assert score(SLIDE, [CORTEX, *layers]).ifta_percent == 40
@@ -103,7 +103,7 @@ def test_tubules_of_a_region_are_not_taken_for_the_slides(biopsy_slide, proposal
     assert "only a region was segmented" in scores.status["tubules"]
 
 
-def test_labels_that_were_reported_stand_through_a_later_segment(
+def test_labels_that_were_reported_survive_a_later_segment(
     biopsy, biopsy_slide, proposals, tmp_path
 ):
     labels = Layer("IFTA", biopsy.layer("IFTA").shapes[:1])
@@ -153,7 +153,7 @@ def test_a_trusted_model_that_cannot_decide_on_a_glomerulus_gives_no_band():
     classes = "glomerulus", "sclerotic glomerulus"
     origin = Provenance("1", "m", classes, trusted=classes)
     for undecided, expected in ((False, "minimal"), (True, None)):
-        shape = band(0, 50, "glomerulus", confidence=0.8, undecided=undecided)
+        shape = band(0, 50, "glomerulus", by_model=True, undecided=undecided)
         layer = Layer("Glomeruli", (shape,), origin, History(1))
         assert score(SLIDE, [layer]).glomerulosclerosis_band == expected
 
@@ -168,7 +168,7 @@ def test_a_scale_from_the_objective_is_flagged():
     assert any("estimates" in flag for flag in score(slide, [CORTEX]).flags)
 
 
-def test_a_scarred_vessel_casts_no_doubt_on_glomeruli_or_ifta():
+def test_a_scarred_vessel_leaves_glomeruli_and_ifta_graded():
     own = [Layer("Glomeruli", (band(0, 50, "glomerulus"),)), Layer("IFTA", ()), CORTEX]
     vessels = Layer("", (band(100, 150, "arteriosclerosis"), band(200, 250, "intimal fibrosis")))
     scores = score(SLIDE, [*own, vessels])

@@ -4,8 +4,9 @@ import re
 import zlib
 from dataclasses import dataclass
 
-GLOMERULI, CORTEX, IFTA = "Glomeruli", "Cortex", "IFTA"
-TUBULES, COMPONENTS = "Tubules", "Glomerular components"
+from nephroloop.options.choices import LAYERS
+
+GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES = LAYERS
 GLOMERULUS = "glomerulus"
 SCLEROTIC = "sclerotic glomerulus"
 SEGMENTALLY_SCLEROTIC = "segmentally sclerotic glomerulus"

@@ -31,7 +31,7 @@ class Shape:
     group: str
     area_um2: float | None = None
     confidence: float | None = None
-    """The model's mean probability for `group` inside the shape. None on a person's shape."""
+    """The model's mean probability for `group` inside the shape."""
     undecided: bool = False
     """No class won the vote, so `group` is only the layer's first class."""
     note: str = ""
@@ -42,10 +42,12 @@ class Shape:
     """The viewer's own form of a person's shape, so that a circle is carried on as a circle."""
     measures: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
     """What Measure found, for the viewer's plots."""
+    by_model: bool = field(default=False, kw_only=True)
+    """A model drew it, and nobody has changed it. Otherwise it is manual: a person drew it."""
 
-    @property
-    def by_model(self) -> bool:
-        return self.confidence is not None
+    def __post_init__(self) -> None:
+        if self.confidence is not None and not self.by_model:
+            raise ValueError("only a model's shape has a confidence")
 
     @property
     def shows_its_measures(self) -> bool:
@@ -83,7 +85,7 @@ class Provenance:
     um_per_px: float = 1.0
     slide_size: tuple[int, int] = (0, 0)
     countable: bool = True
-    """Its shapes are things, such as glomeruli, and not areas, such as fibrosis."""
+    """Its shapes are instances, such as glomeruli, and not regions, such as fibrosis."""
     scope: Geometry | None = None
     """Roughly, the part of another layer that it was found in, such as the cortex."""
     trusted: tuple[str, ...] = ()
@@ -113,9 +115,9 @@ class History:
     seen: Mapping[str, MergedEdits] = field(default_factory=dict)
     """For each annotation that this layer was read from, the edits that it already holds."""
     reviewed: str = ""
-    """Who vouched for the layer on the whole slide, and when."""
+    """Who reviewed the layer on the whole slide, and when."""
     shown_in: tuple[str, ...] = ()
-    """The annotations that a person looks at to see it: the latest round, and any of her own."""
+    """The annotations that show it in the viewer: the latest round, and any manual ones."""
     is_shown: bool = False
     """The latest round holds it all, with nothing still to be taken in from another annotation."""
 

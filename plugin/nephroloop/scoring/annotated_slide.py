@@ -103,7 +103,7 @@ class AnnotatedSlide:
 
     @cached_property
     def glomeruli_by_level(self) -> np.ndarray:
-        return self.levels.builder([shape.geometry for shape in self.glomeruli])
+        return self.levels.count_by_level([shape.geometry for shape in self.glomeruli])
 
     @property
     def counted_level(self) -> int:

@@ -39,7 +39,9 @@ def count_glomeruli(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     trust, glomeruli = annotated.trust[GLOMERULI], annotated.glomeruli
     caveat = _uncounted(annotated) or trust.caveat(GLOMERULUS, SCLEROTIC)
     sclerotic, segmental = (
-        annotated.levels.builder([shape.geometry for shape in glomeruli if shape.group == group])
+        annotated.levels.count_by_level(
+            [shape.geometry for shape in glomeruli if shape.group == group]
+        )
         for group in (SCLEROTIC, SEGMENTALLY_SCLEROTIC)
     )
     every, level, total = annotated.glomeruli_by_level, annotated.counted_level, len(glomeruli)
@@ -78,20 +80,20 @@ def count_glomeruli(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
 
 def _uncounted(annotated: AnnotatedSlide) -> str:
     layer = annotated.trust[GLOMERULI].layer
-    objects, doubts = not_ignored(layer), []
+    objects, reasons = not_ignored(layer), []
     others = [s.group or "no class" for s in objects if not is_glomerulus(s.group)]
     loose = annotated.unknown_classes("glom", "scler", "obsol")
     if lost := others + loose:
-        doubts.append(
+        reasons.append(
             f"the count leaves out {counted(len(lost), 'shape')} ({', '.join(sorted(set(lost)))})"
         )
     own = {s.group for s in annotated.glomeruli} - {SCLEROTIC, SEGMENTALLY_SCLEROTIC}
-    doubts += [f"{name!r} is not counted as sclerotic" for name in sorted(own) if "scler" in name]
+    reasons += [f"{name!r} is not counted as sclerotic" for name in sorted(own) if "scler" in name]
     if annotated.region is None and (
         nested := len(objects) - len(others) - len(annotated.glomeruli)
     ):
-        doubts.append(f"the count leaves out {counted(nested, 'outline')} inside others")
-    return "; ".join(doubts)
+        reasons.append(f"the count leaves out {counted(nested, 'outline')} inside others")
+    return "; ".join(reasons)
 
 
 def _measure_density(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str) -> None:
@@ -183,7 +185,7 @@ def _count_crescents(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: s
         return builder.withhold(trust.lacks("crescents"), *_OF_CRESCENTS)
     builder.give(
         caveat,
-        with_crescents=int(annotated.levels.builder(affected)[annotated.counted_level]),
+        with_crescents=int(annotated.levels.count_by_level(affected)[annotated.counted_level]),
         crescents_percent=percent(len(affected), len(parts)),
         crescents_interval=bands.wilson_interval(
             100 * len(affected) / len(parts), int(annotated.glomeruli_by_level.max())

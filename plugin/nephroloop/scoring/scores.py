@@ -1,4 +1,4 @@
-"""A biopsy's scores. What cannot be trusted is not given, or says why it is provisional."""
+"""A slide's scores. What cannot be trusted is not given, or says why it is provisional."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields

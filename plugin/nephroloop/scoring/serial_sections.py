@@ -48,7 +48,7 @@ class Levels:
             indices[outside] = shapely.STRtree(self.pieces).nearest(centres[outside])
         return indices
 
-    def builder(self, outlines: Sequence[Geometry]) -> np.ndarray:
+    def count_by_level(self, outlines: Sequence[Geometry]) -> np.ndarray:
         """How many of the outlines are on each level."""
         return np.bincount(np.take(self.of_piece, self.pieces_of(outlines)), minlength=self.count)
 

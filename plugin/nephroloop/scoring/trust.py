@@ -21,7 +21,7 @@ class Trust:
     reviewed_share: float
     """Of where the layer applies."""
     objections: tuple[str, ...]
-    """What makes even a proven model doubtful on this slide."""
+    """Why even a trusted model is not trusted on this slide."""
 
     @property
     def is_reviewed(self) -> bool:
@@ -36,14 +36,14 @@ class Trust:
         layer = self.layer
         if layer.origin:
             return group in layer.origin.classes or bool(layer.of(group))
-        kin = ABNORMAL_TUBULES if group in ABNORMAL_TUBULES else (group,)
-        return layer.name not in (TUBULES, COMPONENTS) or bool(layer.of(*kin))
+        related = ABNORMAL_TUBULES if group in ABNORMAL_TUBULES else (group,)
+        return layer.name not in (TUBULES, COMPONENTS) or bool(layer.of(*related))
 
-    def lacks(self, things: str) -> str:
+    def lacks(self, lesions: str) -> str:
         """Why there is no figure for a class that it does not know."""
         if self.layer.origin:
-            return f"the model is {NOT_TRAINED} for {things}"
-        return f"the outlines do not show that anyone looked for {things}"
+            return f"the model is {NOT_TRAINED} for {lesions}"
+        return f"the outlines do not show that anyone looked for {lesions}"
 
     def caveat(self, *groups: str) -> str:
         """Why a figure from these classes is provisional, or "" if it is not."""

@@ -23,7 +23,7 @@ def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     if CORTEX not in annotated.trust:
         names = "cortex_mm2", "medulla_mm2", "ifta_mm2", "ifta_percent"
         return builder.withhold("there is no Cortex layer", *names)
-    caveat = _strays(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
+    caveat = _misplaced_shapes(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
     builder.give(caveat, cortex_mm2=round(annotated.mm2(annotated.cortex), 4))
     builder.give(caveat, medulla_mm2=round(annotated.mm2(annotated.medulla), 4))
     if IFTA not in annotated.trust:
@@ -31,7 +31,7 @@ def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     if not (cortex := annotated.cortex_for(IFTA).area):
         return builder.withhold("no cortex", "ifta_mm2", "ifta_percent")
     builder.give(
-        _strays(annotated, IFTA)
+        _misplaced_shapes(annotated, IFTA)
         or _other_scars(annotated)
         or annotated.trust[IFTA].caveat("ifta")
         or caveat,
@@ -40,7 +40,7 @@ def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     )
 
 
-def _strays(annotated: AnnotatedSlide, name: str) -> str:
+def _misplaced_shapes(annotated: AnnotatedSlide, name: str) -> str:
     layer = annotated.trust[name].layer
     count = sum(map(layer.is_misplaced, layer.objects))
     return f"{name} has {counted(count, 'shape')} with no class of that layer" if count else ""
@@ -74,7 +74,7 @@ def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     of_cortex = (
         annotated.trust[CORTEX].caveat("cortex") if CORTEX in annotated.trust else _NO_CORTEX
     )
-    caveat = _strays(annotated, TUBULES) or trust.caveat(*outlines) or of_cortex
+    caveat = _misplaced_shapes(annotated, TUBULES) or trust.caveat(*outlines) or of_cortex
 
     def summary(group: str) -> dict[str, float] | str:
         if not trust.knows(group):
@@ -85,7 +85,7 @@ def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
 
     builder.give(
         caveat,
-        tubules=int(annotated.levels.builder(tubules).max()),
+        tubules=int(annotated.levels.count_by_level(tubules).max()),
         tubule_classes={group: summary(group) for group in dict.fromkeys((*outlines, *_KINDS))},
         tubule_diameter_um=_median_diameter_um(annotated, tubules),
     )
@@ -129,7 +129,7 @@ def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     trust = annotated.trust[TUBULES]
     if not trust.knows("artery"):
         return builder.withhold(trust.lacks("arteries"), "arteries")
-    counts = annotated.levels.builder(
+    counts = annotated.levels.count_by_level(
         [s.geometry for s in annotated.all_tubules if s.group == "artery"]
     )
     builder.give(trust.caveat("artery"), arteries=int(counts[annotated.counted_level]))

@@ -51,7 +51,9 @@ def shapes_in(
             for polygon in rounded(outline & free):
                 if polygon.area >= floor_px2:
                     area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                    shapes.append(Shape(polygon, group, area_um2, confidence, undecided))
+                    shapes.append(
+                        Shape(polygon, group, area_um2, confidence, undecided, by_model=True)
+                    )
                     free -= polygon
     return shapes
 

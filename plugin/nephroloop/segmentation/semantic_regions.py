@@ -70,7 +70,9 @@ def join_areas(
         for polygon in rounded(outline):
             if polygon.area >= floor_px2:
                 area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                shapes.append(Shape(polygon, group, area_um2, _mean_in(polygon, samples)))
+                shapes.append(
+                    Shape(polygon, group, area_um2, _mean_in(polygon, samples), by_model=True)
+                )
         scope = solid(scope - outline)
     return shapes
 

@@ -88,7 +88,14 @@ def _shapes(
         outlines[index] = shapely.set_precision(max(parts, key=shapely.area, default=None), 0)
     areas = (shapely.area(outlines) * slide.um_per_px**2).round(1)
     return [
-        Shape(outline, card.classes[kinds[i]], area, float(confidences[i]), bool(undecided[i]))
+        Shape(
+            outline,
+            card.classes[kinds[i]],
+            area,
+            float(confidences[i]),
+            bool(undecided[i]),
+            by_model=True,
+        )
         for i, outline, area in zip(found, outlines, areas.tolist(), strict=True)
         if area >= max(card.min_area_um2, 1)
     ]

@@ -1,1 +1,1 @@
-"""What a person changed, how that is merged, her reviews, and the truth that results."""
+"""What a person changed, how that is merged, reviews, and the truth that results."""

@@ -1,4 +1,4 @@
-"""A slide's layers as they stand, from all of its annotations."""
+"""A slide's current layers, merged from all of its annotations."""
 
 import logging
 from collections import Counter

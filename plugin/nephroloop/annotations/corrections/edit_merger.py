@@ -116,7 +116,7 @@ class EditMerger:
         )
 
     def _shown_with(self, annotation: Annotation) -> list[Annotation]:
-        """The proposal that a person had before her when she saved an annotation."""
+        """The proposal that the viewer showed when this annotation was saved."""
         if annotation.posted:
             return [a for a in self._sources if a.round_id == annotation.round_id]
         return _latest_round(a for a in self._sources if a.created <= annotation.updated)
@@ -151,7 +151,7 @@ class EditMerger:
                     other.key == kept.key for kept in annotation.edits.kept
                 )
                 covered = mostly_inside(other.geometry, shape.geometry)
-                # Of two versions in different annotations, the one saved last stands.
+                # Of two versions in different annotations, the one saved last wins.
                 rival = not side_by_side and (
                     covered or mostly_inside(shape.geometry, other.geometry)
                 )
@@ -165,7 +165,7 @@ class EditMerger:
         self._added_in[shape.key] = annotation.key
 
     def _clear(self, objects: Sequence[Shape] = (), closed: Sequence[Geometry] = ()) -> None:
-        """Make the model's shapes give way."""
+        """Drop or trim the model's shapes under `objects` and in `closed` areas."""
         areas = (*(shape.geometry for shape in objects), *closed)
         near = {s.key: s for area in areas for s in self._shapes.objects_under(area) if s.by_model}
         self._shapes.remove(near.values())
@@ -190,4 +190,6 @@ class EditMerger:
 
 
 def _as_manual(shape: Shape, made: str) -> Shape:
-    return replace(shape, area_um2=None, confidence=None, undecided=False, made=made)
+    return replace(
+        shape, area_um2=None, confidence=None, undecided=False, made=made, by_model=False
+    )

@@ -13,7 +13,7 @@ _OTHERS = "Imported"
 def with_imported(current: Sequence[Layer], imported: Layer, is_complete: bool) -> Layer | None:
     """The next round of that layer, or None if the file adds nothing.
 
-    Imported outlines stand as a person's do. If they are complete, the model's are dropped. One
+    Imported outlines count as manual. If they are complete, the model's are dropped. One
     that was imported before and has since been deleted or reshaped does not come back.
     """
     key = name_key(imported.name)

@@ -1,4 +1,4 @@
-"""A model's shape gives way to what a person decided, so that nothing is counted twice."""
+"""A correction takes precedence over a model's shape, so that nothing is counted twice."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,10 +9,10 @@ from shapely import Geometry, Polygon
 from nephroloop.annotations.geometry import rounded
 from nephroloop.annotations.layer import Provenance, Shape
 
-# A thing that is this much covered is the same thing as what covers it.
-_SAME_THING = 0.3
+# An instance that is this much covered is the same instance as what covers it.
+_SAME_INSTANCE = 0.3
 _SLIVER_UM = 3
-_GRAZE_UM2 = 20
+_LEAST_OVERLAP_UM2 = 20
 
 
 def mostly_inside(part: Geometry, whole: Geometry) -> bool:
@@ -25,9 +25,9 @@ def yield_to_corrections(
     objects: Sequence[Shape] = (),
     closed: Sequence[Geometry] = (),
 ) -> list[Shape]:
-    """What is left of `proposed` beside standing `objects`, and outside `closed` areas and points.
+    """What is left of `proposed` beside existing `objects`, and outside `closed` areas and points.
 
-    A countable thing is dropped whole, or trimmed if it only grazes. An area is always trimmed.
+    An instance is dropped whole, or trimmed if it barely overlaps. A region is always trimmed.
     """
     blockers = [*(shape.geometry for shape in objects), *closed]
     tree = shapely.STRtree(blockers)
@@ -39,12 +39,12 @@ def yield_to_corrections(
             continue
         cover = shapely.union_all([blockers[i] for i in hits if isinstance(blockers[i], Polygon)])
         covered = (outline & cover).area / outline.area
-        swallows = any(i < len(objects) and mostly_inside(blockers[i], outline) for i in hits)
+        contains = any(i < len(objects) and mostly_inside(blockers[i], outline) for i in hits)
         on_point = any(blockers[i].area == 0 for i in hits)
-        if on_point or (origin.countable and (swallows or covered >= _SAME_THING)):
+        if on_point or (origin.countable and (contains or covered >= _SAME_INSTANCE)):
             continue
-        grazed = covered * outline.area * origin.um_per_px**2 > _GRAZE_UM2
-        left += _trimmed(shape, cover, origin) if grazed else [shape]
+        overlaps = covered * outline.area * origin.um_per_px**2 > _LEAST_OVERLAP_UM2
+        left += _trimmed(shape, cover, origin) if overlaps else [shape]
     return left
 
 

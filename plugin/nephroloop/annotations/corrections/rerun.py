@@ -1,4 +1,4 @@
-"""Segment again, with every correction standing."""
+"""Join a new proposal with the corrections that a slide already has."""
 
 from collections.abc import Sequence
 from dataclasses import replace

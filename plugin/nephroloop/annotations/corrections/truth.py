@@ -21,7 +21,7 @@ MAX_CLASSES = 14
 ANY_CLASS = "?"
 """The group of an object whose class is not known."""
 # To draw or accept an outline also says that the object ends there.
-_COLLAR_UM = 25
+_MARGIN_UM = 25
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     if layer.origin and not layer.origin.countable:
         changed = _changed_part(drawn, rejected)
         outlined = solid(outlined & changed) | union_of(accepted)
-    around = outlined.buffer(_COLLAR_UM / slide.um_per_px) | changed
+    around = outlined.buffer(_MARGIN_UM / slide.um_per_px) | changed
     shapely.prepare(around)
     unchecked = union_of(s for s in others if around.intersects(s.geometry))
     known = reviewed | outlined | (around - unchecked)
@@ -135,7 +135,7 @@ def _changed_part(drawn: Sequence[Shape], rejected: Sequence[Shape]) -> Geometry
         ^ union_of(s for s in rejected if s.group == group and s.by_model)
         for group in {shape.group for shape in (*drawn, *rejected)}
     ]
-    # The viewer may round the points that she did not move.
+    # The viewer may round the points that were not moved.
     return solid(shapely.union_all([Polygon(), *changes]).buffer(-1).buffer(1))
 
 
@@ -162,10 +162,10 @@ def pick_layer(
         layer = Layer(name, tuple(s for other in layers for s in other.of(REVIEWED, IGNORE)))
     loose = [s for o in layers if o is not layer and not classes_of(o.name) for s in o.objects]
     claimed = [shape for shape in loose if shape.group in complete_for]
-    strange = [shape for shape in loose if shape.group not in complete_for]
-    unknown = strange + [s for s in layer.objects if layer.is_misplaced(s) and not layer.history]
+    foreign = [shape for shape in loose if shape.group not in complete_for]
+    unknown = foreign + [s for s in layer.objects if layer.is_misplaced(s) and not layer.history]
     if unknown:
         names = ", ".join(sorted({shape.group or "no class" for shape in unknown}))
         logger.warning("%s: %d shapes (%s) are left unknown.", source, len(unknown), names)
-    ignored = (replace(shape, group=IGNORE) for shape in strange)
+    ignored = (replace(shape, group=IGNORE) for shape in foreign)
     return replace(layer, shapes=(*layer.shapes, *claimed, *ignored))

@@ -19,7 +19,7 @@ from nephroloop.annotations.formats.proposal_record import pack, unpack
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.errors import LabelError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The viewer pages an annotation that has over 5,000 elements and 500,000 vertices, and can then
 # lose edits. These leave room for what people add.
 MAX_ELEMENTS = 4000
@@ -47,7 +47,7 @@ def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
 
 
 def to_dsa_file(layers: Sequence[Layer]) -> list[dict[str, Any]]:
-    """For a file, which stands alone: a review of the whole slide is made anew in it."""
+    """As `to_dsa`, for a self-contained file: a review of the whole slide is included."""
     documents = []
     for layer in layers:
         documents += (parts := to_dsa([layer]))
@@ -58,7 +58,7 @@ def to_dsa_file(layers: Sequence[Layer]) -> list[dict[str, Any]]:
 
 
 def review_to_dsa(layer: Layer) -> dict[str, Any]:
-    """An annotation that marks a layer, as it stands, reviewed on the whole slide."""
+    """An annotation that marks a layer's current shapes as reviewed on the whole slide."""
     assert layer.history
     return _document(
         layer.name,
@@ -98,7 +98,7 @@ def _split(shapes: Sequence[Shape]) -> Iterator[list[Shape]]:
 def _in_list_order(shapes: list[Shape]) -> list[Shape]:
     """The server validates about 20 times faster when like elements are next to each other.
 
-    Within a group the most doubtful come first, which is the order of the viewer's list.
+    Within a group the most uncertain come first, which is the order of the viewer's list.
     """
     return sorted(shapes, key=lambda s: (s.group, not s.undecided, s.confidence or 2))
 

@@ -28,14 +28,15 @@ def to_element(shape: Shape) -> dict[str, Any]:
     if shape.element is not None and not shape.by_model:
         element = {key: value for key, value in shape.element.items() if key not in ("id", "label")}
         if not isinstance(user := element.get("user"), dict) or "area_um2" in user:
-            element.pop("user", None)  # Our figures, which her edit may have made stale.
+            element.pop("user", None)  # Our figures, which an edit may have made stale.
     else:
         element = _outline(shape.geometry) | style_of(shape.group)
     if shape.group:
         element["group"] = shape.group
     label = shape.note
-    if shape.confidence is not None:
-        label = label or ("undecided" if shape.undecided else f"{shape.confidence:.0%}")
+    if shape.by_model:
+        if not label and shape.confidence is not None:
+            label = "undecided" if shape.undecided else f"{shape.confidence:.0%}"
         element["user"] = {
             "area_um2": shape.area_um2,
             "confidence": shape.confidence,

@@ -79,7 +79,9 @@ def as_noted(shape: Shape, notes: Mapping[str, str]) -> Shape:
     """
     if not notes or shape.key not in notes:
         return shape
-    return replace(shape, confidence=min(1, max(0, float(notes[shape.key]))))
+    noted = notes[shape.key]
+    confidence = None if noted == str(None) else min(1, max(0, float(noted)))
+    return replace(shape, confidence=confidence, by_model=True)
 
 
 def decimal(text: str) -> float:

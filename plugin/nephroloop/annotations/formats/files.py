@@ -37,10 +37,24 @@ def read_layers(
     slide: Slide | None = None,
     mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
-    """The layers in DSA JSON, QuPath GeoJSON, ImageScope or ASAP XML, labelme JSON or a PNG mask.
+    """Read a label file, and sort its shapes into layers by their classes.
 
-    `classes` names a mask's values, or ImageScope's unnamed layers, in order. Without it a mask
-    has `mask_classes`. With the `slide`, reduced copies are scaled to it and misfits are refused.
+    Args:
+        path: DSA JSON, QuPath GeoJSON, ImageScope or ASAP XML, labelme JSON or a PNG mask.
+        classes: The classes of a mask's values, or of ImageScope's unnamed layers, in order.
+        slide: From `open_slide`. With it, a reduced mask is scaled to the slide, and labels that
+            do not fit the slide are refused.
+        mask_classes: The classes of a mask's values, if neither `classes` nor the mask says.
+
+    Returns:
+        A `Layer` for each layer in the file, with its shapes in full-resolution pixels.
+
+    Raises:
+        InputError: The file cannot be read, or does not fit the slide.
+
+    Example:
+        >>> layers = nephroloop.read_layers("biopsy.geojson", slide=slide)
+        >>> {layer.name: len(layer.objects) for layer in layers}
     """
     path = Path(path)
     if not path.is_file():
@@ -163,7 +177,21 @@ def write_layers(
     classes: Sequence[str] = (),
     slide: Slide | None = None,
 ) -> list[Path]:
-    """Write DSA JSON, QuPath GeoJSON, ImageScope XML or masks, by the file's extension."""
+    """Write layers to a label file.
+
+    Args:
+        path: Its extension chooses the format: `.json` (DSA), `.geojson` (QuPath), `.xml`
+            (ImageScope) or `.mask.png`.
+        layers: From `segment` or `read_layers`.
+        classes: The classes of a mask's values, in order from 1.
+        slide: From `open_slide`. It gives a mask its size.
+
+    Returns:
+        The files written. A mask holds one layer, so each further layer gets a file of its own.
+
+    Example:
+        >>> nephroloop.write_layers("biopsy.geojson", nephroloop.segment(slide))
+    """
     path = Path(path)
     files = encode_layers(path.name, layers, classes, slide)
     for name, content in files.items():

@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 MAX_PIXELS = 2**28
 _KEY = "nephroloop"
-_UNKNOWN_CONFIDENCE = 0.5
 
 
 class _Note(msgspec.Struct):
@@ -66,8 +65,8 @@ def from_mask(
             outlines = trace(labels[y : y + h, x : x + w] == label, x, y)
             shapes += [Shape(scaled(outline.simplify(0), step), group) for outline in outlines]
     if note.awaits_review:
-        # Pixels cannot say which outlines a person drew, so none is taken for hers.
-        shapes = [replace(s, confidence=_UNKNOWN_CONFIDENCE) if s.is_object else s for s in shapes]
+        # Pixels cannot say which outlines a person drew, so none counts as manual.
+        shapes = [replace(s, by_model=s.is_object) for s in shapes]
     for mark in checked(shapely.from_geojson(note.reviewed)):
         shapes += shapes_from(mark, REVIEWED)
     name = note.layer or (layer_of(classes[0]) if classes else "") or ""

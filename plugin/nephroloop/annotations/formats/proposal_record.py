@@ -18,12 +18,32 @@ import shapely
 from nephroloop.annotations.geometry import checked
 from nephroloop.annotations.layer import History, Layer, MergedEdits, Provenance, Shape
 
-_SHAPE_FIELDS = ("group", "area_um2", "confidence", "undecided", "note", "made")
-_FIELDS_OF = attrgetter(*_SHAPE_FIELDS)
 _AREAS = ("region", "scope")
 _MAX_BYTES = 256 * 1024**2
-_Row = tuple[str, str, float | None, float | None, bool, str, str]
-"""A shape's GeoJSON, and its `_SHAPE_FIELDS`."""
+
+
+class _Row(msgspec.Struct, array_like=True):
+    """One shape. After its outline, as GeoJSON, the fields are `Shape`'s."""
+
+    outline: str
+    group: str
+    area_um2: float | None
+    confidence: float | None
+    undecided: bool
+    note: str
+    made: str
+    by_model: bool | None = None
+    """Formats 1 and 2 lack it. In them, every shape of a model's has a confidence."""
+
+    def shape(self, geometry: shapely.Geometry) -> Shape:
+        by_model = self.confidence is not None if self.by_model is None else self.by_model
+        return Shape(
+            geometry, self.group, self.area_um2, self.confidence, self.undecided, self.note,
+            self.made, by_model=by_model,
+        )  # fmt: skip
+
+
+_FIELDS_OF = attrgetter(*_Row.__struct_fields__[1:])
 
 
 class _Record(msgspec.Struct):
@@ -83,6 +103,5 @@ def _rows(shapes: Sequence[Shape]) -> list[list[Any]]:
 
 
 def _shapes(rows: list[_Row]) -> tuple[Shape, ...]:
-    outlines = checked(shapely.from_geojson([row[0] for row in rows]))
-    facts: list[dict] = [dict(zip(_SHAPE_FIELDS, row[1:], strict=True)) for row in rows]
-    return tuple(Shape(outline, **own) for outline, own in zip(outlines, facts, strict=True))
+    outlines = checked(shapely.from_geojson([row.outline for row in rows]))
+    return tuple(map(_Row.shape, rows, outlines))
