@@ -12,8 +12,9 @@ from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.slides.box import Box
 from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.large_image_pyramid import colour_frames, to_rgb
+from nephroloop.slides.pyramid import level_box
 from nephroloop.slides.scale import find_scale, scan_corner
-from nephroloop.slides.slide import Slide, level_box
+from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import inspect_tiff
 from nephroloop.slides.tiles import Place, TiledPyramid
 

@@ -130,7 +130,7 @@ def _compare_slide(
                 truth=replace(truth, objects=_merged(truth.objects)),
                 classes=tuple(dict.fromkeys(_MERGED.get(name, name) for name in card.classes)),
             )
-        if is_learned := slide.fingerprint in card.training.training_fingerprints:
+        if is_learned := slide.is_among(card.training.training_fingerprints):
             logger.warning("%s is a slide that this model's %s trained on.", slide.name, card.name)
         by_name |= {name: _Result(slide.name, is_learned, own) for name, own in results.items()}
     return by_name

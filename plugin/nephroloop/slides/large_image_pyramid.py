@@ -11,8 +11,9 @@ from cachetools import LRUCache
 from PIL import Image
 
 from nephroloop.errors import DamagedSlideError
+from nephroloop.slides.pyramid import Pyramid
 from nephroloop.slides.resampling import reduced
-from nephroloop.slides.slide import ArrayPyramid, Pyramid
+from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.tiles import Place, TiledPyramid
 
 

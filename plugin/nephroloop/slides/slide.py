@@ -1,18 +1,17 @@
 """A slide: its size, its scale, and its pixels at any scale."""
 
-import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
-from typing import Protocol
 
 import numpy as np
 
 from nephroloop.errors import SlideError
 from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
+from nephroloop.slides.fingerprint import NINE_PROBE_LENGTH, fingerprint, nine_probe_fingerprint
+from nephroloop.slides.pyramid import Pyramid, level_box
 from nephroloop.slides.resampling import resample
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.tiles import GLASS
@@ -23,24 +22,6 @@ MAX_SIDE_PX = 1_000_000
 _COARSER = 1.06
 # The most stored pixels on a side that one read holds, whatever the pyramid lacks.
 _BLOCK_PX = 2048
-
-
-class Pyramid(Protocol):
-    """Where a slide's pixels come from. `read` is called from several threads."""
-
-    width: int
-    height: int
-
-    @property
-    def downsamples(self) -> Sequence[int]:
-        """The levels that are cheap to read, rising from 1."""
-
-    def read(self, downsample: int, box: Box) -> np.ndarray:
-        """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""
-
-
-def level_box(pyramid: Pyramid, downsample: int) -> Box:
-    return Box(0, 0, max(1, pyramid.width // downsample), max(1, pyramid.height // downsample))
 
 
 class ArrayPyramid:
@@ -99,13 +80,20 @@ class Slide:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells this slide from others by a few of its pixels, whatever its name or its place."""
-        whole = Box(0, 0, self.width, self.height)
-        digest = hashlib.sha256(repr(tuple(whole)).encode())
-        for x, y in product((1, 2, 3), repeat=2):
-            probe = Box(0, 0, 8, 8).moved(self.width * x // 4, self.height * y // 4).clipped(whole)
-            digest.update(self.pyramid.read(1, probe).tobytes())
-        return digest.hexdigest()[:16]
+        """Identifies the slide by its tissue's pixels. Compare with `has_fingerprint`."""
+        return fingerprint(self.pyramid)
+
+    @cached_property
+    def _nine_probe_fingerprint(self) -> str:
+        return nine_probe_fingerprint(self.pyramid)
+
+    def has_fingerprint(self, stored: str) -> bool:
+        """Whether `stored` is this slide's fingerprint, as this or an earlier version wrote it."""
+        is_old = len(stored) == NINE_PROBE_LENGTH
+        return stored == (self._nine_probe_fingerprint if is_old else self.fingerprint)
+
+    def is_among(self, fingerprints: Iterable[str]) -> bool:
+        return any(map(self.has_fingerprint, fingerprints))
 
     def extent(self, um_per_px: float) -> Box:
         """The whole slide, in pixels of that size."""

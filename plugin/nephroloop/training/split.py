@@ -33,7 +33,7 @@ class Split:
     @property
     def held_whole(self) -> list[TrainingExample]:
         whole = self.record.validation_fingerprints
-        return [example for example in self.validation if example.slide.fingerprint in whole]
+        return [example for example in self.validation if example.slide.is_among(whole)]
 
 
 def split_examples(examples: Sequence[TrainingExample], ancestors: TrainingRecord) -> Split:
@@ -52,11 +52,11 @@ def split_examples(examples: Sequence[TrainingExample], ancestors: TrainingRecor
                 "%s is left out: it is for validation, but its patient was trained on.", slide.name
             )
             continue
-        is_new = slide.fingerprint not in ancestors.training_fingerprints
+        is_new = not slide.is_among(ancestors.training_fingerprints)
         adds_evidence = not whole or (len(example.reviewed_objects) >= _FEWEST and not can_validate)
         if is_new and adds_evidence and (cut := _strip_edge(example)):
             cuts[slide.fingerprint] = cut
-        if cut := cuts.get(slide.fingerprint):
+        if cut := next((x for stored, x in cuts.items() if slide.has_fingerprint(stored)), None):
             strips.append(example.within(shapely.box(cut, 0, slide.width, slide.height)))
             example = example.within(shapely.box(0, 0, cut, slide.height))
         training.append(example)
@@ -79,12 +79,12 @@ def _by_patient(examples: Sequence[TrainingExample]) -> dict[str, list[TrainingE
 
 
 def _was_trained(example: TrainingExample, record: TrainingRecord) -> bool:
-    known = example.slide.fingerprint in record.training_fingerprints
+    known = example.slide.is_among(record.training_fingerprints)
     return known or id_key(example.patient) in map(id_key, record.training_patients)
 
 
 def _is_held(example: TrainingExample, record: TrainingRecord) -> bool:
-    known = example.slide.fingerprint in record.validation_fingerprints
+    known = example.slide.is_among(record.validation_fingerprints)
     is_patients = id_key(example.patient) in map(id_key, record.validation_patients)
     return known or example.for_validation or is_patients
 

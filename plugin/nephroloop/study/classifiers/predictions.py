@@ -70,7 +70,7 @@ def predict_patient(
     kept, notes = [s for s in samples if s.area_um2 >= card.smallest_um2], []
     if small := len(samples) - len(kept):
         notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
-    if kept and kept[0].slide.fingerprint in card.fingerprints:
+    if kept and kept[0].slide.is_among(card.fingerprints):
         notes.append("The classifier learned from this slide, so this is no test of it.")
     route = card.route(settings.device, settings.thread_count)
     explanations = route.load(classifier.weights).explain(route.prepare(kept)) if kept else []
