@@ -30,11 +30,12 @@ fuzz: .venv/installed-dev
 	  | xargs -n 1 -P $$(nproc) sh -c '$(BIN)/python -m tests.fuzz.guided $$0 $(FUZZ_SECONDS)'
 	! ls out/fuzz/failed-* 2>/dev/null
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 
 archive: .venv/installed-dev .archive/installed
 	@$(BIN)/python docker/local/demo.py start $${SLIDE:+"$$SLIDE"} --port $(PORT)
@@ -99,6 +100,10 @@ $(BIN)/pip:
 
 .archive/installed: docker/local/install.sh docker/local/requirements.txt
 	docker/local/install.sh .archive
+	touch $@
+
+node_modules/installed: package.json
+	npm install --silent
 	touch $@
 
 .peers/installed: benchmarks/peers/requirements.txt

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from nephroloop.errors import ArchiveError
 
 HERE = Path(__file__).resolve().parent
 INSTALL = HERE.parents[1] / ".archive"
+PLUGIN = HERE.parents[1] / "plugin/girder_nephroloop"
 _START_SECONDS = 120
 _CONFIG = """\
 [global]
@@ -56,6 +58,8 @@ class Stack:
     jobs_per_worker: int = 2
     task_command: tuple[str, ...] = (sys.executable, "-m", "nephroloop.tasks")
     """It stands for the image's entry point."""
+    has_plugin: bool = True
+    """Whether Girder loads girder-nephroloop, straight from this checkout."""
 
     @property
     def url(self) -> str:
@@ -149,7 +153,8 @@ class Stack:
         self._await("redis", lambda: is_listening(redis_port))
         if spawn("provision", venv / "python", HERE / "provision.py").wait():
             raise self._failure("provision")
-        spawn(
+        self._spawn(
+            environment | (self._register_plugin() if self.has_plugin else {}),
             "girder",
             venv / "girder",
             "serve",
@@ -170,6 +175,17 @@ class Stack:
         for name in workers:
             log = state / f"{name}.log"
             self._await(name, lambda log=log: b" ready." in log.read_bytes())
+
+    def _register_plugin(self) -> dict[str, str]:
+        """As an editable install would, but for this stack alone. Returns its environment."""
+        project = tomllib.loads((PLUGIN / "pyproject.toml").read_text())["project"]
+        (record := self.state / "plugins/girder_nephroloop.dist-info").mkdir(0o700, True, True)
+        (record / "METADATA").write_text(
+            f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {project['version']}\n"
+        )
+        ((name, target),) = project["entry-points"]["girder.plugin"].items()
+        (record / "entry_points.txt").write_text(f"[girder.plugin]\n{name} = {target}\n")
+        return {"PYTHONPATH": os.pathsep.join(map(str, (record.parent, PLUGIN.parent)))}
 
     def _spawn(self, environment: dict[str, str], name: str, *command: object) -> subprocess.Popen:
         with (self.state / f"{name}.log").open("wb") as log:
