@@ -1,13 +1,17 @@
 import json
 import pickle
 import zipfile
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from nephroloop.errors import ModelError, OptionError
 from nephroloop.models import runtime
-from nephroloop.models.card import ModelCard
+from nephroloop.models.card import LayerKind, ModelCard
 from nephroloop.models.model import STARTER_PATH, load_model
+from nephroloop.slides.box import Box
+from tests.helpers import STORED
 
 
 def test_the_starter_is_small_and_credits_what_it_learned_from():
@@ -29,12 +33,36 @@ def test_the_starter_saw_no_test_slide_and_none_that_it_may_not_learn_from(data)
         assert not set(record.training_slides) & set(record.validation_slides)
 
 
-def test_a_card_of_the_first_format_opens():
-    card = load_model().card.to_json() | {"format_version": 1}
-    for layer in card["layers"]:
-        del layer["gap_um"], layer["grain_um"], layer["within"], layer["by_default"]
-        del layer["training"]["trusted"], layer["training"]["appearances"]
-    assert ModelCard.from_json(json.loads(json.dumps(card))).layers[0].is_countable
+@pytest.mark.parametrize(
+    ("stored", "kind", "smoothing_um"),
+    [
+        ({"split_touching": True}, LayerKind.INSTANCES, 0),
+        ({"split_touching": False, "gap_um": 2.25}, LayerKind.TOUCHING_INSTANCES, 0),
+        ({"split_touching": False, "gap_um": 0, "grain_um": 16}, LayerKind.SEMANTIC_REGIONS, 16),
+    ],
+)
+def test_an_older_card_gets_the_rules_that_it_was_run_with(stored, kind, smoothing_um):
+    with zipfile.ZipFile(STORED / "format-1.nlmodel") as archive:
+        document = json.loads(archive.read("card.json"))
+    document["layers"][0] |= stored
+    card = ModelCard.from_json(document)
+    (layer,) = card.layers
+    assert (layer.kind, layer.smoothing_um, layer.odds) == (kind, smoothing_um, {})
+    assert [layer.thresholds.to_propose(index) for index in range(3)] == [0.75, 0.9, 0.9]
+    assert (layer.thresholds.suspected, layer.thresholds.majority) == (0.15, 0.6)
+    assert not layer.follows_tissue_edge
+    assert ModelCard.from_json(json.loads(json.dumps(card.to_json()))) == card
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu-float"])
+def test_the_cards_odds_calibrate_the_probabilities(device, biopsy_slide):
+    (layer,) = load_model(STORED / "format-2.nlmodel").layers
+    calibrated = replace(layer, card=replace(layer.card, odds={"glomerulus": 0.25}))
+    pixels = biopsy_slide.read(Box(0, 0, 512, 256), layer.card.um_per_px)
+    plain, got = (runtime.open_runtime(m, device, 1).predict(pixels) for m in (layer, calibrated))
+    expected = plain[0] * 0.25 / (1 - 0.75 * plain[0] / 255)
+    assert np.abs(plain[0] - expected).max() > 50
+    assert np.abs(got[0] - expected).max() < 3
 
 
 def flipped(content):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from nephroloop.annotations.geometry import ellipse, rasterise
-from nephroloop.models.card import LayerCard
+from nephroloop.models.card import LayerCard, LayerKind, Thresholds
 from nephroloop.segmentation.tiled_inference import TiledInference
 from nephroloop.segmentation.windows import plan_windows
 from nephroloop.segmentation.worker_pool import WorkerPool
@@ -20,9 +20,11 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.tissue import Tissue
 from tests.helpers import filled, slide_of
 
-CARD = LayerCard("Glomeruli", ("glomerulus", "sclerotic glomerulus"), 3, "", "", 1500, True)
-AREAS = replace(CARD, split_touching=False, grain_um=6)
-PACKED = replace(CARD, split_touching=False, gap_um=4.5, min_area_um2=100)
+CARD = LayerCard(
+    "Glomeruli", ("glomerulus", "sclerotic glomerulus"), 3, "", "", 1500, LayerKind.INSTANCES
+)
+REGIONS = replace(CARD, kind=LayerKind.SEMANTIC_REGIONS, smoothing_um=6)
+TOUCHING = replace(CARD, kind=LayerKind.TOUCHING_INSTANCES, gap_um=4.5, min_area_um2=100)
 TISSUE, NORMAL, SCLEROTIC = (200, 120, 200), (100, 120, 200), (200, 20, 200)
 
 
@@ -98,6 +100,28 @@ def test_a_rare_class_needs_more_certainty_than_the_first():
     assert counts == [1, 0]
 
 
+def test_the_card_sets_how_sure_each_class_must_be():
+    card = replace(CARD, thresholds=Thresholds(proposed=(0.9, 0.8)))
+    colours = (115, 120, 200), (200, 35, 200)
+    assert [len(find([disc(400, 400, 200)], colour=c, card=card)) for c in colours] == [0, 1]
+
+
+@pytest.mark.parametrize("percent", [30, 85])
+def test_an_unsure_object_that_touches_a_sure_one_is_a_likely_miss(percent):
+    unsure = disc(560, 400, 140)
+    (sure,), (miss,) = find_both([unsure], [disc(400, 400, 200)], colour=(200, 120 - percent, 200))
+    assert miss.group == "sclerotic glomerulus"
+    assert (miss.geometry ^ unsure).area < 0.15 * unsure.area
+    assert (miss.geometry & sure.geometry).area < 5
+
+
+def test_a_sure_objects_faint_rim_is_no_likely_miss():
+    objects, misses = find_both(
+        [disc(400, 400, 230)], [disc(400, 400, 200)], colour=(170, 120, 200)
+    )
+    assert (len(objects), misses) == (1, ())
+
+
 def test_a_long_oval_is_not_split():
     assert len(find([ellipse(400, 400, 330, 120, 0.5)])) == 1
 
@@ -131,7 +155,9 @@ def test_a_hole_is_kept_and_does_not_split_its_ring():
 
 
 @given(
-    arrays(bool, (14, 14)), st.sampled_from([0.2527, 1, 5]), st.sampled_from([CARD, AREAS, PACKED])
+    arrays(bool, (14, 14)),
+    st.sampled_from([0.2527, 1, 5]),
+    st.sampled_from([CARD, REGIONS, TOUCHING]),
 )
 def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px, card):
     class Fixed:
@@ -141,7 +167,7 @@ def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px,
     side = int(14 * 3 / um_per_px)
     slide = slide_of(filled(side, side), um_per_px)
     vars(slide)["tissue"] = Tissue(np.ones((3, 3), bool), None, 16, 255)
-    card = replace(card, min_area_um2=0, grain_um=0)
+    card = replace(card, min_area_um2=0, smoothing_um=0)
     with WorkerPool(1, 1) as pool:
         shapes = sum(TiledInference(slide, card, Fixed(), 2700, pool).find(), ())
     assert shapes or mask.sum() < 30
@@ -163,9 +189,9 @@ def test_windows_hold_all_tissue_exactly_once(coarse, window_um):
 
 
 @pytest.mark.parametrize("window_um", [100, 480, 2700])
-def test_areas_keep_each_pixels_class_and_have_no_seam(window_um):
+def test_regions_keep_each_pixels_class_and_have_no_seam(window_um):
     ring, bar = disc(450, 450, 600) - disc(450, 450, 200), shapely.box(0, 700, 900, 900)
-    first, second = find([ring], [bar], window_um=window_um, card=AREAS)
+    first, second = find([ring], [bar], window_um=window_um, card=REGIONS)
     assert (first.group, second.group) == CARD.classes
     assert (first.geometry ^ (ring - bar)).area < 0.03 * ring.area
     assert (first.geometry & second.geometry).area < 10
@@ -173,11 +199,11 @@ def test_areas_keep_each_pixels_class_and_have_no_seam(window_um):
 
 
 @pytest.mark.parametrize("window_um", [100, 480, 2700])
-def test_packed_things_are_grown_back_with_one_class_each_across_windows(window_um):
+def test_touching_instances_are_grown_back_with_one_class_each_across_windows(window_um):
     cells = [shapely.box(x, y, x + 90, y + 60) for x in range(60, 780, 90) for y in (420, 480)]
     cores = [cell.buffer(-4.5) for cell in cells]
     speck = disc(*cells[0].centroid.coords[0], 25)
-    shapes = find(cores[:-1], [cores[-1], speck], window_um=window_um, card=PACKED)
+    shapes = find(cores[:-1], [cores[-1], speck], window_um=window_um, card=TOUCHING)
     assert sorted(shape.group for shape in shapes) == [CARD.classes[0]] * 15 + [CARD.classes[1]]
     for cell in cells:
         assert max((cell & s.geometry).area / (cell | s.geometry).area for s in shapes) > 0.85

@@ -116,7 +116,7 @@ def _compare_slide(
     tissue = tissue_outline(slide)
     by_name: dict[str, _Result] = {}
     for card in (card for card in cards if card.name in truths):
-        truth = truths[card.name].within(tissue) if card.grain_um else truths[card.name]
+        truth = truths[card.name].within(tissue) if card.smoothing_um else truths[card.name]
         measure = partial(compare, truth=truth, tissue=tissue, um_per_px=slide.um_per_px)
         results = {card.name: measure(found[card.name].objects, classes=card.classes)}
         if card.name == COMPONENTS and any(layer.name == GLOMERULI for layer in labelled):

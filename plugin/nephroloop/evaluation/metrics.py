@@ -132,16 +132,21 @@ def _figures(
 ) -> dict[str, float | None]:
     spread = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
     return {
-        "dice": _ratio(2 * tp, 2 * tp + fp + fn),
+        "dice": dice(tp, fp + fn),
         "iou": _ratio(tp, tp + fp + fn),
         "mcc": _ratio(tp * tn - fp * fn, spread),
         "sensitivity": _ratio(tp, tp + fn),
         "specificity": _ratio(tn, tn + fp),
-        "object_f1": _ratio(2 * matched, 2 * matched + false + missed),
+        "object_f1": dice(matched, false + missed),
         "objects_matched": matched,
         "objects_false": false,
         "objects_missed": missed,
     }
+
+
+def dice(overlap: float, wrong: float) -> float | None:
+    """From what is shared, and what is false or missed. Of counts, it is the F1 score."""
+    return _ratio(2 * overlap, 2 * overlap + wrong)
 
 
 def _ratio(numerator: float, denominator: float) -> float | None:

@@ -33,13 +33,13 @@ class QueueEntry:
 
 
 def review_queue(layers: Iterable[Layer]) -> list[QueueEntry]:
-    """One slide's unreviewed objects and likely misses, the most doubtful first."""
+    """One slide's unreviewed objects and likely misses, the most uncertain first."""
     entries = [entry for layer in layers for entry in _entries(layer)]
     return sorted(entries, key=lambda entry: -entry.score)
 
 
 def region_queue(layers: Iterable[Layer]) -> list[QueueEntry]:
-    """The squares that hold the most doubt. Reviewing one whole also teaches what is background."""
+    """The squares that hold the most uncertainty. Reviewing one also labels its background."""
     regions = []
     for layer in layers:
         inside = defaultdict(list)
@@ -85,9 +85,11 @@ def _entries(layer: Layer) -> list[QueueEntry]:
         outline, confidence = shape.geometry, shape.confidence
         if confidence is None or points.intersects(outline) or regions.intersects(outline.centroid):
             continue
-        sureness = "its kind is undecided" if shape.undecided else f"{confidence:.0%} sure"
+        certainty = "its kind is undecided" if shape.undecided else f"{confidence:.0%} sure"
         score = 1 if shape.undecided else 1 - confidence
-        entries.append(QueueEntry("object", layer.name, shape, score, f"{shape.group}, {sureness}"))
+        entries.append(
+            QueueEntry("object", layer.name, shape, score, f"{shape.group}, {certainty}")
+        )
     rejected = layer.history.rejected if layer.history else ()
     closed = [shape.geometry for shape in (*marks, *rejected)]
     for miss in yield_to_corrections(layer.likely_misses, layer.origin, layer.objects, closed):

@@ -1,11 +1,13 @@
 """The card: all that is known about a model, apart from its weights."""
 
+import math
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,39 @@ class TrainingRecord:
     device: str = ""
 
 
+class LayerKind(StrEnum):
+    """What a layer's shapes are, which decides how probabilities become outlines."""
+
+    INSTANCES = "instances"
+    """Compact objects that seldom touch, such as glomeruli."""
+    TOUCHING_INSTANCES = "touching instances"
+    """Objects that lie side by side, such as tubules."""
+    SEMANTIC_REGIONS = "semantic regions"
+    """Tissue of a class, such as fibrosis, which is measured and not counted."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Which instances are proposed, and as what class."""
+
+    suspected: float = 0.15
+    """A place over this probability that is not proposed is listed as a likely miss."""
+    proposed: tuple[float, ...] = (0.75,)
+    """An instance is proposed if its mean probability of being any class reaches this. There is
+    one value for each of the layer's first classes, and the vote picks which one applies."""
+    proposed_for_later_classes: float = 0.9
+    """For the remaining classes. They are rare, so balanced sampling inflates their probability."""
+    majority: float = 0.6
+    """The share of an instance's pixels that a class must exceed to win the vote."""
+
+    def to_propose(self, class_index: int) -> float:
+        is_listed = class_index < len(self.proposed)
+        return self.proposed[class_index] if is_listed else self.proposed_for_later_classes
+
+
 @dataclass(frozen=True)
 class LayerCard:
-    """One layer's network, and the rules that turn its output into objects."""
+    """One layer's network, and the rules that turn its output into shapes."""
 
     name: str
     classes: tuple[str, ...]
@@ -46,12 +78,21 @@ class LayerCard:
     architecture: str
     encoder: str
     min_area_um2: float = 0
-    split_touching: bool = False
-    """Its objects are round things that seldom touch, such as glomeruli."""
+    """Smaller shapes are dropped, and smaller holes are filled."""
+    kind: LayerKind = LayerKind.SEMANTIC_REGIONS
     gap_um: float = 0
-    """Over 0, they are packed things, such as tubules. The network sees each shrunk by this."""
-    grain_um: float = 0
-    """With neither, they are areas, such as fibrosis. Their outlines have no finer detail."""
+    """For touching instances: the network predicts each one shrunk by this, so that they part."""
+    smoothing_um: float = 0
+    """For semantic regions: their outlines have no detail finer than this."""
+    follows_tissue_edge: bool = True
+    """For smoothed regions: glass has no say in the smoothing, so they end at the tissue's edge.
+    False in formats 1 and 2, whose regions are smoothed on a coarse grid and then extended."""
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    odds: dict[str, float] = field(default_factory=dict)
+    """Calibration: a factor on a class's odds against background. Formats 1 and 2 have theirs in
+    the weights."""
+    unassessable_stains: tuple[str, ...] = ()
+    """The stains in which the layer is too unreliable to give a figure until it is reviewed."""
     within: tuple[str, ...] = ()
     """The classes of another layer that this one lies in."""
     by_default: bool = True
@@ -60,7 +101,12 @@ class LayerCard:
 
     @property
     def is_countable(self) -> bool:
-        return self.split_touching or self.gap_um > 0
+        return self.kind != LayerKind.SEMANTIC_REGIONS
+
+    @property
+    def log_odds(self) -> list[float]:
+        """What calibration adds to the logits of background and of each class."""
+        return [0.0, *(math.log(self.odds.get(name, 1)) for name in self.classes)]
 
     @property
     def smallest_window_px(self) -> int:
@@ -93,13 +139,36 @@ class ModelCard:
     @classmethod
     def from_json(cls, card: dict[str, Any]) -> "ModelCard":
         """Raises ValueError unless every field has its type, and a value that can be run."""
+        if card["format_version"] < 3:
+            layers = [_from_format_2(layer) for layer in card["layers"]]
+            card = card | {"layers": layers, "format_version": FORMAT_VERSION}
         own = msgspec.convert(card, cls)
         for layer in own.layers:
-            if not (
-                layer.classes
-                and 0.1 <= layer.um_per_px <= 32
-                and all(0 <= um <= 100 for um in (layer.gap_um, layer.grain_um))
-                and all(len(figures) == 4 for figures in layer.training.appearances)
-            ):
+            if not _can_run(layer):
                 raise ValueError(f"its layer {layer.name} cannot be run")
         return own
+
+
+def _from_format_2(layer: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 implied the kind, and had their thresholds in the code."""
+    kind = LayerKind.INSTANCES if layer.get("split_touching") else LayerKind.SEMANTIC_REGIONS
+    return layer | {
+        "kind": LayerKind.TOUCHING_INSTANCES if layer.get("gap_um") else kind,
+        "smoothing_um": layer.get("grain_um", 0),
+        "follows_tissue_edge": False,
+        "thresholds": asdict(Thresholds(0.15, (0.75,), 0.9, 0.6)),
+    }
+
+
+def _can_run(layer: LayerCard) -> bool:
+    limits = layer.thresholds
+    shares = *limits.proposed, limits.proposed_for_later_classes, limits.majority
+    return (
+        bool(layer.classes)
+        and 0.1 <= layer.um_per_px <= 32
+        and all(0 <= um <= 100 for um in (layer.gap_um, layer.smoothing_um))
+        and 0.01 <= limits.suspected <= 0.5
+        and all(0 <= share <= 1 for share in shares)
+        and all(1e-3 <= factor <= 1e3 for factor in layer.odds.values())
+        and all(len(figures) == 4 for figures in layer.training.appearances)
+    )

@@ -1,6 +1,7 @@
 """Compile a network to int8 for the CPU."""
 
 import contextlib
+import copy
 import io
 import logging
 import tempfile
@@ -24,7 +25,10 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
     import nncf  # Only after models.openvino has turned their telemetry off.
 
     logging.getLogger("nncf").setLevel(logging.ERROR)
-    predictor = Predictor(network).cpu().float().eval()
+    # The runtime applies the card's odds, so that they can change without compiling again.
+    uncalibrated = copy.deepcopy(network)
+    uncalibrated.log_odds = None
+    predictor = Predictor(uncalibrated).cpu().float().eval()
     example = torch.zeros(1, 256, 256, 3, dtype=torch.uint8)
     # NNCF 3 draws progress bars on standard output.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

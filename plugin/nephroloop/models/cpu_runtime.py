@@ -33,6 +33,7 @@ class CpuRuntime:
                 "has a compiled form that OpenVINO cannot load. Upgrade OpenVINO, or use "
                 "--device cpu-float.",
             ) from error
+        self._log_odds = np.array(layer.card.log_odds, np.float32)[:, None, None]
         self._idle: queue.LifoQueue = queue.LifoQueue()
         for _ in range(threads):
             self._idle.put(compiled.create_infer_request())
@@ -45,7 +46,7 @@ class CpuRuntime:
             logits = request.infer(pixels[None], share_inputs=True)[0][0]
         finally:
             self._idle.put(request)
-        return _probabilities(logits, pixels.shape[1], pixels.shape[0])
+        return _probabilities(logits + self._log_odds, pixels.shape[1], pixels.shape[0])
 
 
 def _up_to_logits(graph: openvino.Model) -> openvino.Model:
@@ -61,8 +62,8 @@ def _up_to_logits(graph: openvino.Model) -> openvino.Model:
 
 def _probabilities(logits: np.ndarray, width: int, height: int) -> np.ndarray:
     """From float32 (1 + classes, rows, columns) of any resolution, as `Predictor` gives them."""
-    leads = (logits[1:] - logits[0]).clip(-80, 80)  # Beyond that, float32 overflows.
-    odds = [cv2.exp(own := cv2.resize(lead, (width, height)), own) for lead in leads]
+    log_odds = (logits[1:] - logits[0]).clip(-80, 80)  # Beyond that, float32 overflows.
+    odds = [cv2.exp(own := cv2.resize(plane, (width, height)), own) for plane in log_odds]
     total = odds[0] + 1
     for own in odds[1:]:
         total += own

@@ -19,6 +19,7 @@ class Network(nn.Module):
 
     mean: Tensor
     deviation: Tensor
+    log_odds: Tensor | None
 
     def __init__(self, card: LayerCard, pretrained: bool = False) -> None:
         super().__init__()
@@ -26,9 +27,12 @@ class Network(nn.Module):
         imagenet = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
         self.register_buffer("mean", imagenet[0], persistent=False)
         self.register_buffer("deviation", imagenet[1], persistent=False)
+        log_odds = torch.tensor(card.log_odds)[:, None, None] if card.odds else None
+        self.register_buffer("log_odds", log_odds, persistent=False)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        return self.body((rgb - self.mean) / self.deviation)
+        logits = self.body((rgb - self.mean) / self.deviation)
+        return logits if self.log_odds is None else logits + self.log_odds
 
     @classmethod
     def load(cls, layer: LayerModel) -> "Network":
@@ -36,8 +40,8 @@ class Network(nn.Module):
         load_weights(network, layer.weights, f"The model's {layer.card.name} layer")
         return network.eval()
 
-    def hold_first_stage(self) -> None:
-        """Leave a ResNet's edge and texture filters alone. It learns more from few labels then."""
+    def freeze_stem(self) -> None:
+        """Freeze a ResNet's edge and texture filters, which few labels would only make worse."""
         for name, parameter in self.body.get_submodule("encoder").named_parameters():
             parameter.requires_grad_(not name.startswith(_FIRST_STAGE))
 
@@ -95,7 +99,7 @@ def _build(card: LayerCard, pretrained: bool) -> nn.Module:
 def _lite_unet(common: dict, is_fine: bool) -> nn.Module:
     """A U-Net whose decoder stops at a quarter of the resolution, where most of its cost begins.
 
-    The fine one gives four answers for each of those cells, which is enough to part tubules.
+    The fine one predicts four pixels for each of those, which is enough to separate tubules.
     """
     channels, parts = (64, 32), 2 if is_fine else 1
     unet = smp.Unet(encoder_depth=4, decoder_channels=(*channels, 1, 1), **common)

@@ -8,11 +8,6 @@ import numpy as np
 from nephroloop.errors import OptionError
 from nephroloop.models.model import LayerModel
 
-STRIDE_PX = 32
-"""Windows start and end on multiples of this, so that every network sees one grid."""
-CONTEXT_PX = 2 * STRIDE_PX
-"""How far beyond the pixels that it answers for a network is shown."""
-
 
 class Runtime(Protocol):
     def predict(self, pixels: np.ndarray) -> np.ndarray:

@@ -2,28 +2,23 @@
 
 import logging
 import math
-import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 
 from nephroloop.errors import DeviceMemoryError
+from nephroloop.models.memory import unless_out_of_memory
 from nephroloop.models.model import LayerModel
 from nephroloop.models.network import Network, Predictor
-from nephroloop.models.runtime import CONTEXT_PX, STRIDE_PX
+from nephroloop.models.tiling import CONTEXT_PX, STRIDE_PX
 
 logger = logging.getLogger(__name__)
 
 # torch keeps cuDNN's plans for each thread apart, so one lasting thread gives the device its work.
 _LAUNCHER = ThreadPoolExecutor(1)
 _SMALLEST_PX = 4 * CONTEXT_PX
-
-
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """CUDA's context, cuBLAS and cuDNN take memory too, and torch gives their failures no class."""
-    is_theirs = re.search("out of memory|ALLOC(ATION)?_FAILED", str(error))
-    return isinstance(error, torch.OutOfMemoryError) or bool(is_theirs)
 
 
 class TorchRuntime:
@@ -35,13 +30,10 @@ class TorchRuntime:
     def __init__(self, layer: LayerModel, device: str, threads: int) -> None:
         self._device, self._on_gpu = device, device == "cuda"
         self._too_large_px = math.inf
-        try:
-            self._predictor = Predictor(Network.load(layer)).eval().to(device)
-            self._predictor.to(memory_format=torch.channels_last)
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise DeviceMemoryError from error
-            raise
+        predictor = Predictor(Network.load(layer)).eval().to(memory_format=torch.channels_last)
+        if unless_out_of_memory(lambda: predictor.to(device)) is None:
+            raise DeviceMemoryError
+        self._predictor = predictor
         if not self._on_gpu:
             _LAUNCHER.submit(torch.set_num_threads, threads)
 
@@ -61,25 +53,18 @@ class TorchRuntime:
         batch = batch.pin_memory() if self._on_gpu else batch
         # Without `blocking`, each waiting thread would spin on a core.
         arrived = torch.cuda.Event(blocking=True) if self._on_gpu else None
-        if (answer := _LAUNCHER.submit(self._launch, batch, arrived).result()) is None:
+        launch = partial(self._launch, batch, arrived)
+        if (answer := _LAUNCHER.submit(unless_out_of_memory, launch).result()) is None:
             return None
         if arrived:
             arrived.synchronize()
         return answer[0].numpy()
 
-    def _launch(self, batch: torch.Tensor, arrived: torch.cuda.Event | None) -> torch.Tensor | None:
-        """On a GPU this only queues the work, and the answer is there once `arrived` has passed.
-
-        Running out of memory gives None: a traceback would hold that memory for the next window.
-        """
-        try:
-            with torch.inference_mode(), torch.autocast(self._device, torch.float16, self._on_gpu):
-                answer = self._predictor(batch.to(self._device, non_blocking=True))
-                answer = answer.to("cpu", non_blocking=True)
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                return None
-            raise
+    def _launch(self, batch: torch.Tensor, arrived: torch.cuda.Event | None) -> torch.Tensor:
+        """On a GPU this only queues the work, and the result is there once `arrived` has passed."""
+        with torch.inference_mode(), torch.autocast(self._device, torch.float16, self._on_gpu):
+            answer = self._predictor(batch.to(self._device, non_blocking=True))
+            answer = answer.to("cpu", non_blocking=True)
         if arrived:
             arrived.record()
         return answer

@@ -10,8 +10,6 @@ import shapely
 
 from nephroloop.slides.box import Box
 
-# Blobs reach down to this probability, so that those too faint to propose are seen as well.
-SUSPECTED = 0.15
 _RIM_PX = 2
 
 
@@ -22,12 +20,12 @@ class Blob:
     probabilities: np.ndarray
     """uint8 (classes, height, width), and zero on other blobs."""
 
-    def laid_in(self, box: Box) -> np.ndarray:
+    def placed_in(self, box: Box) -> np.ndarray:
         """Its probabilities in another box, with zeros around them."""
-        laid = np.zeros((len(self.probabilities), box.height, box.width), np.uint8)
+        placed = np.zeros((len(self.probabilities), box.height, box.width), np.uint8)
         if not (shared := self.box.clipped(box)).is_empty:
-            laid[:, *shared.within(box)] = self.probabilities[:, *shared.within(self.box)]
-        return laid
+            placed[:, *shared.within(box)] = self.probabilities[:, *shared.within(self.box)]
+        return placed
 
     def touches_edge_of(self, core: Box) -> bool:
         return self.box.clipped(core.grown(-1)) != self.box
@@ -38,8 +36,8 @@ def foreground(probabilities: np.ndarray) -> np.ndarray:
     return probabilities.sum(0, dtype=np.float32) / 255
 
 
-def find_blobs(probabilities: np.ndarray, box: Box, threshold: float = SUSPECTED) -> Iterator[Blob]:
-    """The blobs in the probabilities (classes, height, width) of `box`."""
+def find_blobs(probabilities: np.ndarray, box: Box, threshold: float) -> Iterator[Blob]:
+    """The connected parts over `threshold` of the probabilities (classes, height, width)."""
     mask = probabilities.sum(0, dtype=np.uint16) > int(255 * threshold)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
     for label, (x, y, width, height, _) in enumerate(statistics[1:].tolist(), 1):
@@ -49,7 +47,7 @@ def find_blobs(probabilities: np.ndarray, box: Box, threshold: float = SUSPECTED
         yield Blob(own, probabilities[:, rows, columns] * ((near == label) | (near == 0)))
 
 
-def join_blobs(parts: Sequence[Blob], threshold: float = SUSPECTED) -> Iterator[Blob]:
+def join_blobs(parts: Sequence[Blob], threshold: float) -> Iterator[Blob]:
     """Whole blobs, from those that lay on the edges of windows."""
     outlines = np.array([shapely.box(*part.box.grown(1)) for part in parts], object)
     clusters = [[part] for part in parts]
@@ -63,12 +61,14 @@ def join_blobs(parts: Sequence[Blob], threshold: float = SUSPECTED) -> Iterator[
     for cluster in filter(None, clusters):
         edges = np.array([part.box for part in cluster])
         box = Box(*edges[:, :2].min(0).tolist(), *edges[:, 2:].max(0).tolist()).grown(1)
-        yield from find_blobs(reduce(np.maximum, (p.laid_in(box) for p in cluster)), box, threshold)
+        yield from find_blobs(
+            reduce(np.maximum, (p.placed_in(box) for p in cluster)), box, threshold
+        )
 
 
 def _meet(first: Blob, second: Blob, threshold: float) -> bool:
     shared = first.box.grown(1).clipped(second.box.grown(1))
     if shared.is_empty:
         return False
-    own, other = (foreground(blob.laid_in(shared)) > threshold for blob in (first, second))
+    own, other = (foreground(blob.placed_in(shared)) > threshold for blob in (first, second))
     return bool(cv2.dilate(own.view(np.uint8), np.ones((3, 3), np.uint8))[other].any())

@@ -1,66 +1,80 @@
-"""From a blob to shapes, by the rules of Ginley et al. 2021: split, drop the small, then vote."""
+"""Instances, such as glomeruli, by the rules of Ginley et al. 2021: split, drop the small, vote."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import shapely
+from shapely import Geometry
 
-from nephroloop.annotations.geometry import rounded, scaled, trace
-from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.geometry import rounded, scaled, solid, trace
+from nephroloop.annotations.layer import Shape, union_of
 from nephroloop.models.card import LayerCard
-from nephroloop.segmentation.blobs import SUSPECTED, Blob, find_blobs, foreground
+from nephroloop.segmentation.blobs import Blob, find_blobs, foreground
 from nephroloop.segmentation.outlines import tidy
 from nephroloop.segmentation.splitting import split_touching
+from nephroloop.segmentation.voting import vote
 from nephroloop.slides.slide import Slide
 
-MAJORITY = 0.6
-# A thing whose mean probability is lower is more often false than true, and goes to the queue.
-# The classes after the first are the rare ones, whose probability training has inflated.
-_LEAST_SURE, _LEAST_SURE_IF_RARE = 0.75, 0.9
 _TOLERANCE_WORKING_PX = 0.45
 
 
 def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
-    """The objects in a blob or, if it has none, the blob as a likely miss."""
-    cores = find_blobs(blob.probabilities, blob.box, 0.5)
-    objects = [shape for core in cores for shape in shapes_in(core, card, slide, only_sure=True)]
-    misses = [] if objects else shapes_in(blob, card, slide, SUSPECTED)
+    """The objects that are proposed in a blob, and the rest of it as likely misses."""
+    objects, whole = [], shapely.box(0, 0, slide.width, slide.height)
+    proposed = np.zeros(blob.probabilities.shape[1:], bool)
+    for core in find_blobs(blob.probabilities, blob.box, 0.5):
+        for shape, part in _instances(core, card, slide, whole):
+            objects.append(shape)
+            proposed[core.box.within(blob.box)] |= part
+    rest = _beside(proposed, blob, card) if objects else [blob]
+    free = solid(whole - union_of(objects)) if objects and rest else whole
+    misses = (shape for own in rest for shape, _ in _instances(own, card, slide, free, True))
     return objects, [replace(miss, undecided=False) for miss in misses]
 
 
-def shapes_in(
-    blob: Blob, card: LayerCard, slide: Slide, threshold: float = 0.5, only_sure: bool = False
-) -> list[Shape]:
-    step = card.um_per_px / slide.um_per_px
+def _instances(
+    blob: Blob, card: LayerCard, slide: Slide, free: Geometry, are_misses: bool = False
+) -> Iterator[tuple[Shape, np.ndarray]]:
+    """Each shape within `free`, with its bool mask in the blob's box."""
+    step, thresholds = card.um_per_px / slide.um_per_px, card.thresholds
     floor_px2 = card.min_area_um2 / slide.um_per_px**2
-    field = np.minimum(foreground(blob.probabilities) * 0.5 / threshold, 1)
+    level = thresholds.suspected if are_misses else 0.5
+    field = np.minimum(foreground(blob.probabilities) * 0.5 / level, 1)
     mask = field > 0.5
     if mask.sum() * step**2 < floor_px2 / 2:
-        return []
-    smallest_radius_px = math.sqrt(card.min_area_um2 / math.pi) / card.um_per_px
-    shapes = []
-    free = shapely.box(0, 0, slide.width, slide.height)
-    for part in split_touching(mask, smallest_radius_px):
-        group, confidence, undecided = _vote(blob.probabilities[:, part], card.classes)
-        least = _LEAST_SURE if group == card.classes[0] else _LEAST_SURE_IF_RARE
-        if only_sure and field[part].mean() < least:
+        return
+    for part in split_touching(mask, _smallest_radius_px(card)):
+        pixels = blob.probabilities[:, part]
+        votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, thresholds.majority)
+        index, confidence, undecided = (column.item() for column in votes)
+        group = card.classes[index]
+        if not are_misses and field[part].mean() < thresholds.to_propose(index):
             continue
         for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
             outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, floor_px2)
             for polygon in rounded(outline & free):
                 if polygon.area >= floor_px2:
                     area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                    shapes.append(
-                        Shape(polygon, group, area_um2, confidence, undecided, by_model=True)
+                    yield (
+                        Shape(polygon, group, area_um2, confidence, undecided, by_model=True),
+                        part,
                     )
                     free -= polygon
-    return shapes
 
 
-def _vote(probabilities: np.ndarray, classes: tuple[str, ...]) -> tuple[str, float, bool]:
-    """An object is of a class when over 60% of its pixels (classes, count) are."""
-    shares = np.bincount(probabilities.argmax(0), minlength=len(classes)) / probabilities.shape[1]
-    undecided = bool(shares.max() <= MAJORITY)
-    winner = 0 if undecided else int(shares.argmax())
-    return classes[winner], round(float(probabilities[winner].mean()) / 255, 3), undecided
+def _beside(proposed: np.ndarray, blob: Blob, card: LayerCard) -> list[Blob]:
+    """What is left of a blob and is thick enough to be an object, unlike an object's faint rim."""
+    suspected, radius = card.thresholds.suspected, max(2, 0.8 * _smallest_radius_px(card))
+    rest = (foreground(blob.probabilities) > suspected) & ~proposed
+    centres = cv2.distanceTransform(np.pad(rest, 1).view(np.uint8), cv2.DIST_L2, 3) > radius
+    if not centres.any():
+        return []
+    near = cv2.distanceTransform((~centres).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    return list(find_blobs(blob.probabilities * (rest & (near <= radius + 1)), blob.box, suspected))
+
+
+def _smallest_radius_px(card: LayerCard) -> float:
+    return math.sqrt(card.min_area_um2 / math.pi) / card.um_per_px

@@ -102,7 +102,7 @@ class Segmenter:
         with WorkerPool(len(cards), self.options.thread_count) as pool:
             for card in cards:
                 work = partial(propose, card, found.get(_host_of(card)))
-                found[card.name] = pool.lead(card.name, work)
+                found[card.name] = pool.start_layer(card.name, work)
             pool.finish(progress)
         return [found[card.name].result()[0] for card in self.cards]
 

@@ -1,4 +1,4 @@
-"""Areas, such as fibrosis or a tuft: each pixel has its own class, and nothing is voted on."""
+"""Semantic regions, such as fibrosis or a tuft: each pixel has its own class, with no vote."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from nephroloop.slides.slide import Slide
 
 _TOLERANCE_CELLS = 0.45
 _SAMPLE_CELLS = 2
-_EDGE_GRAINS = 1.25
+_EDGE_REACH = 1.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Piece:
     """(count, 3): x, y and the class's probability, on a grid inside the outline."""
 
 
-def read_areas(probabilities: np.ndarray, window: Window, card: LayerCard) -> list[Piece]:
+def read_regions(probabilities: np.ndarray, window: Window, card: LayerCard) -> list[Piece]:
     """A piece for each class, from the probabilities (classes, height, width) of the view."""
     cell = _cell_px(card)
     fields = np.stack([_smoothed(plane, cell) for plane in probabilities * window.shown])
@@ -37,16 +37,16 @@ def read_areas(probabilities: np.ndarray, window: Window, card: LayerCard) -> li
     corner = np.array(window.view[:2]) / cell
     pieces = []
     for index, field in enumerate(fields[:-1]):
-        lead = field - np.delete(fields, index, 0).max(0)
-        outline = scaled(shapely.MultiPolygon(trace(0.5 + lead / 2, *corner)), cell)
-        rows, columns = (n * _SAMPLE_CELLS for n in np.nonzero(_sparse(lead) > 0))
+        margin = field - np.delete(fields, index, 0).max(0)
+        outline = scaled(shapely.MultiPolygon(trace(0.5 + margin / 2, *corner)), cell)
+        rows, columns = (n * _SAMPLE_CELLS for n in np.nonzero(_sparse(margin) > 0))
         places = (np.column_stack([columns, rows]) + corner + 0.5) * cell
         own = solid(solid(outline) & shapely.box(*window.core))
         pieces.append(Piece(own, np.column_stack([places, field[rows, columns]])))
     return pieces
 
 
-def join_areas(
+def join_regions(
     windows: Sequence[Sequence[Piece]], card: LayerCard, slide: Slide, scope: Geometry
 ) -> list[Shape]:
     """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap."""
@@ -54,8 +54,8 @@ def join_areas(
     # A small picture that two classes share must not be left with neither.
     floor_px2 = min(card.min_area_um2 / slide.um_per_px**2, scope.area / 20)
     tolerance = _TOLERANCE_CELLS * _cell_px(card) * step
-    # Smoothing wears an area away at the tissue's edge, so one that comes near it is run out to it.
-    reach = _EDGE_GRAINS * card.grain_um / slide.um_per_px
+    # Smoothing erodes a region at the tissue's edge, so one that comes near it is run out to it.
+    reach = _EDGE_REACH * card.smoothing_um / slide.um_per_px
     inland = scope.buffer(-reach, quad_segs=2) if reach else scope
     shapes = []
     for group, pieces in zip(card.classes, zip(*windows, strict=True), strict=False):
@@ -79,7 +79,7 @@ def join_areas(
 
 def _cell_px(card: LayerCard) -> int:
     """A power of two, so that every window's cells lie on one grid."""
-    return 2 ** int(np.clip(np.log2(max(1, card.grain_um / card.um_per_px)).round(), 0, 5))
+    return 2 ** int(np.clip(np.log2(max(1, card.smoothing_um / card.um_per_px)).round(), 0, 5))
 
 
 def _smoothed(plane: np.ndarray, cell: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Split round objects that touch, at the neck between them."""
+"""Split instances that touch, at the neck between them."""
 
 import cv2
 import numpy as np
@@ -8,10 +8,10 @@ _NECK = 0.75
 
 
 def split_touching(mask: np.ndarray, smallest_radius_px: float) -> list[np.ndarray]:
-    """Divide a connected bool (height, width) mask into one mask for each round body.
+    """Divide a connected bool (height, width) mask into one mask for each instance.
 
     This is a watershed on the distance from the edge, seeded only by its prominent peaks: the mask
-    is worn down until it falls apart, and each pixel goes to the nearest remnant.
+    is eroded until it falls apart, and each pixel goes to the nearest remnant.
     """
     solid = np.pad(mask, 1).astype(np.uint8)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -11,11 +11,11 @@ from shapely import Geometry
 from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Shape
 from nephroloop.errors import SlideError
-from nephroloop.models.card import LayerCard
+from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.runtime import Runtime
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
 from nephroloop.segmentation.instances import read_blob
-from nephroloop.segmentation.semantic_regions import join_areas, read_areas
+from nephroloop.segmentation.semantic_regions import join_regions, read_regions
 from nephroloop.segmentation.touching_instances import join_touching, read_touching
 from nephroloop.segmentation.windows import Window, plan_windows, window_around
 from nephroloop.segmentation.worker_pool import WorkerPool
@@ -52,20 +52,21 @@ class TiledInference:
             )
 
     def find(self, scope: Geometry | None = None, likely: Geometry | None = None) -> Found:
-        """Things whose centre is in `scope`, or areas cut to it. Only `likely` is looked at."""
+        """Instances whose centre is in `scope`, or regions cut to it, looking only in `likely`."""
         slide, card = self.slide, self.card
         looked_at = scope
-        if scope is not None and card.split_touching:
+        if scope is not None and card.kind == LayerKind.INSTANCES:
             looked_at = scope.buffer(_OVERHANG_UM / slide.um_per_px)
         if likely is not None:
             looked_at = likely if looked_at is None else solid(looked_at & likely)
         windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at)
         if not card.is_countable:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 2)
-            pieces = self._each(windows, lambda p, window: read_areas(p, window, card))
+            pieces = self._each(windows, lambda p, window: read_regions(p, window, card))
             limit = tissue if scope is None else solid(tissue & scope)
-            return _in_order(join_areas(pieces, card, slide, limit)), ()
-        objects, misses = self._packed(windows) if card.gap_um else self._round(windows)
+            return _in_order(join_regions(pieces, card, slide, limit)), ()
+        read = self._instances if card.kind == LayerKind.INSTANCES else self._touching_instances
+        objects, misses = read(windows)
         return _in_order(objects, scope), _in_order(misses, scope)
 
     def find_inside(self, hosts: Sequence[Geometry]) -> Found:
@@ -74,23 +75,25 @@ class TiledInference:
         crops = {window_around(slide, host, card.um_per_px, _MARGIN_UM): host for host in hosts}
 
         def read(probabilities: np.ndarray, crop: Window) -> list[Shape]:
-            return join_areas([read_areas(probabilities, crop, card)], card, slide, crops[crop])
+            return join_regions([read_regions(probabilities, crop, card)], card, slide, crops[crop])
 
         return _in_order([s for shapes in self._each(list(crops), read) for s in shapes]), ()
 
-    def _round(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
+    def _instances(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
+        suspected = self.card.thresholds.suspected
+
         def read(probabilities: np.ndarray, window: Window) -> tuple[list, list[Blob]]:
-            blobs = list(find_blobs(window.own(probabilities), window.core))
+            blobs = list(find_blobs(window.own(probabilities), window.core, suspected))
             cut = [blob for blob in blobs if blob.touches_edge_of(window.core)]
             return [read_blob(b, self.card, self.slide) for b in blobs if b not in cut], cut
 
         results = self._each(windows, read)
-        joined = join_blobs([blob for _, cut in results for blob in cut])
+        joined = join_blobs([blob for _, cut in results for blob in cut], suspected)
         found = [pair for whole, _ in results for pair in whole]
         found += [read_blob(blob, self.card, self.slide) for blob in joined]
         return [s for objects, _ in found for s in objects], [s for _, m in found for s in m]
 
-    def _packed(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
+    def _touching_instances(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
         results = self._each(windows, lambda p, w: read_touching(p, w, self.card, self.slide))
         joined = join_touching([blob for _, cut in results for blob in cut], self.card, self.slide)
         return [shape for whole, _ in results for shape in whole] + joined, []

@@ -1,4 +1,4 @@
-"""Packed things, such as tubules. The network finds their cores, which are grown back to touch.
+"""Touching instances, such as tubules. The network finds their cores, which are then regrown.
 
 A slide has tens of thousands, so all of a window's are handled at once.
 """
@@ -12,7 +12,7 @@ import shapely
 from nephroloop.annotations.layer import Shape
 from nephroloop.models.card import LayerCard
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
-from nephroloop.segmentation.instances import MAJORITY
+from nephroloop.segmentation.voting import vote
 from nephroloop.segmentation.windows import Window
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
@@ -61,17 +61,10 @@ def _shapes(
     labels = _nearest_seed(core, _over(probabilities, _SEED))
     count = labels.max() + 1
     inside = np.flatnonzero(core)
-    owners, values = (
-        labels.ravel()[inside],
-        probabilities.reshape(len(probabilities), -1)[:, inside],
+    values = probabilities.reshape(len(probabilities), -1)[:, inside]
+    kinds, confidences, undecided = vote(
+        values, labels.ravel()[inside], count, card.thresholds.majority
     )
-    votes = np.bincount(owners * len(values) + values.argmax(0), minlength=count * len(values))
-    votes = votes.reshape(count, -1)
-    sizes = votes.sum(1).clip(min=1)
-    sums = np.stack([np.bincount(owners, plane, count) for plane in values], 1)
-    undecided = votes.max(1) <= MAJORITY * sizes
-    kinds = np.where(undecided, 0, votes.argmax(1))
-    confidences = (sums[np.arange(count), kinds] / sizes / 255).round(3)
 
     near = cv2.distanceTransform(1 - core, cv2.DIST_L2, 5) <= reach + 0.3
     labels *= near
@@ -102,7 +95,7 @@ def _shapes(
 
 
 def _nearest_seed(core: np.ndarray, sure: np.ndarray) -> np.ndarray:
-    """For each pixel, its object's label. Cores that a doubtful bridge joins are two objects."""
+    """For each pixel, its object's label. Cores that an uncertain bridge joins are two objects."""
     seeds = cv2.morphologyEx(sure, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     cores: np.ndarray = cv2.connectedComponents(core, connectivity=4)[1]
     has_seed = np.bincount(cores[seeds > 0], minlength=cores.max() + 1) > 0

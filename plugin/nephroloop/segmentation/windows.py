@@ -9,7 +9,7 @@ import shapely
 from shapely import Geometry
 
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.models.runtime import CONTEXT_PX, STRIDE_PX
+from nephroloop.models.tiling import CONTEXT_PX, STRIDE_PX
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 

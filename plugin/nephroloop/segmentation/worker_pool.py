@@ -14,25 +14,25 @@ Result = TypeVar("Result")
 
 
 class WorkerPool:
-    """A thread leads each layer, and hands its windows to the workers. Leaving it stops them."""
+    """Each layer has a thread that hands its windows to the shared workers. Exiting stops them."""
 
     def __init__(self, layers: int, threads: int) -> None:
-        self._leaders, self._workers = ThreadPoolExecutor(layers), ThreadPoolExecutor(threads)
+        self._layer_threads, self._workers = ThreadPoolExecutor(layers), ThreadPoolExecutor(threads)
         self._threads = threads
         self._shares: dict[str, float] = {}
-        self._news: queue.SimpleQueue[tuple[str, float | Future]] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[tuple[str, float | Future]] = queue.SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._workers.shutdown(cancel_futures=True)
-        self._leaders.shutdown(cancel_futures=True)
+        self._layer_threads.shutdown(cancel_futures=True)
 
-    def lead(self, name: str, work: Callable[[], Result]) -> Future[Result]:
+    def start_layer(self, name: str, work: Callable[[], Result]) -> Future[Result]:
         self._shares[name] = 0
-        future = self._leaders.submit(work)
-        future.add_done_callback(lambda _: self._news.put((name, future)))
+        future = self._layer_threads.submit(work)
+        future.add_done_callback(lambda _: self._updates.put((name, future)))
         return future
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -42,16 +42,16 @@ class WorkerPool:
         while started:
             results.append(started.popleft().result())
             started.extend(islice(waiting, 1))
-            self._news.put((name, len(results) / len(items)))
+            self._updates.put((name, len(results) / len(items)))
         return results
 
     def finish(self, progress: Progress) -> None:
         """Wait for every layer, or the first error. `progress` is called on this thread alone."""
         left = len(self._shares)
         while left:
-            name, news = self._news.get()
-            if isinstance(news, Future):
-                news.result()
-                news, left = 1, left - 1
-            self._shares[name] = max(self._shares[name], news)
+            name, update = self._updates.get()
+            if isinstance(update, Future):
+                update.result()
+                update, left = 1, left - 1
+            self._shares[name] = max(self._shares[name], update)
             progress(sum(self._shares.values()) / len(self._shares), f"Finding {name}")

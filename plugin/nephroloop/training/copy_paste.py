@@ -1,4 +1,4 @@
-"""Set an object of a rare class, or a piece of an area, into other tissue.
+"""Copy-paste augmentation: set a rare object, or a piece of a region, into other tissue.
 
 The labelled sclerotic glomeruli all lie in inflamed scar, in H&E. A network that sees them only
 there learns the setting, and misses those that lie among healthy tubules in PAS.
@@ -43,7 +43,7 @@ def paste_object(host: Patch, donor: Patch, mask: np.ndarray, random: np.random.
 def paste_region(host: Patch, donor: Patch, random: np.random.Generator) -> None:
     """Copy a random piece of the donor into the host, in the host's colours.
 
-    Areas are labelled far from their borders, and this is where a network sees any.
+    Regions are labelled far from their borders, and this is where a network sees any.
     """
     (pixels, ruled_out), (donor_pixels, donor_ruled_out) = host, donor
     cells = int(random.integers(2, 5))

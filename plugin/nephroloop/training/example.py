@@ -1,4 +1,4 @@
-"""What one slide has to teach about one layer."""
+"""One slide, with its truth for one layer."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,20 +31,22 @@ class TrainingExample:
 
     @cached_property
     def reviewed_shapes(self) -> list[Shape]:
-        """An area may run out of a reviewed region, and counts for the part that is inside."""
+        """A semantic region counts for the part of it that lies in a reviewed region."""
         return [
-            shape if is_thing else replace(shape, geometry=solid(shape.geometry & truth.reviewed))
+            shape
+            if is_instance
+            else replace(shape, geometry=solid(shape.geometry & truth.reviewed))
             for truth in self.truths
             for shape in truth.objects
-            for is_thing in [shape.geometry.area <= self._square_px2]
+            for is_instance in [shape.geometry.area <= self._square_px2]
             if truth.reviewed.intersects(
-                shape.geometry.representative_point() if is_thing else shape.geometry
+                shape.geometry.representative_point() if is_instance else shape.geometry
             )
         ]
 
     @cached_property
     def reviewed_objects(self) -> list[Geometry]:
-        """The units of evidence: things, and the squares that a wide area is worth."""
+        """The units of evidence: instances, and squares of a wide semantic region."""
         side, units = self._square_px2**0.5, []
         for outline in (shape.geometry for shape in self.reviewed_shapes):
             if outline.area <= self._square_px2:
@@ -62,7 +64,7 @@ class TrainingExample:
 
     @property
     def size(self) -> int:
-        """About how many things a person checked."""
+        """About how many objects a person checked."""
         objects = sum(len(truth.objects) for truth in self.truths)
         return max(len(self.corrections), len(self.reviewed_objects), objects)
 

@@ -40,7 +40,7 @@ _CALIBRATION_PX = 24 * 128**2
 _FEWEST_CHECKS = 4
 _SECONDS_PER_CHECK = 120
 _RESUMABLE_SECONDS = 150
-_FULL_PACE_ERROR = 0.2
+_FULL_RATE_ERROR = 0.2
 _MIN_RATE_FACTOR = 0.3
 
 
@@ -93,7 +93,7 @@ def train_layer(
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if inherited else None)
     if inherited and inherited.card.classes == card.classes:
-        recipe = _paced(recipe, Validation(rasters, card, 32).measure(network))
+        recipe = _with_scaled_rate(recipe, Validation(rasters, card, 32).measure(network))
 
     verdict_on = partial(judge, before, validated=validated, is_new_layer=not inherited)
     run, is_resumable = _name_run(card, parent, split, settings), seconds >= _RESUMABLE_SECONDS
@@ -173,10 +173,10 @@ def _sampler(
     return PatchSampler(rasters, patients, card, recipe, seed)
 
 
-def _paced(recipe: Recipe, on_training: Measurement) -> Recipe:
+def _with_scaled_rate(recipe: Recipe, on_training: Measurement) -> Recipe:
     """A parent that is nearly right takes smaller steps, which disturb less of what it knows."""
     error = on_training.wrong_um2.sum() / max(1, 2 * on_training.truth_um2.sum())
-    rate_factor = np.clip(error / _FULL_PACE_ERROR, _MIN_RATE_FACTOR, 1)
+    rate_factor = np.clip(error / _FULL_RATE_ERROR, _MIN_RATE_FACTOR, 1)
     return replace(recipe, learning_rate=recipe.learning_rate * float(rate_factor))
 
 

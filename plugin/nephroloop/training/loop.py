@@ -13,8 +13,8 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
 from nephroloop.errors import DeviceMemoryError
+from nephroloop.models.memory import unless_out_of_memory
 from nephroloop.models.network import Network
-from nephroloop.models.torch_runtime import is_out_of_memory
 from nephroloop.progress import Progress
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import Position
@@ -76,7 +76,7 @@ class _Stepper:
         self._sampler, self._replay = sampler, replay
         network.to(memory_format=torch.channels_last).train()
         if recipe.has_frozen_stem:
-            network.hold_first_stage()
+            network.freeze_stem()
             for module in network.modules():
                 if isinstance(module, nn.BatchNorm2d):
                     module.eval()
@@ -87,7 +87,7 @@ class _Stepper:
         """The loss of one batch. A batch that the device's memory cannot hold is halved."""
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["rate_factor"]
-        while (losses := self._learn(self._batch)) is None:
+        while (losses := unless_out_of_memory(self._learn)) is None:
             if (size := self._recipe.batch_size) <= _SMALLEST_BATCH:
                 raise DeviceMemoryError
             size, replayed = max(_SMALLEST_BATCH, size // 2), (self._recipe.replayed + 1) // 2
@@ -103,22 +103,17 @@ class _Stepper:
         batch, replay = self._sampler.draw(self._recipe.batch_size), self._replay
         return batch.joined(replay.draw(self._recipe.replayed)) if replay else batch
 
-    def _learn(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor] | None:
+    def _learn(self) -> tuple[torch.Tensor, torch.Tensor]:
         network, recipe, device = self._network, self._recipe, self._network.mean.device.type
         self._optimiser.zero_grad()
-        try:
-            rgb, ruled_out = to_device(batch.pixels, batch.ruled_out, device)
-            rgb = augment(rgb, ruled_out, recipe.restained_share)
-            with autocast(device):
-                logits = network(rgb.contiguous(memory_format=torch.channels_last))
-            loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
-            self._optimiser.step()
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                return None
-            raise
+        rgb, ruled_out = to_device(self._batch.pixels, self._batch.ruled_out, device)
+        rgb = augment(rgb, ruled_out, recipe.restained_share)
+        with autocast(device):
+            logits = network(rgb.contiguous(memory_format=torch.channels_last))
+        loss, patch_losses = partial_loss(logits, ruled_out, recipe.dice_weight)
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+        self._optimiser.step()
         return loss.detach(), patch_losses
 
 

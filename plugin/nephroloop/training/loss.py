@@ -27,8 +27,8 @@ def partial_loss(
     """Cross-entropy plus Dice, and each patch's own cross-entropy."""
     probability = logits.float().contiguous().softmax(1)
     possible = possible_classes(ruled_out, logits.shape[1])
-    surprise = -((probability * possible).sum(1) + 1e-6).log() * (ruled_out != 0)
-    entropy = surprise.sum() / (ruled_out != 0).sum().clamp(min=1)
+    pixel_entropy = -((probability * possible).sum(1) + 1e-6).log() * (ruled_out != 0)
+    entropy = pixel_entropy.sum() / (ruled_out != 0).sum().clamp(min=1)
 
     certain, judged = class_truth(possible)
     predicted = torch.cat([probability[:, 1:], 1 - probability[:, :1]], 1) * judged
@@ -36,4 +36,4 @@ def partial_loss(
     overlap = (predicted * certain).sum((0, 2, 3))
     smoothing = 1000  # About one object's pixels, so that a batch with few does not swing the loss.
     dice = (2 * overlap + smoothing) / (predicted.sum((0, 2, 3)) + truth + smoothing)
-    return entropy + dice_weight * (1 - dice).mean(), surprise.detach().mean((1, 2))
+    return entropy + dice_weight * (1 - dice).mean(), pixel_entropy.detach().mean((1, 2))

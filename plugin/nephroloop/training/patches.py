@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from nephroloop.models.card import LayerCard
+from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.training.copy_paste import Patch, object_at_centre, paste_object, paste_region
 from nephroloop.training.rasters import TrainingRaster
 from nephroloop.training.recipes import Recipe
@@ -16,7 +16,7 @@ _CORRECTION_WEIGHT = 4
 _RARE_SHARE = 0.3
 _DECOY_SHARE = 0.3
 _SCALE_RANGE = 1.8
-_PACKED_BACKGROUND_SHARE = 0.15
+_TOUCHING_BACKGROUND_SHARE = 0.15
 # Anchors in one square of this side share a record of how hard the network finds them.
 _NEIGHBOURHOOD_PX = 96
 
@@ -64,11 +64,12 @@ class PatchSampler:
         is_rare = (kinds > 0) & (areas[kinds] < _RARE_SHARE * areas[1:].sum())
         self._rare, self._background = np.flatnonzero(is_rare), np.flatnonzero(kinds == 0)
         self._objects = np.flatnonzero(kinds)
-        can_copy_paste = card.split_touching and len(self._rare) and len(self._background)
+        has_instances = card.kind == LayerKind.INSTANCES
+        can_copy_paste = has_instances and len(self._rare) and len(self._background)
         self._copy_paste_share = recipe.copy_paste_share if can_copy_paste else 0
-        # At the coarse scale of areas, most patches of a needle core have glass in them.
-        self._edge_share = 0.45 if card.grain_um else 0.22
-        self._splice_share = recipe.copy_paste_share if card.grain_um else 0
+        # At the coarse scale of smoothed regions, most patches of a needle core have glass in them.
+        self._edge_share = 0.45 if card.smoothing_um else 0.22
+        self._region_paste_share = recipe.copy_paste_share if card.smoothing_um else 0
 
     def draw(self, count: int) -> Batch:
         odds = self._weights * (0.5 + self._hardness)
@@ -86,7 +87,7 @@ class PatchSampler:
         patch = self._cut(place, random.uniform(0.15, 0.85, 2))
         if random.random() < self._copy_paste_share:
             self._paste_into(patch)
-        if random.random() < self._splice_share:
+        if random.random() < self._region_paste_share:
             donor = random.choice(len(self._weights), p=self._weights / self._weights.sum())
             paste_region(patch, self._cut(donor, np.full(2, 0.5)), random)
         while random.random() < self._edge_share:
@@ -94,7 +95,7 @@ class PatchSampler:
         return patch
 
     def _paste_into(self, host: Patch) -> None:
-        """Some grafts are of background, so that a seam says nothing."""
+        """Some pasted pieces are background, so that a seam does not give an object away."""
         random, middle = self._random, np.full(2, 0.5)
         donors = self._rare if random.random() < 0.8 else self._objects
         for _ in range(3):  # An anchor may lie just beside its object.
@@ -119,10 +120,10 @@ class PatchSampler:
 
 
 def _background_share(card: LayerCard, recipe: Recipe) -> float:
-    """Only glomeruli are lone things, in a wide background where false ones can be found."""
-    if card.gap_um:
-        return _PACKED_BACKGROUND_SHARE
-    return recipe.background_share / (1 if card.split_touching else len(card.classes))
+    """Only instances lie apart, in a wide background where false ones can be found."""
+    if card.kind == LayerKind.TOUCHING_INSTANCES:
+        return _TOUCHING_BACKGROUND_SHARE
+    return recipe.background_share / (1 if card.is_countable else len(card.classes))
 
 
 def _balance(

@@ -37,7 +37,7 @@ class TrainingRaster:
     """bool (count): the anchors that lie on a correction."""
 
     def cut(self, matrix: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-        """RGB pixels and ruled-out bits of a square. `matrix` (2, 3) maps it onto the sheet."""
+        """RGB pixels and ruled-out bits of a square. `matrix` (2, 3) maps it onto the raster."""
         corners = matrix @ np.array([[0, side, 0, side], [0, 0, side, side], [1, 1, 1, 1]])
         box = Box(*corners.min(1).astype(int), *corners.max(1).astype(int)).grown(3)
         box = box.clipped(Box(0, 0, self.optical_density.shape[1], self.optical_density.shape[0]))
@@ -62,7 +62,7 @@ def make_raster(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Train
     anchors = [np.empty((0, 3), int)]
     if card.gap_um:
         truths = [truth.shrunk(card.gap_um / slide.um_per_px) for truth in truths]
-    if card.grain_um:  # People draw an area coarsely, past the tissue's edge.
+    if card.smoothing_um:  # People draw a region coarsely, past the tissue's edge.
         truths = [_on_tissue(truth, tissue_outline(slide)) for truth in truths]
     for block in extent.blocks(_BLOCK_PX):
         near = shapely.box(*(edge * step for edge in block.grown(_CONTEXT_PX)))
@@ -74,7 +74,7 @@ def make_raster(slide: Slide, truths: Sequence[Truth], card: LayerCard) -> Train
             continue
         layers = [truth.possible_classes(card.classes, block, step) for truth in truths]
         possible = np.bitwise_and.reduce(layers)
-        possible[possible == 0] = anything  # Label files that contradict each other teach nothing.
+        possible[possible == 0] = anything  # Label files that contradict each other say nothing.
         _check_room()
         optical_density[block.slices] = GLASS - slide.read(block, card.um_per_px)
         ruled_out[block.slices] = anything ^ possible

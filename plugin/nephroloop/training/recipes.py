@@ -20,7 +20,7 @@ class Recipe:
     dice_weight: float = 1
     """Beside cross-entropy."""
     has_frozen_stem: bool = False
-    """Keep what the parent knew: hold its first stage and BatchNorm's statistics."""
+    """Keep what the parent knew: freeze its first stage and BatchNorm's statistics."""
     replayed: int = 0
     """How many more patches of each batch are synthetic: see `replay`."""
     restained_share: float = 1
@@ -30,7 +30,7 @@ class Recipe:
     background_share: float = 0.45
     """Of the patches. With few labels, false objects are the likelier mistake."""
     copy_paste_share: float = 0
-    """Of the patches: see `grafting`."""
+    """Of the patches: see `copy_paste`."""
 
 
 NEW_NETWORK = Recipe(learning_rate=1e-3, batch_size=16, warm_up_steps=200, copy_paste_share=0.4)

@@ -18,7 +18,7 @@ from nephroloop.training.gate import is_enough_to_validate
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.2
-_FEWEST = 4  # Things that a person checked. Fewer are no evidence, and better learned from.
+_FEWEST = 4  # Objects that a person checked. Fewer are no evidence, and better learned from.
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,8 @@ def _choose(
 
 def _strip_edge(example: TrainingExample) -> float | None:
     """An x between two objects, with about a quarter of them to its right."""
-    things = max(example.reviewed_objects, example.corrections, key=len)
-    centres = sorted(thing.centroid.x for thing in things)
+    objects = max(example.reviewed_objects, example.corrections, key=len)
+    centres = sorted(outline.centroid.x for outline in objects)
     if len(centres) < _FEWEST:
         return None
     first = len(centres) * 3 // 4

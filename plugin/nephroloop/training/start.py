@@ -9,7 +9,7 @@ import torch
 from nephroloop.annotations import classes as words
 from nephroloop.annotations.corrections.truth import MAX_CLASSES
 from nephroloop.errors import InputError
-from nephroloop.models.card import LayerCard, TrainingRecord
+from nephroloop.models.card import LayerCard, LayerKind, TrainingRecord
 from nephroloop.models.model import Model
 from nephroloop.models.network import Network
 from nephroloop.options.training import TrainOptions
@@ -20,10 +20,16 @@ _USUAL = LayerCard("", (), 3, "unet-lite", "resnet18.a1_in1k", min_area_um2=100)
 _FINE = {"um_per_px": 1.5, "architecture": "unet-fine", "by_default": False}
 _LAYERS: dict[str, dict[str, Any]] = {
     # Ginley et al. 2021 drop glomeruli under 1,500 µm².
-    words.GLOMERULI: {"min_area_um2": 1500, "split_touching": True},
-    words.CORTEX: {"um_per_px": 8, "min_area_um2": 40_000, "grain_um": 32},
-    words.IFTA: {"um_per_px": 4, "min_area_um2": 4000, "grain_um": 16, "within": ("cortex",)},
-    words.TUBULES: _FINE | {"min_area_um2": 150, "gap_um": 2.25, "within": ("cortex", "medulla")},
+    words.GLOMERULI: {"min_area_um2": 1500, "kind": LayerKind.INSTANCES},
+    words.CORTEX: {"um_per_px": 8, "min_area_um2": 40_000, "smoothing_um": 32},
+    words.IFTA: {"um_per_px": 4, "min_area_um2": 4000, "smoothing_um": 16, "within": ("cortex",)},
+    words.TUBULES: _FINE
+    | {
+        "min_area_um2": 150,
+        "kind": LayerKind.TOUCHING_INSTANCES,
+        "gap_um": 2.25,
+        "within": ("cortex", "medulla"),
+    },
     words.COMPONENTS: _FINE | {"min_area_um2": 40, "within": words.classes_of(words.GLOMERULI)},
 }
 
@@ -78,7 +84,8 @@ def starting_network(card: LayerCard, parent: Model | None) -> Network:
             elif own and old is not None:
                 # The head gained classes. They start unlikely, so the old ones are undisturbed.
                 new.fill_(0 if new.ndim > 1 else -4)[: len(old)] = old
-                if card.gap_um:  # A kind of tubule is a tubule, so only the difference is new.
+                if card.kind == LayerKind.TOUCHING_INSTANCES:
+                    # A kind of tubule is a tubule, so only the difference is new.
                     first = old.chunk(len(own.card.classes) + 1)[1] - 1.5 * (new.ndim == 1)
                     new[len(old) :] = torch.cat([first] * ((len(new) - len(old)) // len(first)))
     return network

@@ -1,4 +1,4 @@
-"""Make the next model of a line, from lessons or from label files."""
+"""Make the next model of a line, from training examples or from label files."""
 
 import logging
 import time
@@ -67,27 +67,27 @@ def improve(
     checkpoints: CheckpointStore,
     progress: Progress = silent,
 ) -> TrainingResult:
-    """Train each layer that has lessons. They share the time, and have a network each."""
+    """Train each layer that has examples. They share the time, and have a network each."""
     # A new layer that cannot pass the gate is not worth the other layers' time.
-    hopeful = {
+    trainable = {
         layer: own
         for layer, own in examples.items()
         if parent is None or parent.layer(layer) or is_enough_to_validate(own)
     }
-    for layer in examples.keys() - hopeful.keys():
+    for layer in examples.keys() - trainable.keys():
         logger.warning(
             "%s is a new layer, and needs a reviewed region before it is trained.", layer
         )
     learned = []
-    for done, (layer, own) in enumerate(hopeful.items()):
-        seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(hopeful) - done)
-        own_progress = part_of(progress, done / len(hopeful), (done + 1) / len(hopeful))
+    for done, (layer, own) in enumerate(trainable.items()):
+        seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(trainable) - done)
+        own_progress = part_of(progress, done / len(trainable), (done + 1) / len(trainable))
         try:
             learned.append(
                 train_layer(layer, parent, own, settings, seconds, checkpoints, own_progress)
             )
         except InputError as error:
-            if len(hopeful) == 1:
+            if len(trainable) == 1:
                 raise
             logger.error("%s is left as it was. %s", layer, error)
     if not learned:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from nephroloop.annotations.geometry import rasterise
-from nephroloop.evaluation.metrics import ANY
-from nephroloop.models.card import LayerCard
+from nephroloop.evaluation.metrics import ANY, dice
+from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.network import Network
 from nephroloop.segmentation.blobs import find_blobs
 from nephroloop.segmentation.instances import read_blob
@@ -45,9 +45,9 @@ class Measurement:
     @property
     def dice(self) -> dict[str, float]:
         """Of each class that the held-out truth has."""
-        overlap = 2 * (self.truth_um2 - self.missed_um2)
+        overlap = self.truth_um2 - self.missed_um2
         rows = zip(self.names, overlap, self.wrong_um2, self.truth_um2, strict=True)
-        return {name: round(float(o / (o + wrong)), 4) for name, o, wrong, truth in rows if truth}
+        return {name: float(dice(o, wrong) or 0) for name, o, wrong, truth in rows if truth}
 
 
 class Validation:
@@ -92,12 +92,13 @@ class Validation:
     def _as_proposed(self, probabilities: torch.Tensor) -> np.ndarray:
         """The class, or 0, of each pixel of a square, by the same rules as Segment's."""
         card, box = self._card, Box(0, 0, _SIDE_PX, _SIDE_PX)
-        if not card.split_touching:
+        if card.kind != LayerKind.INSTANCES:
             strongest = probabilities.argmax(0) + 1
             return (strongest * (probabilities.sum(0) > 0.5)).cpu().numpy()
         kinds = np.zeros((_SIDE_PX, _SIDE_PX), int)
         square = Slide("", ArrayPyramid(kinds), Scale(card.um_per_px, "given"))
-        for blob in find_blobs((probabilities * 255).round().byte().cpu().numpy(), box):
+        levels = (probabilities * 255).round().byte().cpu().numpy()
+        for blob in find_blobs(levels, box, card.thresholds.suspected):
             for shape in read_blob(blob, card, square)[0]:
                 kinds[rasterise([shape.geometry], box)] = 1 + card.classes.index(shape.group)
         return kinds
