@@ -14,7 +14,7 @@ from nephroloop.annotations.classes import CORTEX, IFTA, SCLEROTIC
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.annotations.layer import union_of
 from nephroloop.scoring.serial_sections import find_levels
-from nephroloop.study.icc import intraclass
+from nephroloop.study.agreement.icc import intraclass
 from nephroloop.synthetic.biopsy import draw_biopsy
 
 

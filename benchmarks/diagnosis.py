@@ -15,8 +15,8 @@ from nephroloop import train_classifier
 from nephroloop.morphometry.compartments import crop_of
 from nephroloop.morphometry.glomerular_features import features_of
 from nephroloop.options.training import ClassifierOptions
-from nephroloop.study.classifiers.fitting import fit_classifier
 from nephroloop.study.classifiers.samples import GlomerulusSample, read_samples
+from nephroloop.study.classifiers.training import fit_classifier
 from nephroloop.tables.writing import to_csv
 from tests.morphometry import reference
 
@@ -45,8 +45,8 @@ def by_site(method: str) -> dict:
     figures["cross-validated"] = card.validation["cross-validation"]["glomeruli"][
         "balanced_accuracy"
     ]
-    route, sites = card.route(), defaultdict(list)
-    predictions = route.load(classifier.weights).predict(route.prepare(samples)).argmax(1)
+    method, sites = card.build_method(), defaultdict(list)
+    predictions = method.load(classifier.weights).predict(method.prepare(samples)).argmax(1)
     for sample, prediction in zip(samples, predictions, strict=True):
         for site in ("test", sample.patient.partition("_")[0]):
             sites[site].append((card.classes.index(sample.diagnosis), prediction))

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from nephroloop.archive import client
-from nephroloop.study.classifiers import fitting
+from nephroloop.study.classifiers import training
 from nephroloop.tasks.main import TASKS
 from nephroloop.training import trainer
 from tests.archive.lab import FORMS
@@ -38,7 +38,7 @@ def hurried():
         patch.setattr(client, "_PAUSES_SECONDS", (0,) * len(client._PAUSES_SECONDS))
         patch.setattr(client, "_RETRY", client._RETRY.new(backoff_factor=0))
         patch.setattr(trainer, "improve", once(trainer.improve))
-        patch.setattr(fitting, "teach", once(fitting.fit_classifier))
+        patch.setattr(training, "fit_classifier", once(training.fit_classifier))
         yield
     signal.signal(signal.SIGTERM, handler)
 

@@ -27,8 +27,8 @@ from nephroloop.slides.jpeg_pyramid import JpegPyramid
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tiff import inspect_tiff
+from nephroloop.study.agreement.ratings import ratings_in
 from nephroloop.study.classifiers.classifier import ClassifierCard, read_classifier
-from nephroloop.study.ratings import ratings_in
 from nephroloop.synthetic.scanner import write_slide
 from nephroloop.tables.cells import dates, numbers, yes_or_no
 from nephroloop.tables.reading import parse_table

@@ -10,7 +10,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from nephroloop import InputError, agree, write_layers
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.cli.main import main
-from nephroloop.study.outlines import ratings_of
+from nephroloop.study.agreement.outlines import ratings_of
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, slide_of
 

@@ -11,11 +11,11 @@ from nephroloop import classify, open_slide, read_layers, train_classifier
 from nephroloop.cli.main import main
 from nephroloop.errors import InputError
 from nephroloop.options.training import ClassifierOptions
-from nephroloop.study.classifiers import network_route
-from nephroloop.study.classifiers.feature_route import FeatureRoute
-from nephroloop.study.classifiers.fitting import fit_classifier
-from nephroloop.study.classifiers.predictions import fit_calibration, top_mean
+from nephroloop.study.classifiers import network_method
+from nephroloop.study.classifiers.feature_method import FeatureMethod
+from nephroloop.study.classifiers.predictions import fit_calibration, patient_probabilities
 from nephroloop.study.classifiers.samples import read_samples
+from nephroloop.study.classifiers.training import fit_classifier
 from tests.study.patients import WALLS_UM, draw_patient
 
 
@@ -99,8 +99,8 @@ def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
 
         to_bytes = bytes
 
-    monkeypatch.setattr(FeatureRoute, "prepare", lambda _, own: np.array([s.patient for s in own]))
-    monkeypatch.setattr(FeatureRoute, "fit", lambda _, inputs, *rest: Spy(inputs))
+    monkeypatch.setattr(FeatureMethod, "prepare", lambda _, own: np.array([s.patient for s in own]))
+    monkeypatch.setattr(FeatureMethod, "fit", lambda _, inputs, *rest: Spy(inputs))
     fit_classifier(samples, ClassifierOptions(), 0)
     assert seen == [set()] * 3
 
@@ -135,12 +135,12 @@ def test_real_crops_are_learned_and_shuffled_labels_give_chance(data, tmp_path):
 
 
 def test_a_network_is_stored_and_its_heat_map_marks_what_decides(monkeypatch):
-    monkeypatch.setitem(network_route.ENCODERS, "network", ("resnet18.a1_in1k", 128))
+    monkeypatch.setitem(network_method.ENCODERS, "network", ("resnet18.a1_in1k", 128))
     random, labels = np.random.default_rng(0), np.arange(32) % 2
     pixels = random.integers(190, 210, (32, 128, 128, 3), np.uint8)
     pixels[labels == 1, 8:56, 8:56] = random.integers(0, 255, (16, 48, 48, 3))
-    route = network_route.NetworkRoute("network", 2, 200, "cpu", 1, 0)
-    fitted = route.load(route.fit(pixels, labels, 0.01).to_bytes())
+    method = network_method.NetworkMethod("network", 2, 200, "cpu", 1, 0)
+    fitted = method.load(method.fit(pixels, labels, 0.01).to_bytes())
     assert (fitted.predict(pixels).argmax(1) == labels).all()
     heat = fitted.explain(pixels[1:2])[0].heat
     assert heat[:2, :2].mean() > 2 * heat[2:, 2:].mean()
@@ -148,15 +148,17 @@ def test_a_network_is_stored_and_its_heat_map_marks_what_decides(monkeypatch):
 
 @pytest.mark.parametrize("method", ["vgg16", "vgg19", "inception"])
 def test_the_papers_networks_give_probabilities_and_heat(method):
-    name, side = network_route.ENCODERS[method]
-    network = network_route.GlomerulusNetwork(name, 3, pretrained=False)
+    name, side = network_method.ENCODERS[method]
+    network = network_method.GlomerulusNetwork(name, 3, pretrained=False)
     (own,) = network.explain(np.full((1, side, side, 3), 128, np.uint8))
     assert (own.probabilities.sum(), own.heat.ndim) == (pytest.approx(1), 2)
 
 
 def test_a_call_is_the_mean_of_the_four_surest():
     first = np.array([0.9, 0.55, 0.1, 0.8, 0.5, 0.7])
-    assert top_mean(np.column_stack([first, 1 - first])) == pytest.approx([0.625, 0.375])
+    assert patient_probabilities(np.column_stack([first, 1 - first])) == pytest.approx(
+        [0.625, 0.375]
+    )
 
 
 def test_the_confidence_is_how_often_such_calls_were_right():

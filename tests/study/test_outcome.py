@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 
 from nephroloop import outcome
 from nephroloop.cli.main import main
-from nephroloop.study import regression
+from nephroloop.study.outcomes import regression
 from nephroloop.tables.writing import to_csv, to_xlsx
 
 RANDOM = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from nephroloop.options.cohorts import AgreeOptions
 from nephroloop.saving import save
 
 if TYPE_CHECKING:
-    from nephroloop.study.findings import Findings
+    from nephroloop.study.result import StudyResult
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     return write_findings(arguments.out, "agreement", findings)
 
 
-def write_findings(out: Path, name: str, findings: "Findings") -> int:
+def write_findings(out: Path, name: str, findings: "StudyResult") -> int:
     from nephroloop.report.study import study_files
 
     for file, content in study_files(name, findings).items():

@@ -8,10 +8,10 @@ from nephroloop.report.charts import scatter
 from nephroloop.report.html import render
 
 if TYPE_CHECKING:
-    from nephroloop.study.findings import Findings
+    from nephroloop.study.result import StudyResult
 
 
-def study_files(name: str, findings: "Findings") -> dict[str, bytes]:
+def study_files(name: str, findings: "StudyResult") -> dict[str, bytes]:
     """`name`.json and `name`.html."""
     charts = {
         section.key: [

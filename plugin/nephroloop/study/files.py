@@ -16,9 +16,9 @@ from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
-from nephroloop.study.findings import Findings
-from nephroloop.study.outlines import ratings_of
-from nephroloop.study.ratings import MODEL, ratings_in
+from nephroloop.study.agreement.outlines import ratings_of
+from nephroloop.study.agreement.ratings import MODEL, ratings_in
+from nephroloop.study.result import StudyResult
 from nephroloop.tables.reading import read_table
 
 
@@ -30,9 +30,9 @@ def agree(
     um_per_px: float | None = None,
     layer: str = AgreeOptions.layer,
     model: str | Path | Model | None = None,
-) -> Findings:
+) -> StudyResult:
     """From a table, or from a folder of slides with a subfolder of label files for each rater."""
-    from nephroloop.study.agreement import agreement
+    from nephroloop.study.agreement.analysis import agreement
 
     settings, source = AgreeOptions.of(locals()), Path(source)
     if not source.is_dir():
@@ -83,9 +83,9 @@ def outcome(
     scores: Sequence[str] | None = None,
     covariates: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
-) -> Findings:
+) -> StudyResult:
     """The options are those of `nephroloop outcome`: see `OutcomeOptions`."""
-    from nephroloop.study.outcome import outcomes
+    from nephroloop.study.outcomes.analysis import outcomes
 
     tables = read_table(cohort), read_table(clinical), read_table(follow_up) if follow_up else None
     return outcomes(Path(clinical).name, *tables, OutcomeOptions.of(locals()))

@@ -28,8 +28,8 @@ def run_training(job: Job) -> None:
     from nephroloop.archive.metadata import given_levels, patient_of
     from nephroloop.report.diagnosis import classifier_summary, render_classifier
     from nephroloop.study.classifiers.classifier import SUFFIX
-    from nephroloop.study.classifiers.fitting import fit_classifier
     from nephroloop.study.classifiers.samples import samples_on
+    from nephroloop.study.classifiers.training import fit_classifier
     from nephroloop.tables.cells import is_missing
 
     samples, label_of = [], _labels(job, settings.label)

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from nephroloop.annotations.layer import Layer
     from nephroloop.archive.client import Document
     from nephroloop.slides.slide import Slide
-    from nephroloop.study.findings import Findings
+    from nephroloop.study.result import StudyResult
 
 
 def run_agree(job: Job) -> None:
-    from nephroloop.study.agreement import agreement
-    from nephroloop.study.outlines import ratings_of
-    from nephroloop.study.ratings import ratings_in
+    from nephroloop.study.agreement.analysis import agreement
+    from nephroloop.study.agreement.outlines import ratings_of
+    from nephroloop.study.agreement.ratings import ratings_in
 
     if job.arguments.table:
         table = job.table(job.arguments.table)
@@ -31,7 +31,7 @@ def run_agree(job: Job) -> None:
 def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
     from nephroloop.archive.annotations import SlideAnnotations
     from nephroloop.archive.folder import slide_items
-    from nephroloop.study.ratings import MODEL
+    from nephroloop.study.agreement.ratings import MODEL
 
     items = slide_items(job.archive, job.folder)
     for done, item in enumerate(items):
@@ -45,7 +45,7 @@ def run_outcome(job: Job) -> None:
     from nephroloop.archive.connection import items_in
     from nephroloop.archive.metadata import identity_of, scores_of
     from nephroloop.scoring.score_labels import table_row
-    from nephroloop.study.outcome import outcomes
+    from nephroloop.study.outcomes.analysis import outcomes
     from nephroloop.tables.reading import parse_table
     from nephroloop.tables.writing import to_csv
 
@@ -74,7 +74,7 @@ def _item_of(job: Job, file_id: str) -> "Document":
     return job.archive.getItem(job.archive.getFile(file_id)["itemId"])
 
 
-def _publish(job: Job, name: str, findings: "Findings", table_id: str | None = None) -> None:
+def _publish(job: Job, name: str, findings: "StudyResult", table_id: str | None = None) -> None:
     """What comes of a table is kept with that table, which may be more private than the slides."""
     from nephroloop.report.study import study_files
 

@@ -5,45 +5,17 @@ import json
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
-import numpy as np
 
 from nephroloop.errors import ModelError
 from nephroloop.models.container import open_container
 from nephroloop.options.choices import CLASSIFIER_METHODS, FEATURES
-from nephroloop.study.classifiers.samples import GlomerulusSample
+from nephroloop.study.classifiers.method import Method
 
 FORMAT_VERSION = 1
 SUFFIX = ".nlclassifier"
-
-
-@dataclass(frozen=True)
-class Explanation:
-    probabilities: np.ndarray
-    heat: np.ndarray | None = None
-    """Grad-CAM, from 0 to 1, over a square of the classifier's `side_um` around the glomerulus."""
-    reasons: tuple[str, ...] = ()
-    """The features that spoke most for its class."""
-
-
-class Fitted(Protocol):
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """Probabilities (glomeruli, classes)."""
-
-    def explain(self, inputs: np.ndarray) -> list[Explanation]: ...
-    def to_bytes(self) -> bytes: ...
-
-
-class Route(Protocol):
-    """One way to classify. Nothing that `prepare` does is learned from the glomeruli."""
-
-    @property
-    def folds(self) -> int: ...
-    def prepare(self, samples: list[GlomerulusSample]) -> np.ndarray: ...
-    def fit(self, inputs: np.ndarray, labels: np.ndarray, seconds: float) -> Fitted: ...
-    def load(self, weights: bytes) -> Fitted: ...
 
 
 @dataclass(frozen=True)
@@ -55,27 +27,27 @@ class ClassifierCard:
     smallest_um2: float
     """A smaller glomerulus is a grazing cut, and is left out."""
     calibration: list[float]
-    """The intercept and slope of the log odds that a patient's call is right. Empty if unknown."""
+    """The intercept and slope of the log odds that a prediction is right. Empty if unknown."""
     validation: dict[str, Any]
     fingerprints: list[str]
     slides_with_no_patient: int = 0
     format_version: int = FORMAT_VERSION
 
-    def route(self, device: str = "auto", threads: int = 1, seed: int = 0) -> Route:
+    def build_method(self, device: str = "auto", threads: int = 1, seed: int = 0) -> Method:
         if self.method == FEATURES:
-            from nephroloop.study.classifiers.feature_route import FeatureRoute
+            from nephroloop.study.classifiers.feature_method import FeatureMethod
 
-            return FeatureRoute(self.um_per_px, threads, seed)
-        from nephroloop.study.classifiers.network_route import NetworkRoute
+            return FeatureMethod(self.um_per_px, threads, seed)
+        from nephroloop.study.classifiers.network_method import NetworkMethod
 
-        return NetworkRoute(self.method, len(self.classes), self.side_um, device, threads, seed)
+        return NetworkMethod(self.method, len(self.classes), self.side_um, device, threads, seed)
 
 
 @dataclass(frozen=True)
 class Classifier:
     card: ClassifierCard
     weights: bytes
-    """JSON for the feature route, and safetensors for a network."""
+    """JSON for the feature method, and safetensors for a network."""
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
@@ -93,7 +65,7 @@ def read_classifier(name: object, file: Path | io.BytesIO) -> Classifier:
         if not (is_known and 0.1 <= card.um_per_px <= 32 and 10 <= card.side_um <= 5000):
             raise ValueError("it cannot be run")
         if card.method == FEATURES:
-            card.route().load(weights)
+            card.build_method().load(weights)
         return Classifier(card, weights)
 
 

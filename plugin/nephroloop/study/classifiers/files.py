@@ -46,7 +46,7 @@ def train_classifier(
     """
     settings, out = ClassifierOptions.of(locals()), Path(out)
     deadline = time.monotonic() + 60 * settings.minutes
-    from nephroloop.study.classifiers.fitting import fit_classifier
+    from nephroloop.study.classifiers.training import fit_classifier
 
     if out.is_dir():
         raise InputError(out, f"is a folder. Give --out a file name, such as lab{SUFFIX}.")

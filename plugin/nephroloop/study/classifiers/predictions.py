@@ -1,4 +1,4 @@
-"""From glomeruli to a patient's call: the mean of the four surest, with a calibrated confidence."""
+"""Predict a patient's diagnosis from the four most confident glomeruli, and calibrate it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ import numpy as np
 
 from nephroloop.options.segmenting import DeviceOptions
 from nephroloop.plurals import counted
-from nephroloop.study.classifiers.classifier import Classifier, Explanation
+from nephroloop.study.classifiers.classifier import Classifier
+from nephroloop.study.classifiers.method import Explanation
 from nephroloop.study.classifiers.samples import GlomerulusSample
 
-TOP = 4
+VOTING_GLOMERULI = 4
 _FEWEST_TO_CALIBRATE = 6
 
 
@@ -19,7 +20,7 @@ _FEWEST_TO_CALIBRATE = 6
 class Prediction:
     diagnosis: str | None
     confidence: float | None
-    """How often, in cross-validation, a call this strong was right."""
+    """How often, in cross-validation, a prediction this strong was right."""
     probabilities: dict[str, float]
     notes: list[str]
     glomeruli: list[tuple[GlomerulusSample, Explanation]]
@@ -42,10 +43,12 @@ class Prediction:
         return vars(self) | {"glomeruli": glomeruli}
 
 
-def top_mean(probabilities: np.ndarray) -> np.ndarray | None:
+def patient_probabilities(probabilities: np.ndarray) -> np.ndarray | None:
     """Of (glomeruli, classes). None if there are too few."""
-    surest = np.argsort(-probabilities.max(1), kind="stable")[:TOP]
-    return probabilities[surest].mean(0) if len(surest) == TOP else None
+    most_confident = np.argsort(-probabilities.max(1), kind="stable")[:VOTING_GLOMERULI]
+    return (
+        probabilities[most_confident].mean(0) if len(most_confident) == VOTING_GLOMERULI else None
+    )
 
 
 def fit_calibration(strengths: Sequence[float], were_right: Sequence[bool]) -> list[float]:
@@ -58,7 +61,7 @@ def fit_calibration(strengths: Sequence[float], were_right: Sequence[bool]) -> l
     targets = np.where(were_right, (right + 1) / (right + 2), 1 / (wrong + 2) if wrong else 0)
     inputs, outcomes = np.tile(strengths, 2)[:, None], np.repeat([1, 0], len(targets))
     fitted = LogisticRegression(C=100).fit(inputs, outcomes, np.concatenate([targets, 1 - targets]))
-    if fitted.coef_[0, 0] < 0:  # A stronger call is never the less sure one.
+    if fitted.coef_[0, 0] < 0:  # A stronger prediction is never less confident.
         return [float(np.log(targets.mean() / (1 - targets.mean()))), 0.0]
     return [float(fitted.intercept_[0]), float(fitted.coef_[0, 0])]
 
@@ -72,13 +75,21 @@ def predict_patient(
         notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
     if kept and kept[0].slide.is_among(card.fingerprints):
         notes.append("The classifier learned from this slide, so this is no test of it.")
-    route = card.route(settings.device, settings.thread_count)
-    explanations = route.load(classifier.weights).explain(route.prepare(kept)) if kept else []
+    method = card.build_method(settings.device, settings.thread_count)
+    explanations = method.load(classifier.weights).explain(method.prepare(kept)) if kept else []
     glomeruli = list(zip(kept, explanations, strict=True))
-    mean = top_mean(np.array([own.probabilities for own in explanations])) if kept else None
+    mean = (
+        patient_probabilities(np.array([own.probabilities for own in explanations]))
+        if kept
+        else None
+    )
     if mean is None:
         return Prediction(
-            None, None, {}, [f"It needs {TOP} glomeruli, and has {len(kept)}.", *notes], glomeruli
+            None,
+            None,
+            {},
+            [f"It needs {VOTING_GLOMERULI} glomeruli, and has {len(kept)}.", *notes],
+            glomeruli,
         )
     confidence = None
     if card.calibration:

@@ -10,10 +10,10 @@ import numpy as np
 from nephroloop.errors import TableError
 from nephroloop.options.cohorts import OutcomeOptions
 from nephroloop.plurals import counted
-from nephroloop.study import regression
-from nephroloop.study.findings import Findings, Plot, Row, Section
-from nephroloop.study.joining import Case, egfr_slopes, join, pooled
-from nephroloop.study.regression import NotEstimable, complete
+from nephroloop.study.outcomes import regression
+from nephroloop.study.outcomes.cases import Case, egfr_slopes, join, pooled
+from nephroloop.study.outcomes.regression import NotEstimable, complete
+from nephroloop.study.result import Plot, Row, Section, StudyResult
 from nephroloop.tables.cells import is_missing, is_numeric, numbers, yes_or_no
 from nephroloop.tables.ids import BIOPSY, PATIENT
 from nephroloop.tables.reading import Table
@@ -27,8 +27,8 @@ _SPELLINGS = {"m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", 
 
 def outcomes(
     title: str, cohort: Table, clinical: Table, follow_up: Table | None, settings: OutcomeOptions
-) -> Findings:
-    findings = Findings(title)
+) -> StudyResult:
+    findings = StudyResult(title)
     if not (cases := join(cohort, clinical, findings.left_out)):
         raise TableError(clinical.name, f"has no row that joins a slide: {findings.left_out[0]}.")
     scores = _scores(cohort, clinical, cases, settings.scores)
@@ -96,7 +96,7 @@ def _variable(clinical: Table, name: str, cases: Sequence[Case]) -> Columns:
 
 
 @contextmanager
-def _explained(findings: Findings, analysis: str) -> Iterator[None]:
+def _explained(findings: StudyResult, analysis: str) -> Iterator[None]:
     try:
         yield
     except NotEstimable as reason:
@@ -104,7 +104,7 @@ def _explained(findings: Findings, analysis: str) -> Iterator[None]:
 
 
 def _add(
-    findings: Findings,
+    findings: StudyResult,
     key: str,
     title: str,
     rows: list[Row],
@@ -115,7 +115,7 @@ def _add(
         findings.sections.append(Section(key, title, rows, text, list(plots)))
 
 
-def _add_linear(findings: Findings, scores: Columns, ends: Columns) -> None:
+def _add_linear(findings: StudyResult, scores: Columns, ends: Columns) -> None:
     fits, plots, tests = [], [], []
     for end, outcome in ends.items():
         for name, score in scores.items():
@@ -149,7 +149,7 @@ def _add_linear(findings: Findings, scores: Columns, ends: Columns) -> None:
     )
 
 
-def _add_groups(findings: Findings, scores: Columns, groups: Columns) -> None:
+def _add_groups(findings: StudyResult, scores: Columns, groups: Columns) -> None:
     def rows(analysis: str, test: Callable[..., Row], own: Columns) -> list[Row]:
         found = []
         for group, name in ((group, name) for group in own for name in scores):
@@ -179,7 +179,7 @@ def _add_groups(findings: Findings, scores: Columns, groups: Columns) -> None:
     )
 
 
-def _add_multivariable(findings: Findings, predictors: Columns, ends: Columns) -> None:
+def _add_multivariable(findings: StudyResult, predictors: Columns, ends: Columns) -> None:
     """On the slope, with the eGFR at biopsy as one more predictor, or else on that eGFR."""
     end = SLOPE if SLOPE in ends else EGFR
     predictors = {name: values for name, values in (predictors | ends).items() if name != end}
@@ -200,7 +200,7 @@ def _add_multivariable(findings: Findings, predictors: Columns, ends: Columns) -
 
 
 def _add_cases(
-    findings: Findings, cohort: Table, clinical: Table, cases: list[Case], columns: Columns
+    findings: StudyResult, cohort: Table, clinical: Table, cases: list[Case], columns: Columns
 ) -> None:
     rows: list[Row] = []
     for index, case in enumerate(cases):

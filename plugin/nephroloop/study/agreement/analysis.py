@@ -8,14 +8,14 @@ from sklearn.metrics import cohen_kappa_score
 
 from nephroloop.errors import InputError
 from nephroloop.scoring.bands import banff_ci
-from nephroloop.study.findings import Findings, Plot, Row, Section
-from nephroloop.study.icc import intraclass
-from nephroloop.study.ratings import Ratings
+from nephroloop.study.agreement.icc import intraclass
+from nephroloop.study.agreement.ratings import Ratings
+from nephroloop.study.result import Plot, Row, Section, StudyResult
 
 _FEWEST_CASES, _HIGHEST_GRADE, _MOST_PLOTS = 3, 12, 15
 
 
-def agreement(title: str, ratings: Ratings) -> Findings:
+def agreement(title: str, ratings: Ratings) -> StudyResult:
     if len(ratings.raters) < 2:
         raise InputError(title, "has one rater only. Agreement needs at least two.")
     if len(ratings.cases) < _FEWEST_CASES:
@@ -32,7 +32,7 @@ def agreement(title: str, ratings: Ratings) -> Findings:
         "measure": ratings.measure,
         "icc2_1": None,
     }
-    findings = Findings(title, f"{len(values)} cases, {len(ratings.raters)} raters.", figures)
+    findings = StudyResult(title, f"{len(values)} cases, {len(ratings.raters)} raters.", figures)
     findings.left_out += ratings.left_out
     if len(np.unique(values)) == 1:
         findings.notes.append("Every rating is the same, so there is no variation to agree on.")
@@ -52,7 +52,7 @@ def agreement(title: str, ratings: Ratings) -> Findings:
     return findings
 
 
-def _add_icc(findings: Findings, values: np.ndarray) -> None:
+def _add_icc(findings: StudyResult, values: np.ndarray) -> None:
     forms = intraclass(values)
     findings.figures |= {key: form["icc"] for key, form in forms.items()}
     text = "ICC(2,1) is the usual choice: it counts a rater who is always higher as disagreeing."
@@ -62,7 +62,7 @@ def _add_icc(findings: Findings, values: np.ndarray) -> None:
         findings.summary += f" ICC(2,1) is {value:.3f} (95% interval {low:.3f} to {high:.3f})."
 
 
-def _grades(findings: Findings, values: np.ndarray, is_percent: bool) -> np.ndarray | None:
+def _grades(findings: StudyResult, values: np.ndarray, is_percent: bool) -> np.ndarray | None:
     """Whole or half grades as they are, and percentages in bands."""
     is_small = values.min() >= 0 and values.max() <= _HIGHEST_GRADE
     for steps in (values, 2 * values) if is_small and not is_percent else ():
@@ -78,7 +78,7 @@ def _grades(findings: Findings, values: np.ndarray, is_percent: bool) -> np.ndar
 
 
 def _add_pairs(
-    findings: Findings, ratings: Ratings, values: np.ndarray, grades: np.ndarray | None
+    findings: StudyResult, ratings: Ratings, values: np.ndarray, grades: np.ndarray | None
 ) -> None:
     rows, plots = [], []
     for (one, first), (other, second) in combinations(enumerate(ratings.raters), 2):
@@ -140,7 +140,7 @@ def _correlations(own: np.ndarray, theirs: np.ndarray) -> Row:
     }
 
 
-def _add_model(findings: Findings, ratings: Ratings, values: np.ndarray) -> None:
+def _add_model(findings: StudyResult, ratings: Ratings, values: np.ndarray) -> None:
     """Each person is set against the other people, and the model against those same others."""
     index = ratings.raters.index(str(ratings.model))
     model, people = values[:, index], np.delete(values, index, 1)

@@ -1,4 +1,4 @@
-"""The interpretable route: the ten features of highest Gini importance, and LDA."""
+"""The interpretable method: the ten features of highest Gini importance, and LDA."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from nephroloop.morphometry.compartments import crop_of
 from nephroloop.morphometry.glomerular_features import features_of
-from nephroloop.study.classifiers.classifier import Explanation
+from nephroloop.study.classifiers.method import Explanation
 from nephroloop.study.classifiers.samples import GlomerulusSample
 
 _KEPT, _REASONS = 10, 3
@@ -59,7 +59,7 @@ def _ranks(values: np.ndarray, quantiles: Iterable[Sequence[float]]) -> np.ndarr
 
 
 @dataclass(frozen=True)
-class FeatureRoute:
+class FeatureMethod:
     um_per_px: float
     threads: int
     seed: int

@@ -10,7 +10,7 @@ from statsmodels.discrete.discrete_model import Logit
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
-from nephroloop.study.findings import Row
+from nephroloop.study.result import Row
 
 _SPARE_CASES = 3
 

@@ -22,7 +22,7 @@ from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.errors import InputError
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.slides.slide import Slide
-from nephroloop.study.ratings import MODEL, Ratings
+from nephroloop.study.agreement.ratings import MODEL, Ratings
 
 
 def ratings_of(

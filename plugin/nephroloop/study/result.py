@@ -27,7 +27,7 @@ class Section:
 
 
 @dataclass
-class Findings:
+class StudyResult:
     title: str
     summary: str = ""
     figures: Row = field(default_factory=dict)

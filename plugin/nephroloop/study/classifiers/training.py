@@ -16,7 +16,7 @@ from nephroloop.morphometry.compartments import FINEST_UM_PER_PX
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.study.classifiers.classifier import Classifier, ClassifierCard
-from nephroloop.study.classifiers.predictions import fit_calibration, top_mean
+from nephroloop.study.classifiers.predictions import fit_calibration, patient_probabilities
 from nephroloop.study.classifiers.samples import GlomerulusSample
 from nephroloop.tables.ids import id_key
 
@@ -32,26 +32,26 @@ def fit_classifier(
     deadline: float,
     progress: Progress = silent,
 ) -> Classifier:
-    """Specimens that are marked as a test are only scored."""
-    samples, card = _settled(samples, settings.method)
-    route = card.route(settings.device, settings.thread_count, settings.seed)
+    """Glomeruli that are marked as a test are only scored."""
+    samples, card = _cleaned(samples, settings.method)
+    method = card.build_method(settings.device, settings.thread_count, settings.seed)
     progress(0, "Cutting out the glomeruli")
-    inputs = route.prepare(samples)
+    inputs = method.prepare(samples)
     labels = np.array([card.classes.index(sample.diagnosis) for sample in samples])
     patients = np.array([sample.patient for sample in samples])
     is_test = np.array([sample.is_test for sample in samples])
     own, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    folds = _folds(labels[own], patients[own], route.folds, settings.seed)
+    folds = _folds(labels[own], patients[own], method.folds, settings.seed)
     share = (
         max(deadline - time.monotonic(), 15 * settings.minutes) * (1 - _OVERHEAD) / (len(folds) + 1)
     )
     probabilities = np.zeros((len(labels), len(card.classes)))
     for done, (seen, unseen) in enumerate(folds, 1):
         progress(done / (len(folds) + 2), f"Fold {done} of {len(folds)}")
-        fitted = route.fit(inputs[own[seen]], labels[own[seen]], share)
+        fitted = method.fit(inputs[own[seen]], labels[own[seen]], share)
         probabilities[own[unseen]] = fitted.predict(inputs[own[unseen]])
     progress(1 - 1 / (len(folds) + 2), "Learning from all")
-    fitted = route.fit(inputs[own], labels[own], share)
+    fitted = method.fit(inputs[own], labels[own], share)
     figures, calibration = _figures(probabilities[own], labels[own], patients[own])
     validation = {"cross-validation": figures | {"folds": len(folds)}}
     if len(test):
@@ -61,7 +61,7 @@ def fit_classifier(
     )
 
 
-def _settled(
+def _cleaned(
     samples: Sequence[GlomerulusSample], method: str
 ) -> tuple[list[GlomerulusSample], ClassifierCard]:
     """With one spelling for each diagnosis and patient, and without the size outliers."""
@@ -145,20 +145,22 @@ def _figures(
     for index, patient in enumerate(patients):
         cases[patient].append(index)
     means = [
-        (labels[own[0]], top_mean(probabilities[own]))
+        (labels[own[0]], patient_probabilities(probabilities[own]))
         for own in cases.values()
         if len(set(labels[own])) == 1
     ]
-    called = [(label, mean) for label, mean in means if mean is not None]
+    predicted = [(label, mean) for label, mean in means if mean is not None]
     figures = {"glomeruli": _summary(labels, probabilities.argmax(1), classes)}
-    if {label for label, _ in called} != set(labels):  # It would flatter, with a class missing.
+    if {label for label, _ in predicted} != set(labels):  # It would flatter, with a class missing.
         return figures, []
-    truth, predictions = np.array([(label, mean.argmax()) for label, mean in called]).T
+    truth, predictions = np.array([(label, mean.argmax()) for label, mean in predicted]).T
     figures["patients"] = _summary(truth, predictions, classes) | {
-        "no_call": len(means) - len(called)
+        "no_call": len(means) - len(predicted)
     }
-    strengths = [mean.max() for _, mean in called]
-    return figures, fit_calibration(strengths, [mean.argmax() == label for label, mean in called])
+    strengths = [mean.max() for _, mean in predicted]
+    return figures, fit_calibration(
+        strengths, [mean.argmax() == label for label, mean in predicted]
+    )
 
 
 def _summary(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The network route: an ImageNet encoder, first frozen and then fine-tuned, with Grad-CAM."""
+"""The network method: an ImageNet encoder, first frozen and then fine-tuned, with Grad-CAM."""
 
 import copy
 import time
@@ -16,7 +16,7 @@ from torch.nn import functional
 from nephroloop.errors import OptionError
 from nephroloop.models.network import load_weights
 from nephroloop.slides.box import Box
-from nephroloop.study.classifiers.classifier import Explanation
+from nephroloop.study.classifiers.method import Explanation
 from nephroloop.study.classifiers.samples import GlomerulusSample
 from nephroloop.training.augmentation import recolour
 from nephroloop.training.device import autocast, torch_device
@@ -75,7 +75,7 @@ class GlomerulusNetwork(nn.Module):
         return torch.cat(logits).softmax(1).cpu().numpy()
 
     def explain(self, inputs: np.ndarray) -> list[Explanation]:
-        heats: list[np.ndarray] = []
+        heat_maps: list[np.ndarray] = []
         for batch in self.batches(inputs):
             with torch.no_grad():
                 maps = self.eval().maps(_rgb(batch))
@@ -83,8 +83,8 @@ class GlomerulusNetwork(nn.Module):
             (slopes,) = torch.autograd.grad(logits.amax(1).sum(), maps)
             heat = (slopes.mean((2, 3), keepdim=True) * maps.detach()).sum(1).relu()
             heat = heat / heat.amax((1, 2), keepdim=True).clamp(min=1e-12)
-            heats += list(heat.cpu().numpy())
-        return list(map(Explanation, self.predict(inputs), heats))
+            heat_maps += list(heat.cpu().numpy())
+        return list(map(Explanation, self.predict(inputs), heat_maps))
 
     def to_bytes(self) -> bytes:
         return safetensors.torch.save(
@@ -93,7 +93,7 @@ class GlomerulusNetwork(nn.Module):
 
 
 @dataclass(frozen=True)
-class NetworkRoute:
+class NetworkMethod:
     method: str
     classes: int
     side_um: float
@@ -137,7 +137,9 @@ class NetworkRoute:
             step += 1
             optimiser.param_groups[0]["lr"] = rate * min(1, step / 10) * (1 - share)
             chosen = torch.multinomial(odds, _BATCH, replacement=True)
-            _step(optimiser, network(recolour(_turned(_rgb(pixels[chosen])), 0.5)), targets[chosen])
+            _step(
+                optimiser, network(recolour(_augmented(_rgb(pixels[chosen])), 0.5)), targets[chosen]
+            )
         return network.eval()
 
     def load(self, weights: bytes) -> GlomerulusNetwork:
@@ -172,7 +174,7 @@ def _rgb(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2) / 255
 
 
-def _turned(rgb: Tensor) -> Tensor:
+def _augmented(rgb: Tensor) -> Tensor:
     """Flipped, rotated, zoomed and shifted, each in its own way."""
     angle, zoom, flip, x, y = torch.rand(5, len(rgb), device=rgb.device)
     cos, sin = (wave(2 * torch.pi * angle) * (0.85 + 0.3 * zoom) for wave in (torch.cos, torch.sin))

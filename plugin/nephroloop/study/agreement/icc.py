@@ -6,7 +6,7 @@ statsmodels, SciPy and scikit-learn lack them, and pingouin is under the GPL.
 import numpy as np
 from scipy import stats
 
-from nephroloop.study.findings import Row
+from nephroloop.study.result import Row
 
 _FORMS = {1: "raters differ by case", 2: "absolute agreement", 3: "consistency"}
 

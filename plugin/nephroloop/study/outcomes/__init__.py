@@ -1,0 +1,1 @@
+"""Outcome studies: a cohort's scores against kidney function and failure."""
