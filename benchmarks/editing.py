@@ -10,7 +10,7 @@ from benchmarks.archive import demo_folder, load_slide, running
 from benchmarks.data import real_data
 from nephroloop.annotations.geometry import ellipse
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
-from nephroloop.archive.annotations import SlideAnnotations
+from nephroloop.archive.store import ArchiveStore
 from tests.archive.viewer import Viewer
 
 PITCH, COLUMNS, ROWS = 30, 200, 150
@@ -31,8 +31,8 @@ def main() -> None:
         item = load_slide(
             archive, demo_folder(archive), real_data() / "sections/test/1e2425f28.tif"
         )
-        annotations, start = SlideAnnotations(archive, item), time.perf_counter()
-        annotations.post([tubules()])
+        annotations, start = ArchiveStore(archive, item), time.perf_counter()
+        annotations.add_layers([tubules()])
         print(f"Posted in {time.perf_counter() - start:.1f} s", flush=True)
         x, y = PITCH * 20, PITCH * (ROWS - 2)  # In the last part.
         with sync_playwright() as playwright:
@@ -46,7 +46,7 @@ def main() -> None:
                 viewer.page.click('.h-set-group[data-group="atrophic tubule"]')
             print(f"From the click to the server's answer: {time.perf_counter() - start:.1f} s")
         start = time.perf_counter()
-        (layer,) = annotations.current()
+        (layer,) = annotations.layers()
         counts = len(layer.objects), len(layer.of("atrophic tubule"))
         print(
             "Read back in {:.1f} s: {} tubules, {} atrophic".format(

@@ -18,7 +18,7 @@
       <name>reviewed</name>
       <longflag>reviewed</longflag>
       <label>Fully reviewed on this slide</label>
-      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis too. The form keeps this for the next slide, so set it back to none.</description>
+      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis too.</description>
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>

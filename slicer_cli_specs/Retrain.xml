@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Retrain</title>
-  <description>Teach the model what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
+  <description>Train the model on what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
   <version>0.3.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Retrain</label>
-    <description>Teach the model what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
+    <description>Train the model on what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -27,7 +27,7 @@
       <name>reviewed</name>
       <longflag>reviewed</longflag>
       <label>Fully reviewed on this slide</label>
-      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis too. The form keeps this for the next slide, so set it back to none.</description>
+      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis too.</description>
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>

@@ -100,6 +100,13 @@
       <default />
     </string>
     <string>
+      <name>fallback_um_per_px</name>
+      <longflag>fallback-um-per-px</longflag>
+      <label>Pixel size if unknown (&#181;m)</label>
+      <description>For scripts: the pixel size of only those slides that do not give their own.</description>
+      <default />
+    </string>
+    <string>
       <name>girderApiUrl</name>
       <longflag>girderApiUrl</longflag>
       <label>Archive address</label>

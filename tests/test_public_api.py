@@ -26,6 +26,7 @@ OPTIONS = {
     "segment": [SegmentOptions],
     "train": [DatasetOptions, TrainOptions],
     "train_classifier": [ClassifierOptions],
+    "write_results": [ScoreOptions],
 }
 
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from nephroloop.evaluation.evaluator import evaluate as evaluate
     from nephroloop.models.model import load_model as load_model
     from nephroloop.morphometry.object_table import measure as measure
-    from nephroloop.report.results import write_results as write_results
     from nephroloop.scoring.scores import score as score
     from nephroloop.segmentation.segmenter import Segmenter as Segmenter
     from nephroloop.segmentation.segmenter import segment as segment
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from nephroloop.study.files import agree as agree
     from nephroloop.study.files import outcome as outcome
     from nephroloop.training.trainer import train as train
+    from nephroloop.workflows.write_results import write_results as write_results
 
 # Imported on first use, so that --help is instant and segmenting on a CPU never loads torch.
 _MODULES = {
@@ -44,7 +44,7 @@ _MODULES = {
     "train": "training.trainer",
     "train_classifier": "study.classifiers.files",
     "write_layers": "annotations.formats.files",
-    "write_results": "report.results",
+    "write_results": "workflows.write_results",
 }
 __all__ = list(_MODULES)
 

@@ -42,11 +42,16 @@ def save(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def spare_name(path: Path) -> Path:
+    """The first `NAME.before-N.SUFFIX` that is free."""
+    names = (path.with_name(f"{path.stem}.before-{n}{path.suffix}") for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
 def save_keeping(path: Path, content: bytes) -> None:
     """A different file that is there is first copied to `NAME.before-N.SUFFIX`."""
     if path.exists() and (earlier := path.read_bytes()) != content:
-        names = (path.with_name(f"{path.stem}.before-{n}{path.suffix}") for n in count(1))
-        save(kept := next(name for name in names if not name.exists()), earlier)
+        save(kept := spare_name(path), earlier)
         logger.warning("A copy of the earlier %s is kept as %s.", path, kept.name)
     save(path, content)
 

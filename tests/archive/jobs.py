@@ -3,8 +3,8 @@
 import json
 import time
 
-from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.client import Archive
+from nephroloop.archive.store import read_current_layers
 from tests.helpers import named
 
 FINISHED = {3: "success", 4: "error", 5: "cancelled"}

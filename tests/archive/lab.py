@@ -11,14 +11,13 @@ from nephroloop import Segmenter, load_model, open_slide, read_layers, score, wr
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.archive.annotations import read_current_layers
-from nephroloop.archive.metadata import post_scores
 from nephroloop.archive.model_registry import ModelRegistry
+from nephroloop.archive.store import ArchiveStore, read_current_layers
 from nephroloop.models.model import new_model
 from nephroloop.options.parameter import flag
 from nephroloop.tables.writing import to_csv
 from nephroloop.tasks.main import main
-from nephroloop.tasks.models import fetch_model
+from nephroloop.workflows.models import fetch_model
 from tests.archive.jobs import layer_on
 from tests.study.patients import draw_patient
 
@@ -57,7 +56,8 @@ class Lab:
             archive.post(f"annotation/item/{item['_id']}", json=to_dsa(layers))
             archive.addMetadataToItem(item["_id"], {"diagnosis": diagnosis, "patient": seed})
             scores = score(slide, layers).to_json() | {"glomerulosclerosis_percent": seed**2}
-            post_scores(archive, item, scores)
+            (store := ArchiveStore(archive, item)).layers()
+            store.save_scores(scores)
         scar = [Layer("IFTA", (Shape(shapely.box(500, 500, 900, 900), "ifta"),))]
         files = {
             "upload.nlmodel": new_model("upload", load_model().layers[1:2], None).to_bytes(),

@@ -78,6 +78,29 @@ def test_every_slide_gets_a_row_and_a_second_run_skips_those_done(archive, folde
     assert all(rounds(archive, item) == ["Cortex", "Glomeruli", "IFTA"] for item in items)
 
 
+def test_a_pixel_size_is_taken_only_by_the_slides_that_have_none(archive, folder, small, tmp_path):
+    tifffile.imwrite(tmp_path / "bare.tif", filled(600, 600), tile=(256, 256))
+    items = [load_slide(archive, folder, path) for path in (small, tmp_path / "bare.tif")]
+
+    def scales(**options):
+        assert not nephroloop.batch(folder["_id"], tmp_path, layers="Cortex", **options).failed
+        return [metadata(archive, item)["nephroloop"]["um_per_px"] for item in items]
+
+    assert scales(um_per_px=1) == scales() == [2, 1]
+    assert scales(um_per_px=1.5) == [2, 1.5]
+    assert scales(um_per_px=1.5, overrule_scale=True) == [1.5, 1.5]
+
+
+def test_a_slide_that_was_edited_since_is_scored_again(archive, folder, small, tmp_path):
+    item = load_slide(archive, folder, small)
+    (before,) = nephroloop.batch(folder["_id"], tmp_path, layers="Glomeruli").rows
+    (posted,) = archive.get(f"annotation/item/{item['_id']}")
+    posted["annotation"]["elements"].pop()
+    archive.put(f"annotation/{posted['_id']}", json=posted["annotation"])
+    (after,) = nephroloop.batch(folder["_id"], tmp_path, layers="Glomeruli").rows
+    assert after["glomeruli"] == before["glomeruli"] - 1
+
+
 def interrupt(share, message):
     raise KeyboardInterrupt
 

@@ -8,7 +8,7 @@ import shapely
 from demo import load_slide
 from nephroloop.annotations.layer import union_of
 from nephroloop.archive.model_registry import ModelRegistry
-from nephroloop.tasks.models import fetch_model
+from nephroloop.workflows.models import fetch_model
 from tests.archive.jobs import attached, layer_on, metadata
 
 

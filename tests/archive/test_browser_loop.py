@@ -12,7 +12,7 @@ from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.models.card import TrainingRecord
 from nephroloop.models.model import new_model
-from nephroloop.tasks.models import store_model
+from nephroloop.workflows.models import store_model
 from tests.archive.jobs import layer_on
 
 

@@ -10,8 +10,8 @@ import nephroloop
 from demo import demo_folder
 from nephroloop.annotations.formats.dsa_elements import to_element
 from nephroloop.annotations.layer import Shape, union_of
-from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.model_registry import ModelRegistry
+from nephroloop.archive.store import read_current_layers
 from stack import INSTALL
 from tests.archive.jobs import layer_on, metadata, use_key
 

@@ -9,14 +9,13 @@ import pytest
 
 from demo import demo_folder, load_slide
 from nephroloop import load_model
-from nephroloop.archive.annotations import read_current_layers
 from nephroloop.archive.client import Archive
 from nephroloop.archive.connection import walk
 from nephroloop.archive.model_registry import ModelRegistry
 from nephroloop.errors import InputError
 from nephroloop.models.model import new_model
 from nephroloop.tasks.main import TASKS
-from nephroloop.tasks.models import fetch_model
+from nephroloop.workflows.models import fetch_model
 from tests.archive.jobs import Jobs, user_with_access
 
 
@@ -77,17 +76,20 @@ def test_a_private_model_goes_to_no_public_folder_and_takes_no_names_to_another(
     assert kept.training_fingerprints == record.training_fingerprints
 
 
-def test_an_annotation_that_a_user_may_not_see_is_named_and_not_carried_forward(
-    stack, archive, lab
+@pytest.mark.parametrize("scored_by", ["this version", "version 0.3"])
+def test_a_colleague_who_may_not_see_her_outlines_is_stopped_before_any_write(
+    scored_by, stack, archive, jobs, lab
 ):
-    editor = user_with_access(stack, archive, lab.folder, "editor", level=1)
+    editor = user_with_access(stack, archive, lab.folder, f"editor-{scored_by[-1]}", level=1)
+    if scored_by == "this version":
+        jobs.succeed("Report", lab.item)
+    else:
+        archive.addMetadataToItem(lab.item["_id"], {"nephroloop_sources": None})
     (hidden,) = archive.get("annotation", {"itemId": lab.item["_id"]})
     archive.put(f"annotation/{hidden['_id']}/access", {"access": "{}", "public": False})
-    assert "scored with Glomeruli, which you do not see" in Jobs(editor).succeed(
-        "Segment", lab.item
-    )
-    assert all(shape.by_model for m in read_current_layers(editor, lab.item) for shape in m.shapes)
-    lab.check_sound()
+    before = lab.state()
+    assert "not shared with you" in Jobs(editor).run("Segment", lab.item)["progress"]["message"]
+    assert lab.state() == before
 
 
 def test_a_redirect_to_another_server_does_not_take_the_token_along():

@@ -6,7 +6,7 @@ from nephroloop.archive.metadata import patient_of
 from nephroloop.archive.model_registry import KEY, ArchiveCheckpointStore, ModelRegistry
 from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.biopsy import draw_biopsy
-from nephroloop.tasks.models import fetch_model, store_model
+from nephroloop.workflows.models import fetch_model, store_model
 from tests.archive.jobs import layer_on
 
 SHORT = {"minutes": "0.4", "threads": "1"}
@@ -35,8 +35,8 @@ def test_with_nothing_corrected_retrain_says_so_and_changes_nothing(archive, job
     jobs.run("Segment", item)
     before = everything(archive, folder, item)
     job = jobs.run("Retrain", item)
-    assert job["result"] == "success"
-    assert "nothing to learn and nothing was changed" in job["text"]
+    assert job["result"] == "error"
+    assert "nothing to learn and nothing was changed" in job["progress"]["message"]
     assert everything(archive, folder, item) == before
 
 
@@ -67,7 +67,9 @@ def test_two_retrains_at_once_both_keep_their_model(
         assert "7" in (*record.training_patients, *record.validation_patients)
         assert stored["meta"][KEY]["descends_from"][-1] == load_model().card.title
         assert b"Line of descent" in archive.file_bytes(report)
-    assert layer_on(archive, item).history.reviewed.startswith("user ")
+    assert layer_on(archive, item).history.reviewed.startswith(
+        archive.name_of(archive.token_facts["userId"])
+    )
 
 
 def test_segment_uses_the_folders_model_and_one_step_rolls_back(archive, jobs, registry, item):
@@ -81,6 +83,15 @@ def test_segment_uses_the_folders_model_and_one_step_rolls_back(archive, jobs, r
     jobs.run("Model", item, action="roll back")
     assert model_used(archive, jobs, item) == "starter"
     assert "no earlier model" in jobs.run("Model", item, action="roll back")["text"]
+
+
+def test_a_double_click_on_roll_back_is_one_step(jobs, registry, item):
+    for name in ("first", "second"):
+        registry.make_current(store_model(registry, named(name), ""))
+    busy = jobs.submit("Segment", item)  # So that the two do not run side by side.
+    for job in [busy, *(jobs.submit("Model", item, action="roll back") for _ in range(2))]:
+        assert jobs.wait(job)["result"] == "success"
+    assert registry.current_name() == "first"
 
 
 def test_a_model_file_from_elsewhere_becomes_the_folders_model(archive, jobs, item, tmp_path):

@@ -7,9 +7,9 @@ import tifffile
 
 from demo import demo_folder, load_slide
 from nephroloop import open_slide
-from nephroloop.archive.annotations import SlideAnnotations, read_current_layers
 from nephroloop.archive.client import Archive
 from nephroloop.archive.slides import open_item
+from nephroloop.archive.store import ArchiveStore, read_current_layers
 from nephroloop.errors import ArchiveError
 from nephroloop.models.model import load_model, new_model
 from nephroloop.synthetic.scanner import write_slide
@@ -27,6 +27,21 @@ def test_defaults_alone_give_what_the_command_gives(archive, jobs, item, segment
     posted, (local,) = layer_on(archive, item), segmenter.segment(biopsy_slide)
     assert dice(posted.shapes, local.shapes) > 0.99
     assert metadata(archive, item)["nephroloop"]["glomeruli"] == len(local.shapes)
+
+
+def test_segment_gives_a_new_folder_the_classes_keys_and_columns(
+    archive, jobs, folder, biopsy_path
+):
+    bare = archive.createFolder(folder["parentId"], "Her own", parentType="collection")
+    jobs.succeed("Segment", load_slide(archive, bare, biopsy_path), layers="Cortex")
+    viewer, table = (
+        archive.get(f"folder/{bare['_id']}/yaml_config/.{name}_config.yaml")
+        for name in ("histomicsui", "large_image")
+    )
+    assert {"id": "glomerulus", "hotkey": "g"}.items() <= viewer["annotationGroups"]["groups"][
+        1
+    ].items()
+    assert "nephroloop_columns.glomeruli" in [c["value"] for c in table["itemList"]["columns"]]
 
 
 def test_a_region_alone_runs_and_is_not_taken_for_the_slide(archive, jobs, item, biopsy):
@@ -144,4 +159,4 @@ def test_a_post_that_the_server_did_not_keep_fails_loudly(
 
     monkeypatch.setattr(archive, "post", lossy_post)
     with pytest.raises(ArchiveError, match=r"has \d+ of its \d+ shapes"):
-        SlideAnnotations(archive, item).propose(segmenter.segment(biopsy_slide))
+        ArchiveStore(archive, item).add_layers(segmenter.segment(biopsy_slide))

@@ -10,7 +10,7 @@ from demo import load_slide
 from nephroloop import write_layers
 from nephroloop.annotations.corrections.truth import has_truth
 from nephroloop.annotations.formats.files import parse_layers
-from nephroloop.archive.annotations import read_current_layers
+from nephroloop.archive.store import read_current_layers
 from tests.archive.jobs import attached, layer_on, metadata
 from tests.helpers import dice
 

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -132,3 +133,38 @@ def test_a_terminal_is_shown_progress(command, biopsy_path, tmp_path, capsys, mo
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert run(command, *arguments.get(command, (biopsy_path, labels, *out))) == 0
     assert re.search(r"\r\033\[K +\d+% \w+", capsys.readouterr().err)
+
+
+def test_a_report_of_one_layer_keeps_the_models_other_layers(biopsy, biopsy_path, tmp_path):
+    run("segment", biopsy_path, "--out", tmp_path)
+    (labels,) = write_layers(tmp_path / "own.geojson", [biopsy.layer("Glomeruli")])
+    assert run("report", biopsy_path, labels, "--out", tmp_path) == 0
+    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == {"Glomeruli", "Cortex", "IFTA"}
+
+
+@pytest.mark.parametrize("command", ["report", "measure"])
+def test_another_slides_annotations_are_refused(command, biopsy, biopsy_path, tmp_path, capsys):
+    run("report", biopsy_path, biopsy_path.with_suffix(".json"), "--out", tmp_path)
+    labels = shutil.copy(tmp_path / "biopsy.tif/annotations.json", tmp_path / "mailed.json")
+    write_slide(other := tmp_path / "other.tif", biopsy.pixels[::-1], 1)
+    assert run(command, other, labels, "--out", tmp_path / "out") == 2
+    assert "outlines of another slide" in capsys.readouterr().err
+
+
+def test_commands_that_run_at_once_keep_each_others_layers(biopsy, biopsy_path, tmp_path):
+    (labels,) = write_layers(tmp_path / "own.geojson", [biopsy.layer("IFTA")])
+    commands = [("segment", biopsy_path, "--layers", name) for name in ("Glomeruli", "Cortex")]
+    running = [
+        subprocess.Popen([sys.executable, "-m", "nephroloop", *command, "--out", tmp_path])
+        for command in (*commands, ("report", biopsy_path, labels))
+    ]
+    assert [process.wait() for process in running] == [0, 0, 0]
+    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == {"Glomeruli", "Cortex", "IFTA"}
+
+
+def test_of_several_slides_only_those_with_no_pixel_size_take_the_given_one(biopsy_path, tmp_path):
+    tifffile.imwrite(bare := tmp_path / "bare.tif", np.full((600, 600, 3), 250, np.uint8))
+    options = "--um-per-px", "2", "--layers", "Cortex", "--out", tmp_path / "out"
+    assert run("segment", biopsy_path, bare, *options) == 0
+    scales = [scores_in(tmp_path / "out" / p.name)["um_per_px"] for p in (biopsy_path, bare)]
+    assert scales == [1, 2]

@@ -120,6 +120,8 @@ class History:
     """The annotations that show it in the viewer: the latest round, and any manual ones."""
     is_shown: bool = False
     """The latest round holds it all, with nothing still to be taken in from another annotation."""
+    has_late_edits: bool = False
+    """An older round was edited after the latest was made, so the latest does not show it all."""
 
 
 @dataclass(frozen=True)

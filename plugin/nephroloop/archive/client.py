@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import girder_client
 import requests
@@ -52,6 +53,7 @@ class Archive(girder_client.GirderClient):
         self.setToken(token)
         self._session = _Session()
         self._retry(_RETRY)
+        self._profiles: dict[str, Document] = {}
 
     def wait_out_restarts(self) -> None:
         """From now on, try an absent server again for about five minutes."""
@@ -94,18 +96,24 @@ class Archive(girder_client.GirderClient):
         return min(self.listFile(file["itemId"]), key=lambda own: own["_id"])
 
     def attach(self, item: Document, name: str, content: bytes) -> Document:
-        """Put a file in an item. An older one of that name goes only once it has arrived."""
+        """Put a file in an item. One of that name keeps its id, and so its address."""
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-        new = persistently(
-            lambda: self.uploadFile(
-                item["_id"], io.BytesIO(content), name, len(content), mimeType=kind
-            )
-        )
         slide_file = item.get("largeImage", {}).get("fileId")
-        for file in list(self.listFile(item["_id"])):
-            if file["name"] == name and file["_id"] < new["_id"] and file["_id"] != slide_file:
-                self.remove(f"file/{file['_id']}")
-        return new
+
+        def namesakes() -> list[str]:
+            files = self.listFile(item["_id"])
+            return sorted(f["_id"] for f in files if f["name"] == name and f["_id"] != slide_file)
+
+        def upload() -> Document:
+            stream, size = io.BytesIO(content), len(content)
+            if earlier := namesakes():
+                return self.uploadFileContents(earlier[-1], stream, size)
+            return self.uploadFile(item["_id"], stream, name, size, mimeType=kind)
+
+        file = persistently(upload)
+        for twin in (twin for twin in namesakes() if twin < file["_id"]):  # Two jobs at once.
+            self.remove(f"file/{twin}")
+        return file
 
     def item_named(self, folder_id: str, name: str, description: str = "") -> Document:
         """It is made if it is not there."""
@@ -123,11 +131,11 @@ class Archive(girder_client.GirderClient):
                 raise
 
     def page_address(self, file: Document) -> str:
-        """Where a browser shows an HTML file."""
-        return f"{self.urlBase}file/{file['_id']}/download?contentDisposition=inline"
+        """Where a browser shows a file. It has no host: a worker may know another name for that."""
+        return f"{urlsplit(self.urlBase).path}file/{file['_id']}/download?contentDisposition=inline"
 
     def viewer_link(self, item: Document, bounds: Sequence[float]) -> str:
-        """Relative to `page_address`, since a worker may know the server by another name."""
+        """Relative to `page_address`."""
         view = ",".join(str(round(edge)) for edge in bounds)
         return f"../../../../{self._viewer_path}#?image={item['_id']}&bounds={view},0"
 
@@ -136,13 +144,31 @@ class Archive(girder_client.GirderClient):
         return self.get("histomicsui/settings")["histomicsui.webroot_path"]
 
     def login_of(self, user_id: str) -> str:
+        return self._profile(user_id)["login"]
+
+    def name_of(self, user_id: str) -> str:
+        profile = self._profile(user_id)
+        return (
+            f"{profile.get('firstName', '')} {profile.get('lastName', '')}".strip()
+            or profile["login"]
+        )
+
+    def _profile(self, user_id: str) -> Document:
         """A job's token may not read a private profile."""
-        try:
-            return self.getUser(user_id)["login"]
-        except ArchiveError as error:
-            if error.status not in (400, 401, 403):
-                raise
-            return f"user {user_id[-6:]}"
+        if user_id not in self._profiles:
+            try:
+                self._profiles[user_id] = self.getUser(user_id)
+            except ArchiveError as error:
+                if error.status not in (400, 401, 403):
+                    raise
+                self._profiles[user_id] = {"login": f"user {user_id[-6:]}"}
+        return self._profiles[user_id]
+
+    @cached_property
+    def token_facts(self) -> Document:
+        """Its `userId`, and when it was `created`: for a job, when that was submitted."""
+        token = self.get("token/current")
+        return {key: token[key] for key in ("userId", "created")}
 
     def writable_folder(self, folder_id: str) -> Document:
         folder = self.getFolder(folder_id)

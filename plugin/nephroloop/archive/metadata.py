@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
-from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.client import Document
 from nephroloop.errors import OptionError
 from nephroloop.options.choices import UNSET
 from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.scoring.score_labels import COLUMNS, column_texts
 from nephroloop.tables.ids import BIOPSY, PATIENT
 from nephroloop.tables.reading import column_key
 
@@ -19,20 +22,28 @@ COLUMNS_KEY = "nephroloop_columns"
 DIAGNOSIS_KEY = "nephroloop_diagnosis"
 RUN_KEY = "nephroloop_run"
 """The model and layers of the last Segment of the whole slide."""
+SOURCES_KEY = "nephroloop_sources"
+"""The slide, and the version of each annotation, that the scores were worked out from."""
+OUT_OF_DATE_KEY = "nephroloop_out_of_date"
+FAILURE_KEY = "nephroloop_failure"
+"""Why the slide could not be segmented, in a job of several slides."""
 
 
-def post_scores(
-    archive: Archive, item: Document, scores: Mapping[str, Any], run: Document | None = None
-) -> None:
+def for_scores(scores: Mapping[str, Any], sources: Document) -> Document:
     """A region's scores have their own key, so they are never taken for the slide's."""
-    from nephroloop.scoring.score_labels import column_texts
+    if not scores["whole_slide"]:
+        return {REGION_SCORES_KEY: scores}
+    current = {SCORES_KEY: scores, COLUMNS_KEY: column_texts(scores), SOURCES_KEY: sources}
+    return current | {OUT_OF_DATE_KEY: None, FAILURE_KEY: None}
 
-    whole = {SCORES_KEY: scores, COLUMNS_KEY: column_texts(scores)} | (
-        {RUN_KEY: run} if run else {}
-    )
-    archive.addMetadataToItem(
-        item["_id"], whole if scores["whole_slide"] else {REGION_SCORES_KEY: scores}
-    )
+
+def for_out_of_date_scores() -> Document:
+    columns = dict.fromkeys((*COLUMNS, "grades"), "out of date")
+    return {COLUMNS_KEY: columns, OUT_OF_DATE_KEY: True}
+
+
+def for_failure(reason: str) -> Document:
+    return {FAILURE_KEY: {"reason": reason, "at": datetime.now(UTC).isoformat()}}
 
 
 def run_record(model_id: str | None, version: str, layers: Sequence[str] | None) -> Document:
@@ -54,21 +65,25 @@ def given_scale(item: Document) -> float | None:
     return None
 
 
-def given_levels(item: Document) -> str | None:
-    return ScoreOptions().or_earlier(scores_of(item)).levels
+def sources_of(item: Document) -> Document:
+    return item.get("meta", {}).get(SOURCES_KEY) or {}
 
 
-def score_options(item: Document, folder: Document, form: ScoreOptions) -> ScoreOptions:
-    """The form's, or else the metadata's, or else those of the slide's last scores."""
+def failure_of(item: Document) -> Document:
+    return item.get("meta", {}).get(FAILURE_KEY) or {}
+
+
+def with_metadata(form: ScoreOptions, item: Document, folder: Document) -> ScoreOptions:
+    """What the form leaves unset is taken from the slide's metadata, or else its folder's."""
     specimen = value_of(item, "specimen") or value_of(folder, "specimen")
     try:
         if specimen and form.specimen == UNSET:
-            form = ScoreOptions(specimen=specimen, levels=form.levels)
+            return replace(form, specimen=specimen)
     except OptionError:
         logger.warning(
             "%s: the specimen %r is not native, IgAN, transplant or donor.", item["name"], specimen
         )
-    return form.or_earlier(scores_of(item))
+    return form
 
 
 def patient_of(item: Document) -> str:

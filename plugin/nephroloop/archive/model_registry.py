@@ -3,13 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from nephroloop.archive.client import Archive, Document
-from nephroloop.errors import ModelError
+from nephroloop.errors import InputError, ModelError
+from nephroloop.options.choices import STARTER
 
 KEY = "nephroloop_model"
 _SUFFIX = ".nlmodel"
+_DOUBLE_CLICK = timedelta(seconds=5)
 
 
 def current_model_id(folder: Document) -> str | None:
@@ -26,6 +29,9 @@ class ModelRegistry:
 
     def current_id(self) -> str | None:
         return current_model_id(self.archive.getFolder(self.folder_id))
+
+    def current_name(self) -> str:
+        return self._pointer().get("name", STARTER)
 
     def current_file(self) -> Document | None:
         model_id = self.current_id()
@@ -62,24 +68,35 @@ class ModelRegistry:
         if (item["meta"][KEY]["id"] if item else None) != pointer.get("id"):
             self._point(item, [*pointer.get("before", ()), pointer.get("id")])
 
-    def roll_back(self) -> bool:
-        """Go back to the last model in use that is still there. False if there was none."""
-        before = list(self._pointer().get("before", ()))
+    def roll_back(self) -> None:
+        """Go back to the last model in use that is still there."""
+        folder, asked = self.archive.getFolder(self.folder_id), self.archive.token_facts["created"]
+        pointer = folder.get("meta", {}).get(KEY, {})
+        if _is_double_click(pointer.get("roll_back_asked"), asked, folder["updated"]):
+            return
+        before = list(pointer.get("before", ()))
         while before:
             model_id = before.pop()
             item = self.find(model_id) if model_id else None
             if item or model_id is None:
-                self._point(item, before)
-                return True
-        return False
+                return self._point(item, before, roll_back_asked=asked)
+        raise InputError(f"The folder {folder['name']}", "has no earlier model to roll back to.")
 
     def _pointer(self) -> Document:
         return self.archive.getFolder(self.folder_id).get("meta", {}).get(KEY, {})
 
-    def _point(self, item: Document | None, before: list[str | None]) -> None:
-        facts = item["meta"][KEY] if item else {"id": None, "name": "starter"}
-        pointer = {"id": facts["id"], "name": facts["name"], "before": before}
+    def _point(self, item: Document | None, before: list[str | None], **more: str) -> None:
+        facts = item["meta"][KEY] if item else {"id": None, "name": STARTER}
+        pointer = {"id": facts["id"], "name": facts["name"], "before": before, **more}
         self.archive.addMetadataToFolder(self.folder_id, {KEY: pointer})
+
+
+def _is_double_click(first_asked: str | None, asked: str, first_done: str) -> bool:
+    """Whether this job was submitted just beside the last roll-back, before that had happened."""
+    if first_asked in (None, asked):
+        return False
+    first, second, done = map(datetime.fromisoformat, (first_asked or "", asked, first_done))
+    return abs(second - first) < _DOUBLE_CLICK and second < done
 
 
 @dataclass(frozen=True)

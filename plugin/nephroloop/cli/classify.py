@@ -7,7 +7,7 @@ import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
 from nephroloop.cli.segment import add_slides, for_each_slide
-from nephroloop.options.segmenting import DeviceOptions, SlideOptions
+from nephroloop.options.segmenting import DeviceOptions, ScoreOptions, SlideOptions
 from nephroloop.options.training import ClassifierChoice
 from nephroloop.progress import Progress
 from nephroloop.saving import save, save_json
@@ -22,18 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from nephroloop.annotations.classes import GLOMERULI
     from nephroloop.report.diagnosis import render_prediction
-    from nephroloop.report.results import ResultFolder
-    from nephroloop.slides.slide import Slide
     from nephroloop.study.classifiers.classifier import load_classifier
+    from nephroloop.workflows.folder_store import FolderStore
 
     classifier, options = load_classifier(arguments.classifier), DeviceOptions.pick(vars(arguments))
     segmenter = cache(lambda: nephroloop.Segmenter(layers=[GLOMERULI], **options))
 
-    def classify(slide: Slide, progress: Progress) -> None:
-        results = ResultFolder(slide, arguments.out)
-        folder, levels = results.path, results.settings().levels
-        stored = folder / "annotations.json"
-        layers = nephroloop.read_layers(stored, slide=slide) if stored.exists() else []
+    def classify(store: FolderStore, progress: Progress) -> None:
+        slide, folder, layers = store.slide, store.path, store.layers()
+        levels = store.score_options(ScoreOptions()).levels
         if not any(layer.name == GLOMERULI for layer in layers):
             layers = segmenter().segment(slide, progress=progress)
         prediction = nephroloop.classify(slide, layers, classifier, levels, **options)

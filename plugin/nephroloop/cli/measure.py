@@ -4,9 +4,8 @@ import argparse
 
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.cli.report import add_slide_and_annotations, read_slide_and_annotations
+from nephroloop.cli.report import add_slide_and_annotations, open_store
 from nephroloop.options.segmenting import MeasureOptions
-from nephroloop.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,14 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.morphometry.object_table import COLUMNS, Morphometry
-    from nephroloop.report.results import ResultFolder
-    from nephroloop.tables.writing import save_table
+    from nephroloop.workflows.measure import measure_slide
 
-    slide, layers = read_slide_and_annotations(arguments)
-    folder = ResultFolder(slide, arguments.out)
-    morphometry = Morphometry(slide, layers, folder.settings().levels)
-    rows = morphometry.measure(MeasureOptions.of(vars(arguments)), ProgressLine())
-    table = save_table(folder.path / "objects", rows, COLUMNS)
-    show(f"{slide.name}: {counted(len(rows), 'object')}. Table: {table}")
+    store, options = open_store(arguments), MeasureOptions.of(vars(arguments))
+    labels = store.read_labels(arguments.annotations, arguments.classes or ())
+    show(str(measure_slide(store, options, labels, ProgressLine())))
     return 0

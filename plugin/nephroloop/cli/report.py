@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.options.choices import REVIEW_MEANS
@@ -14,8 +13,7 @@ from nephroloop.options.transfer import ClassOrder
 from nephroloop.plurals import counted
 
 if TYPE_CHECKING:
-    from nephroloop.annotations.layer import Layer
-    from nephroloop.slides.slide import Slide
+    from nephroloop.workflows.folder_store import FolderStore
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +27,12 @@ def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
     add_options(parser, SlideOptions, ClassOrder)
 
 
-def read_slide_and_annotations(arguments: argparse.Namespace) -> tuple["Slide", list["Layer"]]:
-    from nephroloop.report.results import open_as_before
-    from nephroloop.scoring.serial_sections import compare_pieces
+def open_store(arguments: argparse.Namespace) -> "FolderStore":
+    from nephroloop.workflows.folder_store import FolderStore
 
-    labels = arguments.annotations
-    slide = open_as_before(arguments.slide, arguments.um_per_px, arguments.out, labels)
-    compare_pieces(slide)
-    return slide, nephroloop.read_layers(labels, arguments.classes or (), slide)
+    return FolderStore.open(
+        arguments.slide, arguments.um_per_px, arguments.out, arguments.annotations
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,18 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.annotations.corrections.review import as_reviewed
-    from nephroloop.report.results import ResultFolder
+    from nephroloop.workflows.report import report_slide
 
-    (line := ProgressLine())(0, "Reading the outlines")
-    slide, layers = read_slide_and_annotations(arguments)
-    layers = as_reviewed(slide.name, layers, arguments.reviewed)
-    for layer in (layer for layer in layers if not layer.is_known):
-        classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
-        logger.warning("No score counts %s (%s).", counted(len(layer.objects), "shape"), classes)
-    line(0.5, "Scoring, and writing the report")
-    results = ResultFolder(slide, arguments.out).replace(
-        layers, **ScoreOptions.pick(vars(arguments))
-    )
-    show(f"{slide.name}: {results.scores.summary()}. Report: {results.report}")
+    store, options = open_store(arguments), ScoreOptions.of(vars(arguments))
+    with store.writing():  # The labels may be the folder's own, which a Segment could be changing.
+        labels = store.read_labels(arguments.annotations, arguments.classes or ())
+        for layer in (layer for layer in labels if not layer.is_known):
+            classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
+            logger.warning(
+                "No score counts %s (%s).", counted(len(layer.objects), "shape"), classes
+            )
+        show(str(report_slide(store, options, arguments.reviewed, labels, ProgressLine())))
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from nephroloop.progress import Progress, part_of
 from nephroloop.saving import prepare_folder
 
 if TYPE_CHECKING:
-    from nephroloop.slides.slide import Slide
+    from nephroloop.workflows.folder_store import FolderStore
 
 logger = logging.getLogger(__name__)
 
@@ -36,35 +37,46 @@ def add_segment_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
-    from nephroloop.report.results import ResultFolder
-    from nephroloop.scoring.serial_sections import compare_pieces  # While the networks load.
+    from nephroloop.workflows.segment import segment_slide  # While the networks load.
 
-    def segment(slide: "Slide", progress: Progress) -> None:
-        folder = ResultFolder(slide, arguments.out)
-        compare_pieces(slide)
-        layers = segmenter.segment(slide, arguments.region, progress, folder.current)
-        results = folder.add(layers, **ScoreOptions.pick(vars(arguments)))
-        show(f"{slide.name}: {results.scores.summary()}. Report: {results.report}")
+    def segment(store: "FolderStore", progress: Progress) -> None:
+        options = ScoreOptions.of(vars(arguments))
+        show(str(segment_slide(store, segmenter, options, arguments.region, progress)))
 
     return for_each_slide(arguments, segment)
 
 
-def for_each_slide(arguments: argparse.Namespace, work: Callable[["Slide", Progress], None]) -> int:
+def for_each_slide(
+    arguments: argparse.Namespace, work: Callable[["FolderStore", Progress], None]
+) -> int:
     """A bad slide gets one message, and the others still finish."""
-    from nephroloop.report.results import open_as_before
+    from nephroloop.workflows.folder_store import FolderStore
 
-    SlideOptions(um_per_px=arguments.um_per_px)
+    SlideOptions.of(vars(arguments))
     prepare_folder(arguments.out)
     paths = list({path.absolute(): path for path in arguments.slides}.values())
-    line, exit_code = ProgressLine(), 0
+    scales, line, exit_code = _given_scales(paths, arguments.um_per_px), ProgressLine(), 0
     done: dict[str, Path] = {}
     for index, path in enumerate(paths):
         try:
-            slide = open_as_before(path, arguments.um_per_px, arguments.out)
-            if (first := done.setdefault(slide.name, path)) != path:
+            store = FolderStore.open(path, scales.get(path), arguments.out)
+            if (first := done.setdefault(store.name, path)) != path:
                 raise InputError(path, f"has the same name as {first}. Give it another --out.")
-            work(slide, part_of(line, index / len(paths), (index + 1) / len(paths)))
+            work(store, part_of(line, index / len(paths), (index + 1) / len(paths)))
         except InputError as error:
             logger.error("%s", error)
             exit_code = error.exit_code
     return exit_code
+
+
+def _given_scales(paths: list[Path], um_per_px: float | None) -> dict[Path, float | None]:
+    """If only some of the slides lack a pixel size, --um-per-px is meant for those alone."""
+
+    def opens(path: Path, scale: float | None) -> bool:
+        with suppress(InputError):
+            return bool(nephroloop.open_slide(path, scale))
+        return False
+
+    mixed = paths if um_per_px and len(paths) > 1 else []
+    lacking = [path for path in mixed if not opens(path, None) and opens(path, um_per_px)]
+    return dict.fromkeys(lacking or paths, um_per_px)

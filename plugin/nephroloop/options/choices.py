@@ -8,10 +8,9 @@ REVIEW_MEANS = (
     "Only those that you have checked on the whole slide: nothing is missing, and every outline "
     "and its class is right, segmental sclerosis too."
 )
-REFUSED = "Refused"
-"""Starts the line of a job's log that tells a batch why a slide cannot be segmented."""
 UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
 SPECIMENS = (UNSET, "native", "IgAN", "transplant", "donor")
+PIXEL_SIZES_UM = 0.02, 20
 DEVICES = ("auto", "cpu", "cuda", "cpu-float")
 ARCHITECTURES = (
     "unet-lite", "unet-fine", "unet", "unetplusplus", "deeplabv3", "deeplabv3plus", "fpn",

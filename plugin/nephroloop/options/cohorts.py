@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nephroloop.options.choices import PIXEL_SIZES_UM
 from nephroloop.options.parameter import Options, option, same_as
 from nephroloop.options.segmenting import DeviceOptions, SegmentOptions, SlideOptions
 
@@ -21,7 +22,17 @@ class ArchiveOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchOptions(SlideOptions, ArchiveOptions):
+class BatchOptions(ArchiveOptions):
+    um_per_px: float | None = option(
+        None,
+        "Pixel size (µm)",
+        "The pixel size in micrometres of those slides that do not give their own.",
+        "number",
+        limits=PIXEL_SIZES_UM,
+    )
+    overrule_scale: bool = option(
+        False, "Overrule scale", "Use --um-per-px for every slide, in place of its own.", "switch"
+    )
     layers: Sequence[str] | None = same_as(SegmentOptions, "layers")
     threads: int | None = same_as(DeviceOptions, "threads")
     jobs: int = option(

@@ -11,6 +11,7 @@ from nephroloop.options.choices import (
     EVERY_LAYER,
     LAYERS,
     NO_LAYER,
+    PIXEL_SIZES_UM,
     REVIEW_MEANS,
     SPECIMENS,
     UNSET,
@@ -29,7 +30,7 @@ class SlideOptions(Options):
         "Pixel size (µm)",
         "The width of a full-resolution pixel in micrometres, in place of the slide's own.",
         "number",
-        limits=(0.02, 20),
+        limits=PIXEL_SIZES_UM,
     )
 
 
@@ -112,13 +113,20 @@ class ExtraLayers(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MoreItems(Options):
+class ManySlides(Options):
     more_items: Sequence[str] | None = option(
         None,
         "More slides",
         "For scripts: the ids of items of this folder to segment in the same job. A bad slide is "
         "then named in the log, and does not fail the job.",
         "names",
+    )
+    fallback_um_per_px: float | None = option(
+        None,
+        "Pixel size if unknown (µm)",
+        "For scripts: the pixel size of only those slides that do not give their own.",
+        "number",
+        limits=PIXEL_SIZES_UM,
     )
 
 
@@ -151,7 +159,7 @@ class ReviewOptions(Options):
     reviewed: str = option(
         NO_LAYER,
         "Fully reviewed on this slide",
-        f"{REVIEW_MEANS} The form keeps this for the next slide, so set it back to none.",
+        REVIEW_MEANS,
         choices=(NO_LAYER, *LAYERS, "Cortex and IFTA", "Glomeruli, Cortex and IFTA", EVERY_LAYER),
     )
 

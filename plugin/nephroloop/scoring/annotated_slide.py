@@ -34,6 +34,8 @@ class AnnotatedSlide:
     slide: Slide
     layers: Sequence[Layer]
     given_levels: str | None = None
+    given_region: Geometry | None = None
+    """Score only what lies in it."""
 
     def layer(self, name: str) -> Layer | None:
         return next((layer for layer in self.layers if layer.name == name), None)
@@ -48,9 +50,10 @@ class AnnotatedSlide:
 
     @cached_property
     def region(self) -> Geometry | None:
-        """Where every layer was looked for, if that is not the whole slide."""
+        """The part that is scored, if it is not the whole slide."""
         origins = [m.origin for m in self.layers if m.name in (GLOMERULI, CORTEX, IFTA)]
         regions = [origin.region for origin in origins if origin and origin.region]
+        regions += [] if self.given_region is None else [self.given_region]
         return solid(shapely.intersection_all(regions)) if regions else None
 
     @cached_property

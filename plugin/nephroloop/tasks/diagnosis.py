@@ -4,15 +4,15 @@ import io
 import logging
 import time
 from collections.abc import Callable
-from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from nephroloop.cancelling import finishing
 from nephroloop.errors import InputError, ModelError
-from nephroloop.options.segmenting import DeviceOptions
+from nephroloop.options.segmenting import DeviceOptions, ScoreOptions
 from nephroloop.options.training import ClassifierChoice, ClassifierOptions, DiagnosisTable
 from nephroloop.progress import part_of
-from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
@@ -24,28 +24,28 @@ logger = logging.getLogger(__name__)
 def run_training(job: Job) -> None:
     settings = job.options(ClassifierOptions)
     deadline = time.monotonic() + 60 * settings.minutes
-    from nephroloop.archive.folder import annotated_items, slide_items
-    from nephroloop.archive.metadata import given_levels, patient_of
     from nephroloop.report.diagnosis import classifier_summary, render_classifier
     from nephroloop.study.classifiers.classifier import SUFFIX
     from nephroloop.study.classifiers.samples import samples_on
     from nephroloop.study.classifiers.training import fit_classifier
     from nephroloop.tables.cells import is_missing
+    from nephroloop.workflows.annotated_slides import slide_or_none, with_layers
 
     samples, label_of = [], _labels(job, settings.label)
-    bare = {item["_id"]: item["name"] for item in slide_items(job.archive, job.folder)}
-    for found in annotated_items(job.archive, job.folder, part_of(job.progress, 0, 0.05)):
-        bare.pop(found.item["_id"], None)
+    stores = job.stores()
+    bare = {store.item["_id"]: store.name for store in stores}
+    for found, layers in with_layers(stores, part_of(job.progress, 0, 0.05)):
+        bare.pop(found.item["_id"])
         diagnosis, patient = label_of(found.item)
         if is_missing(diagnosis):
             logger.warning("%s has no %s, and is left out.", found.item["name"], settings.label)
-        elif slide := found.open():
+        elif slide := slide_or_none(found):
             samples += samples_on(
                 slide,
-                found.layers,
-                patient or patient_of(found.item),
+                layers,
+                patient or found.patient,
                 diagnosis,
-                levels=given_levels(found.item),
+                levels=found.score_options(ScoreOptions()).levels,
             )
     for slide_name in bare.values():
         logger.warning("%s has no outlines, and is left out. Segment it first.", slide_name)
@@ -96,11 +96,11 @@ def _stored(job: Job) -> list["Document"]:
 
 
 def run_classify(job: Job) -> None:
-    from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.metadata import DIAGNOSIS_KEY, given_levels
+    from nephroloop.archive.metadata import DIAGNOSIS_KEY
     from nephroloop.report.diagnosis import render_prediction
     from nephroloop.study.classifiers.classifier import read_classifier
     from nephroloop.study.classifiers.files import classify
+    from nephroloop.workflows.store import required_layers
 
     given = job.arguments.classifier
     if not (files := [job.archive.chosen_file(given)] if given else _stored(job)):
@@ -111,20 +111,23 @@ def run_classify(job: Job) -> None:
             "TrainClassifier.",
         )
     classifier = read_classifier(files[-1]["name"], io.BytesIO(job.archive.file_bytes(files[-1])))
-    slide, layers = job.open(), SlideAnnotations(job.archive, job.item).required()
+    store = job.store()
+    slide, layers = store.slide, required_layers(store)
     job.progress(0.2, "Classifying the glomeruli")
     prediction = classify(
-        slide, layers, classifier, given_levels(job.item), **vars(job.options(DeviceOptions))
+        slide,
+        layers,
+        classifier,
+        store.score_options(ScoreOptions()).levels,
+        **vars(job.options(DeviceOptions)),
     )
-    page = render_prediction(
-        slide.name, classifier.card, prediction, partial(job.archive.viewer_link, job.item)
-    )
+    page = render_prediction(slide.name, classifier.card, prediction, store.link)
     facts = prediction.to_json() | {
         "glomeruli": len(prediction.glomeruli),
         "classifier": files[-1]["name"],
     }
     with finishing():
-        address = job.attach("diagnosis.html", page)
+        address = store.save_file("diagnosis.html", page)
         job.archive.addMetadataToItem(job.item["_id"], {DIAGNOSIS_KEY: facts})
     job.progress(1, prediction.summary())
     print(f"{slide.name}: {prediction.summary()}\nReport: {address}")

@@ -1,11 +1,10 @@
-"""What every running task needs: its connection, progress, and a prompt stop on a cancel."""
+"""What every running task needs: its form, its connection and a way to report progress."""
 
 import argparse
-import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -14,7 +13,8 @@ from nephroloop.options.parameter import Options
 
 if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
-    from nephroloop.slides.slide import Slide
+    from nephroloop.archive.model_registry import ModelRegistry
+    from nephroloop.archive.store import ArchiveStore
     from nephroloop.tables.reading import Table
 
 Group = TypeVar("Group", bound=Options)
@@ -79,13 +79,24 @@ class Job:
     def options(self, group: type[Group]) -> Group:
         return group.of(vars(self.arguments))
 
-    def open(self, item: "Document | None" = None) -> "Slide":
-        from nephroloop.archive.metadata import given_scale
-        from nephroloop.archive.slides import open_item
+    def store(self, item: "Document | None" = None) -> "ArchiveStore":
+        """That of the open slide, or of another in its folder, with the form's pixel size."""
+        from nephroloop.archive.store import ArchiveStore
 
-        item = item or self.item
-        scale = vars(self.arguments).get("um_per_px") or given_scale(item)
-        return open_item(self.archive, item, scale)
+        scales = (vars(self.arguments).get(key) for key in ("um_per_px", "fallback_um_per_px"))
+        return ArchiveStore(self.archive, item or self.item, self.folder, *scales)
+
+    def stores(self, items: "Sequence[Document] | None" = None) -> "Sequence[ArchiveStore]":
+        """Those of `items` or, given none, of all the folder's slides."""
+        from nephroloop.archive.folder import ItemStores, slide_items
+
+        return ItemStores(items or slide_items(self.archive, self.folder), self.store)
+
+    @property
+    def models(self) -> "ModelRegistry":
+        from nephroloop.archive.model_registry import ModelRegistry
+
+        return ModelRegistry(self.archive, self.folder["_id"])
 
     def table(self, file_id: str) -> "Table":
         from nephroloop.tables.reading import MAX_BYTES, parse_table
@@ -93,29 +104,7 @@ class Job:
         file = self.archive.chosen_file(file_id)
         return parse_table(file["name"], self.archive.file_bytes(file, end=MAX_BYTES + 1))
 
-    def attach(self, name: str, content: bytes) -> str:
-        """Put a file in the slide's item, as private as the slide. Returns its address."""
-        return self.archive.page_address(self.archive.attach(self.item, name, content))
-
     def publish(self, name: str, content: bytes) -> str:
         """Put a file about the whole folder in it. Returns its address."""
         file = self.archive.replace_file(self.folder["_id"], name, content)
         return self.archive.page_address(file)
-
-
-def stop_on_cancel() -> None:
-    """A cancel arrives as SIGTERM, which a container's first process would ignore."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
-@contextmanager
-def finishing() -> Iterator[None]:
-    """Once results start to go up, a cancel waits: half of them would pass for all."""
-    cancels: list[int] = []
-    before = signal.signal(signal.SIGTERM, lambda number, _: cancels.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-    if cancels:
-        raise KeyboardInterrupt

@@ -5,11 +5,12 @@ import logging
 import sys
 from collections.abc import Sequence
 
+from nephroloop.cancelling import stop_on_cancel
 from nephroloop.cli.console import run_command
 from nephroloop.cli.process import run_process
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
-from nephroloop.tasks.job import Job, JobProgress, stop_on_cancel
+from nephroloop.tasks.job import Job, JobProgress
 from nephroloop.tasks.measure import MEASURE
 from nephroloop.tasks.models import MODEL
 from nephroloop.tasks.queue import QUEUE

@@ -1,50 +1,27 @@
 """The task Queue."""
 
-from nephroloop.options.choices import EVERY_LAYER, Scope
+from nephroloop.cancelling import finishing
+from nephroloop.options.choices import Scope
 from nephroloop.options.segmenting import QueueOptions
 from nephroloop.options.training import FolderOptions
 from nephroloop.plurals import counted
-from nephroloop.progress import part_of
-from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
-
-_REGIONS = 8
 
 
 def run(job: Job) -> None:
-    from nephroloop.archive.annotations import read_current_layers
-    from nephroloop.archive.folder import AnnotatedItem, annotated_items
-    from nephroloop.evaluation.review_queue import across_slides, region_queue, review_queue
-    from nephroloop.report.queue import QueuePlace, render_queue
+    from nephroloop.workflows.review_queue import build_queue
 
-    options, progress = job.options(QueueOptions), job.progress
-    archive, item = job.archive, job.item
-    progress(0, "Reading the annotations")
+    options = job.options(QueueOptions)
     if options.scope == Scope.SLIDE:
-        title, items = (
-            item["name"],
-            [AnnotatedItem(archive, item, read_current_layers(archive, item))],
-        )
+        title, home, stores = job.item["name"], job.item["folderId"], [job.store()]
     else:
-        title = job.folder["name"]
-        items = list(annotated_items(archive, job.folder, part_of(progress, 0, 0.5)))
-    layers = {i: [m for m in i.layers if options.layer in (m.name, EVERY_LAYER)] for i in items}
-    ranked = across_slides({found: review_queue(own) for found, own in layers.items()})
-    regions = across_slides({found: region_queue(own) for found, own in layers.items()})
-    shown = regions[:_REGIONS] + ranked[: options.length]
-    slides = {found: found.open() for found in dict(shown)}
-    entries = [
-        QueuePlace(slide, entry, archive.viewer_link(found.item, entry.view(slide.um_per_px)))
-        for found, entry in shown
-        if (slide := slides[found])
-    ]
-    progress(0.5, "Cutting the pictures")
-    page = render_queue(title, entries, len(ranked))
-    home = item["folderId"] if options.scope == Scope.SLIDE else job.folder["_id"]
+        title, home, stores = job.folder["name"], job.folder["_id"], job.stores()
+    queue = build_queue(title, stores, options, job.progress)
     with finishing():
-        file = archive.replace_file(home, f"Review queue for {title}.html", page)
-    progress(1, summary := f"{counted(len(ranked), 'place')} to review")
-    print(f"{summary} in {title}.\nQueue: {archive.page_address(file)}")
+        file = job.archive.replace_file(home, f"Review queue for {title}.html", queue.page)
+    job.progress(1, summary := f"{counted(queue.places, 'place')} to review")
+    print(f"{summary} in {title}.\nQueue: {job.archive.page_address(file)}")
 
 
 QUEUE = Task(

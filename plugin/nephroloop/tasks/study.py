@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from nephroloop.cancelling import finishing
 from nephroloop.errors import OptionError
 from nephroloop.options.cohorts import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
-from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
@@ -29,33 +30,34 @@ def run_agree(job: Job) -> None:
 
 
 def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
-    from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.folder import slide_items
     from nephroloop.study.agreement.ratings import MODEL
 
-    items = slide_items(job.archive, job.folder)
-    for done, item in enumerate(items):
-        job.progress(done / len(items), f"Reading {item['name']}")
-        people, proposals = SlideAnnotations(job.archive, item).by_author()
+    stores = job.stores()
+    for done, store in enumerate(stores):
+        job.progress(done / len(stores), f"Reading {store.name}")
+        people, proposals = store.layers_by_author()
         if people:
-            yield job.open(item), people | {MODEL: proposals}
+            yield store.slide, people | {MODEL: proposals}
 
 
 def run_outcome(job: Job) -> None:
-    from nephroloop.archive.connection import items_in
-    from nephroloop.archive.metadata import identity_of, scores_of
+    from nephroloop.archive.metadata import identity_of
     from nephroloop.scoring.score_labels import table_row
     from nephroloop.study.outcomes.analysis import outcomes
     from nephroloop.tables.reading import parse_table
     from nephroloop.tables.writing import to_csv
+    from nephroloop.workflows.report import current_scores
 
     options, given = job.options(OutcomeOptions), job.arguments.clinical
     if not given:
         raise OptionError(
             "--clinical", "is empty. Upload a table with a row for each biopsy, and choose it."
         )
-    items = [item for item in items_in(job.archive, job.folder) if scores_of(item)]
-    rows = [table_row(scores_of(item)) | identity_of(item) for item in items]
+    rows = [
+        table_row(scores) | identity_of(store.item)
+        for store in job.stores()
+        if (scores := current_scores(store))
+    ]
     cohort = parse_table(f"The scores of {job.folder['name']}", to_csv(rows, ("slide", "patient")))
     follow_up = job.table(options.follow_up) if options.follow_up else None
     findings = outcomes(job.folder["name"], cohort, job.table(given), follow_up, options)

@@ -3,31 +3,40 @@
 import io
 import logging
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from nephroloop.errors import InputError, LabelError
+from nephroloop.cancelling import finishing
+from nephroloop.errors import InputError
 from nephroloop.options.choices import Scope
 from nephroloop.options.transfer import ClassOrder, ExportOptions, ImportOptions
 from nephroloop.plurals import counted
-from nephroloop.tasks.job import Job, finishing
+from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
-    from nephroloop.annotations.layer import Layer
     from nephroloop.archive.client import Document
+    from nephroloop.archive.store import ArchiveStore
 
 logger = logging.getLogger(__name__)
 
 
 def run_import(job: Job) -> None:
-    options = job.options(ImportOptions)
-    pairs = [(job.item, [job.archive.getFile(options.labels)])] if options.labels else _pairs(job)
-    failed = 0
+    from nephroloop.archive.folder import paired_label_files
+    from nephroloop.workflows.transfer import import_labels
+
+    archive, options, failed = job.archive, job.options(ImportOptions), 0
+    if options.labels:
+        pairs = [(job.item, [archive.getFile(options.labels)])]
+    else:
+        source = archive.getFolder(options.labels_folder or job.folder["_id"])
+        pairs = paired_label_files(archive, job.folder, source)
     for done, (item, files) in enumerate(pairs):
         job.progress(done / len(pairs), f"Importing into {item['name']}")
         try:
-            _import(job, item, files, options.complete)
+            store, classes = _unscaled(job, item), job.arguments.classes or ()
+            print(*import_labels(store, _read(job, files), classes, options.complete), sep="\n")
         except InputError as error:
             if options.labels:
                 raise
@@ -38,101 +47,43 @@ def run_import(job: Job) -> None:
     job.progress(1, f"Imported into {counted(len(pairs), 'slide')}")
 
 
-def _pairs(job: Job) -> list[tuple["Document", list["Document"]]]:
-    from nephroloop.archive.connection import items_in
-    from nephroloop.archive.folder import slide_items
-    from nephroloop.datasets.pairing import is_label_file, pair_by_name
-
-    source = job.archive.getFolder(job.arguments.labels_folder or job.folder["_id"])
-    labels = {i["name"]: i for i in items_in(job.archive, source) if is_label_file(i["name"])}
-    slides = {item["name"]: item for item in slide_items(job.archive, job.folder)}
-    pairing = pair_by_name(slides, labels)
-    for name, reason in pairing.unpaired.items():
-        print(f"Not paired: {name} {reason}.")
-    for name in (name for name, found in pairing.labels_of.items() if not found):
-        print(f"Not paired: the slide {name} has no label file.")
-    pairs = [
-        (
-            slides[name],
-            [file for label in found for file in job.archive.listFile(labels[label]["_id"])],
-        )
-        for name, found in pairing.labels_of.items()
-        if found
-    ]
-    if not pairs:
-        raise InputError(
-            f"The folder {source['name']}",
-            "has no label file that is named as a slide is. Upload x.xml, x.geojson, x.json or "
-            "x.mask.png for each slide x.svs, or choose one file for this slide.",
-        )
-    return pairs
-
-
-def _import(job: Job, item: "Document", files: Sequence["Document"], is_complete: bool) -> None:
-    from nephroloop.annotations.corrections.importing import joined, with_imported
-    from nephroloop.annotations.formats.files import parse_layers
-    from nephroloop.annotations.formats.limits import check_size
-    from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.slides import open_item
-
-    slide, layers = open_item(job.archive, item, um_per_px=1), []  # No length is needed.
-    for file in files:
-        check_size(file["name"], file["size"])
-        own = parse_layers(
-            file["name"], job.archive.file_bytes(file), job.arguments.classes or (), slide
-        )
-        _check_named(file["name"], own)
-        layers += own
-    layers = joined(layers)
-    annotations = SlideAnnotations(job.archive, item)
-    rounds = [with_imported(annotations.current(), layer, is_complete) for layer in layers]
-    with finishing():
-        annotations.post(list(filter(None, rounds)))
-        annotations.mark_reviewed([layer.name for layer in layers if is_complete])
-    for layer, posted in zip(layers, rounds, strict=True):
-        print(
-            f"{item['name']}, {layer.name}: {counted(len(layer.objects), 'outline')}"
-            + ", all there already" * (not posted)
-            + "."
-        )
-
-
-def _check_named(source: str, layers: Sequence["Layer"]) -> None:
-    from nephroloop.annotations.formats.imagescope import UNNAMED
-
-    if any(shape.group.startswith(UNNAMED) for layer in layers for shape in layer.shapes):
-        raise LabelError(
-            source, "has layers with no name. Give their classes, in order, in Classes."
-        )
-
-
 def run_export(job: Job) -> None:
-    from nephroloop.annotations.formats.files import encode_layers
-    from nephroloop.archive.annotations import SlideAnnotations
-    from nephroloop.archive.folder import annotated_items
-    from nephroloop.archive.slides import open_item
+    from nephroloop.archive.folder import ItemStores, slide_items
+    from nephroloop.workflows.annotated_slides import with_layers
+    from nephroloop.workflows.transfer import exported_labels
 
     options, classes = job.options(ExportOptions), job.arguments.classes or ()
-
-    def encode(item: "Document", layers: Sequence["Layer"]) -> dict[str, bytes]:
-        name = item["name"].replace("/", "_") + ExportOptions.SUFFIXES[options.format]
-        return encode_layers(name, layers, classes, open_item(job.archive, item, um_per_px=1))
-
     if options.scope == Scope.SLIDE:
-        encoded = encode(job.item, SlideAnnotations(job.archive, job.item).required())
-        with finishing():
-            for name, content in encoded.items():
-                print(f"{name}: {job.attach(name, content)}")
+        files = exported_labels(store := _unscaled(job, job.item), options.format, classes)
+        with store.writing():
+            for name, content in files.items():
+                print(f"{name}: {store.save_file(name, content)}")
         return
     bundle, slides = io.BytesIO(), 0
-    with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as files:
-        for found in annotated_items(job.archive, job.folder, job.progress):
+    stores = ItemStores(slide_items(job.archive, job.folder), partial(_unscaled, job))
+    with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for store, _ in with_layers(stores, job.progress):
             slides += 1
-            for name, content in encode(found.item, found.layers).items():
-                files.writestr(name, content)
+            for name, content in exported_labels(store, options.format, classes).items():
+                zipped.writestr(name, content)
     name = f"Outlines of {job.folder['name']} ({options.format}).zip"
     with finishing():
         print(f"{counted(slides, 'slide')}: {job.publish(name, bundle.getvalue())}")
+
+
+def _unscaled(job: Job, item: "Document") -> "ArchiveStore":
+    """Outlines are in pixels, so a slide with no pixel size will do."""
+    from nephroloop.archive.store import ArchiveStore
+
+    return ArchiveStore(job.archive, item, job.folder, fallback_um_per_px=1)
+
+
+def _read(job: Job, files: Sequence["Document"]) -> Iterator[tuple[str, bytes]]:
+    from nephroloop.annotations.formats.limits import check_size
+
+    for file in files:
+        check_size(file["name"], file["size"])
+        yield file["name"], job.archive.file_bytes(file)
 
 
 IMPORT = Task(

@@ -53,6 +53,7 @@ class EditMerger:
         self._reviewed = ""
         self._shown_in: list[str] = []
         self._is_shown = self._is_whole
+        self._has_late_edits = False
 
     def take_edits(self, annotation: Annotation) -> None:
         edits, before = annotation.edits, self._history.seen.get(annotation.key, MergedEdits())
@@ -61,6 +62,7 @@ class EditMerger:
         if is_current or (not annotation.posted and now != before):
             self._shown_in.append(annotation.key)
         self._is_shown &= is_current or now == before
+        self._has_late_edits |= bool(annotation.posted) and not is_current and now != before
         there = self._shapes.by_key
         withdrawn = [there[key] for key in sorted(before.added - now.added) if key in there]
         held = before if is_current else self._held_of(annotation)
@@ -131,6 +133,7 @@ class EditMerger:
             self._reviewed if self._is_whole else "",
             tuple(self._shown_in),
             self._is_shown,
+            self._has_late_edits and self._is_whole,
         )
         origin = self._base.origin
         if origin and not self._is_whole:

@@ -33,7 +33,7 @@ def _join(current: Layer, proposal: Layer) -> Layer:
     origin, history = proposal.origin, current.history or History()
     assert origin
     if history.reviewed:  # No model's classes or region can widen what a person vouched for.
-        return replace(current, history=replace(history, round=history.round + 1))
+        return next_round(current)
     region = origin.region
     manual = [shape for shape in current.shapes if not shape.by_model]
     drawn = [shape for shape in manual if shape.is_object and not current.is_misplaced(shape)]
@@ -69,6 +69,12 @@ def _join(current: Layer, proposal: Layer) -> Layer:
             origin = replace(origin, trusted=trusted)
     history = replace(history, round=history.round + 1)
     return Layer(proposal.name, (*new, *kept, *manual), origin, history, tuple(misses))
+
+
+def next_round(layer: Layer) -> Layer:
+    """The layer as it is, to be posted again."""
+    history = layer.history or History()
+    return replace(layer, history=replace(history, round=history.round + 1))
 
 
 def differs_from_shown(current: Sequence[Layer], layer: Layer) -> bool:

@@ -157,12 +157,13 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     elements, updated = body["elements"], str(entry.get("updated", ""))
     if not (is_proposal or as_labels):
         elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
+    author = entry.get("updatedBy") or f"user {entry.get('updatedId')}"
     annotation = Annotation(
         created=str(entry.get("created", "")),
         name=name,
         shapes=read_elements(source, elements, read),
         updated=updated,
-        made=f"user {entry['updatedId']}, {updated[:16]} UTC" if "updatedId" in entry else "",
+        made=f"{author}, {updated[:16].replace('T', ' ')} UTC" if "updatedId" in entry else "",
         vouches_for=tuple(map(str, record["vouches_for"])) if "vouches_for" in record else None,
     )
     if not is_proposal:

@@ -21,6 +21,7 @@ from nephroloop.annotations.formats.imagescope import from_imagescope, to_images
 from nephroloop.annotations.formats.labelme import from_labelme, is_labelme
 from nephroloop.annotations.formats.limits import MAX_XML_DEPTH, check_size, check_vertices
 from nephroloop.annotations.formats.mask import from_mask, to_mask
+from nephroloop.annotations.formats.slide_stamp import check_fingerprints, fingerprints_in, stamped
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.errors import LabelError
 from nephroloop.plurals import counted
@@ -101,6 +102,8 @@ def _parse(
         return sort_into_layers(from_geojson(source, document))
     if is_labelme(document):
         return sort_into_layers(from_labelme(source, document, slide.width if slide else None))
+    if slide:
+        check_fingerprints(source, fingerprints_in(document), slide)
     if holds_proposals(document):
         return current_layers(source, from_dsa(source, document, as_labels=False))
     return sort_into_layers(Layer(a.name, a.shapes) for a in from_dsa(source, document))
@@ -154,7 +157,10 @@ def encode_layers(
     """Each file's name and content, in the format of `name`. A mask holds only one layer."""
     suffix = Path(name).suffix.lower()
     if suffix == ".json":
-        return {name: orjson.dumps(to_dsa_file(layers))}
+        documents = to_dsa_file(layers)
+        return {
+            name: orjson.dumps([stamped(own, slide) for own in documents] if slide else documents)
+        }
     if suffix == ".geojson":
         return {name: orjson.dumps(to_geojson(layers))}
     if suffix == ".xml":

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nephroloop.archive.batch.dispatch import Dispatcher, journal_of
-from nephroloop.archive.batch.slides import FAILED, WAITING, list_cases
+from nephroloop.archive.batch.slides import FAILED, WAITING, list_slides
 from nephroloop.archive.connection import find_place, log_in
 from nephroloop.archive.jobs import cancel, find_task
 from nephroloop.errors import InputError
@@ -51,6 +51,7 @@ def batch(
     progress: Progress = silent,
     api_url: str | None = None,
     um_per_px: float | None = None,
+    overrule_scale: bool = False,
     layers: Sequence[str] | None = None,
     jobs: int = BatchOptions.jobs,
     retries: int = BatchOptions.retries,
@@ -77,23 +78,24 @@ def batch(
     prepare_folder(out)
     archive = log_in(settings.api_url)
     root, task = find_place(archive, place), find_task(archive, "Segment", settings.image)
-    cases = list_cases(archive, root, task.version, settings)
-    if not cases:
+    slides = list_slides(archive, root, task.version, settings)
+    if not slides:
         raise InputError(place, "has no slides.")
-    waiting = sum(case.result == WAITING for case in cases)
-    logger.info("%s has %d slides, and %d are still to do.", root["name"], len(cases), waiting)
+    waiting = sum(slide.result == WAITING for slide in slides)
+    logger.info("%s has %d slides, and %d are still to do.", root["name"], len(slides), waiting)
     form = {"layers": ",".join(settings.layers or ())}
-    form |= {name: str(getattr(settings, name) or "") for name in ("um_per_px", "threads")}
+    form["um_per_px" if overrule_scale else "fallback_um_per_px"] = str(um_per_px or "")
+    form["threads"] = str(threads or "")
     archive.wait_out_restarts()
     try:
-        Dispatcher(archive, task, form, settings, out / _JOURNAL).run(cases, progress)
+        Dispatcher(archive, task, form, settings, out / _JOURNAL).run(slides, progress)
     except KeyboardInterrupt:
         logger.warning(
             "The jobs in flight go on. The same command carries on; --cancel stops them."
         )
         raise
     finally:
-        rows = [case.row() for case in cases]
+        rows = [slide.row() for slide in slides]
         table = save_table(out / "cohort", rows)
     save(out / "cohort.html", render_cohort(root["name"], rows))
     return Cohort(rows, table, out / "cohort.html")

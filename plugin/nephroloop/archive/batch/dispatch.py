@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -14,8 +13,8 @@ import msgspec
 from nephroloop.archive import jobs
 from nephroloop.archive.batch.slides import WAITING, BatchSlide
 from nephroloop.archive.client import Archive
+from nephroloop.archive.metadata import failure_of
 from nephroloop.errors import ArchiveError, InputError
-from nephroloop.options.choices import REFUSED
 from nephroloop.options.cohorts import BatchOptions
 from nephroloop.progress import Progress
 from nephroloop.saving import save_json
@@ -30,7 +29,7 @@ _MOST_SILENCES = 40  # Once a job has run. Two thorough Retrains can hold both w
 
 @dataclass
 class _RunningJob:
-    cases: list[BatchSlide]
+    slides: list[BatchSlide]
     updated: str = ""
     heard: float = field(default_factory=time.monotonic)
 
@@ -60,8 +59,8 @@ class Dispatcher:
         self._queue: deque[BatchSlide] = deque()
         self._heard, self._has_run, self._silences = time.monotonic(), False, 0
 
-    def run(self, cases: Sequence[BatchSlide], progress: Progress) -> None:
-        waiting = {case.id: case for case in cases if case.result == WAITING}
+    def run(self, slides: Sequence[BatchSlide], progress: Progress) -> None:
+        waiting = {slide.id: slide for slide in slides if slide.result == WAITING}
         total, started = len(waiting), time.monotonic()
         for job_id, items in journal_of(self._journal).items():
             if own := [waiting.pop(item) for item in items if item in waiting]:
@@ -75,28 +74,28 @@ class Dispatcher:
                 self._follow(job_id)
             if time.monotonic() - self._heard > self._options.patience:
                 self._after_silence()
-            done = total - len(self._queue) - sum(len(f.cases) for f in self._running.values())
+            done = total - len(self._queue) - sum(len(f.slides) for f in self._running.values())
             progress(done / total, _time_left(done, total, time.monotonic() - started))
         self._journal.unlink(missing_ok=True)
 
     def _submit(self) -> None:
         """A slide that is tried again goes alone, so that it can take no other down with it."""
         size = min(_MOST_SLIDES_IN_A_JOB, math.ceil(len(self._queue) / self._options.jobs))
-        cases = [first := self._queue.popleft()]
-        while self._queue and len(cases) < size and not first.attempts:
+        slides = [first := self._queue.popleft()]
+        while self._queue and len(slides) < size and not first.attempts:
             if self._queue[0].folder_id != first.folder_id or self._queue[0].attempts:
                 break
-            cases.append(self._queue.popleft())
-        items = ",".join(case.id for case in cases)
+            slides.append(self._queue.popleft())
+        items = ",".join(slide.id for slide in slides)
         try:
             job = self._task.submit(first.file_id, **self._form, more_items=items)
         except ArchiveError as error:
             if error.status == 401:
                 raise
-            self._queue.extendleft(reversed(cases[1:]))
-            return self._settle(first, f"Its job could not be queued. {error}", {})
-        self._running[job.id] = _RunningJob(cases)
-        save_json(self._journal, {i: [c.id for c in f.cases] for i, f in self._running.items()})
+            self._queue.extendleft(reversed(slides[1:]))
+            return self._settle(first, f"Its job could not be queued. {error}")
+        self._running[job.id] = _RunningJob(slides)
+        save_json(self._journal, {i: [c.id for c in f.slides] for i, f in self._running.items()})
 
     def _follow(self, job_id: str) -> None:
         running, now = self._running[job_id], time.monotonic()
@@ -105,37 +104,37 @@ class Dispatcher:
         except ArchiveError as error:
             if error.status not in (400, 403):
                 raise
-            return self._land(job_id, "Its job was deleted.")
+            return self._finish(job_id, "Its job was deleted.")
         if job.document["updated"] != running.updated and not job.is_waiting:
             running.updated, running.heard = job.document["updated"], now
             self._heard, self._has_run, self._silences = now, True, 0
         if job.has_ended:
-            self._land(job_id, f"Its job failed: {job.last_words}", job.log)
+            self._finish(job_id, f"Its job failed: {job.last_words}")
         elif not job.is_waiting and now - running.heard > self._options.patience:
             jobs.cancel(self._archive, job_id)
-            self._land(job_id, "Its worker fell silent.", job.log)
+            self._finish(job_id, "Its worker fell silent.")
 
-    def _land(self, job_id: str, trouble: str, log: str = "") -> None:
-        refusals = dict(re.findall(rf"^{REFUSED} (\w+): (.*)$", log, re.MULTILINE))
-        for case in self._running.pop(job_id).cases:
-            self._settle(case, trouble, refusals)
+    def _finish(self, job_id: str, trouble: str) -> None:
+        for slide in self._running.pop(job_id).slides:
+            self._settle(slide, trouble)
 
-    def _settle(self, case: BatchSlide, trouble: str, refusals: dict[str, str]) -> None:
+    def _settle(self, slide: BatchSlide, trouble: str) -> None:
         """It has its result, or is tried again, or has failed."""
-        case.attempts += 1
-        refusal = refusals.get(case.id)
+        slide.attempts += 1
         try:
-            if case.read(self._archive.getItem(case.id)):
-                return
+            if slide.is_done(item := self._archive.getItem(slide.id)):
+                return slide.take_scores(item)
+            failure = failure_of(item)
+            refusal = failure.get("reason") if failure != slide.earlier_failure else None
         except ArchiveError as error:
             if error.status not in (400, 403):
                 raise
             refusal = "It was deleted or moved during the batch."
-        if refusal or case.attempts > self._options.retries:
-            case.fail(refusal or trouble)
-            logger.error("%s failed. %s", case.facts["slide"], case.reason)
+        if refusal or slide.attempts > self._options.retries:
+            slide.fail(refusal or trouble)
+            logger.error("%s failed. %s", slide.facts["slide"], slide.reason)
         else:
-            self._queue.append(case)
+            self._queue.append(slide)
 
     def _after_silence(self) -> None:
         """A dead worker keeps the jobs that it had reserved, so they are queued afresh, once."""
@@ -158,7 +157,7 @@ class Dispatcher:
     def _take_back(self) -> None:
         for job_id in list(self._running):
             jobs.cancel(self._archive, job_id)
-            self._queue.extendleft(self._running.pop(job_id).cases)
+            self._queue.extendleft(self._running.pop(job_id).slides)
 
 
 def _time_left(done: int, total: int, seconds: float) -> str:

@@ -1,14 +1,25 @@
 """The slides of a folder or collection, and what has become of each."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.connection import items_in, walk
-from nephroloop.archive.metadata import RUN_KEY, identity_of, run_record, scores_of
+from nephroloop.archive.metadata import (
+    RUN_KEY,
+    failure_of,
+    identity_of,
+    run_record,
+    scores_of,
+    sources_of,
+)
 from nephroloop.archive.model_registry import current_model_id
+from nephroloop.archive.store import ArchiveStore
 from nephroloop.datasets.pairing import is_label_file, is_slide_file
+from nephroloop.errors import InputError
 from nephroloop.options.cohorts import BatchOptions
 from nephroloop.scoring.score_labels import table_row
 
@@ -22,26 +33,34 @@ class BatchSlide:
     folder_id: str
     wanted: Document
     """The record of the run that would finish it."""
-    um_per_px: float | None
+    options: BatchOptions
     facts: dict[str, Any]
     result: str = WAITING
     reason: str = ""
     attempts: int = 0
+    earlier_failure: Document = field(default_factory=dict)
+    """As its item had it before this batch."""
+    earlier_sources: Document | None = None
+    """Those of its scores, if they were out of date before this batch."""
     scores: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, item: Document) -> bool:
-        """Take its scores from its item, if they are of the run that is wanted."""
+    def is_done(self, item: Document) -> bool:
+        """Whether the item has scores of the run that is wanted."""
         scores = scores_of(item)
         if item.get("meta", {}).get(RUN_KEY) != self.wanted or not scores:
             return False
-        if self.um_per_px not in (None, scores["um_per_px"]):
+        takes_scale = self.options.overrule_scale or sources_of(item).get("scale_is_fallback")
+        if takes_scale and self.options.um_per_px not in (None, scores["um_per_px"]):
             return False
+        return sources_of(item) != self.earlier_sources
+
+    def take_scores(self, item: Document) -> None:
+        scores = scores_of(item)
         # A large cohort repeats a few statuses a million times.
         row = table_row(scores).items()
         self.scores = {sys.intern(k): sys.intern(v) if isinstance(v, str) else v for k, v in row}
         self.result = DONE if scores["tissue_mm2"] else EMPTY
         self.reason = "" if scores["tissue_mm2"] else "No tissue was found."
-        return True
 
     def fail(self, reason: str) -> None:
         self.result, self.reason = FAILED, reason
@@ -52,22 +71,20 @@ class BatchSlide:
         )
 
 
-def list_cases(
+def list_slides(
     archive: Archive, place: Document, version: str, options: BatchOptions
 ) -> list[BatchSlide]:
     """Each folder that has work to do is checked for write access."""
-    cases = []
+    slides = []
     for path, folder in walk(archive, place):
         wanted = run_record(current_model_id(folder), version, options.layers)
-        own = [
-            _case(item, path, wanted, options.um_per_px)
-            for item in items_in(archive, folder)
-            if _is_slide(item)
-        ]
-        if any(case.result == WAITING for case in own):
+        items = [item for item in items_in(archive, folder) if _is_slide(item)]
+        with ThreadPoolExecutor(4) as pool:
+            own = list(pool.map(partial(_batch_slide, archive, path, wanted, options), items))
+        if any(slide.result == WAITING for slide in own):
             archive.writable_folder(folder["_id"])
-        cases += sorted(own, key=lambda case: case.facts["slide"])
-    return cases
+        slides += sorted(own, key=lambda slide: slide.facts["slide"])
+    return slides
 
 
 def _is_slide(item: Document) -> bool:
@@ -75,10 +92,22 @@ def _is_slide(item: Document) -> bool:
     return is_slide_file(name) or ("largeImage" in item and not is_label_file(name))
 
 
-def _case(item: Document, path: str, wanted: Document, um_per_px: float | None) -> BatchSlide:
+def _batch_slide(
+    archive: Archive, path: str, wanted: Document, options: BatchOptions, item: Document
+) -> BatchSlide:
+    """One that was edited since its scores is done again, which keeps the edits."""
     facts = identity_of(item) | {"folder": path, "item_id": item["_id"]}
     file_id = item.get("largeImage", {}).get("fileId", "")
-    case = BatchSlide(item["_id"], file_id, item["folderId"], wanted, um_per_px, facts)
-    if not case.read(item) and not file_id:
-        case.fail("The archive cannot show it: it is empty, damaged or cut off. Upload it again.")
-    return case
+    slide = BatchSlide(item["_id"], file_id, item["folderId"], wanted, options, facts)
+    slide.earlier_failure = failure_of(item)
+    if not file_id:
+        slide.fail("The archive cannot show it: it is empty, damaged or cut off. Upload it again.")
+    elif slide.is_done(item):
+        try:
+            if ArchiveStore(archive, item).has_current_scores():
+                slide.take_scores(item)
+            else:
+                slide.earlier_sources = sources_of(item)
+        except InputError as error:
+            slide.fail(str(error))
+    return slide

@@ -1,0 +1,165 @@
+"""A slide's item in the archive, as the store of its annotations and results."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.review import named_layers, region_marks
+from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
+from nephroloop.annotations.formats.slide_stamp import stamped
+from nephroloop.annotations.layer import Layer, sort_into_layers
+from nephroloop.archive import metadata
+from nephroloop.archive.annotations import ItemAnnotations
+from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.item_slide import ItemSlide
+from nephroloop.cancelling import finishing
+from nephroloop.errors import InputError
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.slides.slide import Slide
+
+logger = logging.getLogger(__name__)
+
+
+class ArchiveStore:
+    """A `Store`. It needs no lock, since it only adds annotations and readers merge them."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        item: Document,
+        folder: Document | None = None,
+        um_per_px: float | None = None,
+        fallback_um_per_px: float | None = None,
+    ) -> None:
+        """`fallback_um_per_px` is used only if the slide does not say how large its pixels are."""
+        self.archive, self.item, self.name, self._folder = archive, item, item["name"], folder or {}
+        self._slide = ItemSlide(archive, item, um_per_px, fallback_um_per_px)
+        self._annotations = ItemAnnotations(archive, item)
+        self._merged: tuple[list[Document], list[Layer]] | None = None
+
+    @property
+    def slide(self) -> Slide:
+        return self._slide.slide
+
+    @property
+    def patient(self) -> str:
+        return metadata.patient_of(self.item)
+
+    @cached_property
+    def link(self) -> Callable[[Sequence[float]], str]:
+        return partial(self.archive.viewer_link, self.item)
+
+    def writing(self) -> AbstractContextManager[None]:
+        return finishing()
+
+    def layers(self) -> list[Layer]:
+        documents = self._annotations.documents()
+        if self._merged is None or self._merged[0] is not documents:
+            own = map(self._with_author, self._slide.own_annotations(documents))
+            layers = current_layers(self.name, from_dsa(self.name, list(own), as_labels=False))
+            self._check_none_is_hidden(layers)
+            self._merged = documents, layers
+        return self._merged[1]
+
+    def layers_by_author(self) -> tuple[dict[str, list[Layer]], list[Layer]]:
+        """The annotations that each person made herself, and the model's first proposals."""
+        documents = self._slide.own_annotations(self._annotations.documents())
+        people, first = defaultdict(list), []
+        for document, own in zip(documents, from_dsa(self.name, documents), strict=True):
+            if own.posted is None and own.vouches_for is None:
+                people[document["creatorId"]].append(Layer(own.name, own.shapes))
+            elif (m := own.posted) and m.origin and m.history and m.history.round == 1:
+                first.append(replace(own, shapes=m.shapes))
+        drawn = {self.archive.login_of(user): sort_into_layers(m) for user, m in people.items()}
+        layers = current_layers(self.name, first)
+        return drawn, [replace(m, shapes=tuple(s for s in m.shapes if s.by_model)) for m in layers]
+
+    def has_changed(self) -> bool:
+        return self._annotations.versions != self._annotations.versions_now()
+
+    def add_layers(self, layers: Sequence[Layer]) -> None:
+        """An edit that was saved since they were read is not lost: the next reader merges it."""
+        for annotation in to_dsa(layers):
+            self._post(annotation)
+
+    def mark_reviewed(self, names: Sequence[str]) -> None:
+        for layer in named_layers(self.name, self.layers(), names) if names else ():
+            if marks := region_marks(layer):
+                (annotation,) = to_dsa([Layer(layer.name, marks)])
+                self._post(annotation | {"name": f"{layer.name}: region reviewed"})
+                logger.info("%s was segmented in a region, so only that is reviewed.", layer.name)
+            elif marks is None and layer.awaits_review:
+                self._post(review_to_dsa(layer))
+                logger.info(
+                    "%s is now marked reviewed on all of %s. To undo that, delete the annotation "
+                    "'%s: whole slide reviewed'.", layer.name, self.name, layer.name,
+                )  # fmt: skip
+
+    def score_options(self, given: ScoreOptions) -> ScoreOptions:
+        return metadata.with_metadata(given, self.item, self._folder).or_earlier(self.scores())
+
+    def scores(self) -> Document:
+        scores = metadata.scores_of(self.item)
+        return scores if scores and self._slide.was_scored else {}
+
+    def has_current_scores(self) -> bool:
+        """A copy of the item has other ids for its annotations, but the same times."""
+        scored = metadata.sources_of(self.item).get("annotations")
+        if scored is None or not self.scores():
+            return False
+        return sorted(scored.values()) == sorted(self._annotations.versions_now().values())
+
+    def save_scores(self, scores: Mapping[str, Any]) -> None:
+        versions = self._annotations.versions
+        sources = {"item": self.item["_id"], "annotations": dict(versions)} | self._slide.record()
+        self.save_metadata(metadata.for_scores(scores, sources))
+        if scores["whole_slide"] and self.has_changed():
+            self.save_metadata(metadata.for_out_of_date_scores())
+
+    def save_metadata(self, values: Document) -> None:
+        self.item["meta"] = self.archive.addMetadataToItem(self.item["_id"], values)["meta"]
+
+    def has_file(self, name: str) -> bool:
+        return any(file["name"] == name for file in self.archive.listFile(self.item["_id"]))
+
+    def save_file(self, name: str, content: bytes) -> str:
+        """In the slide's item, so that it is as private as the slide."""
+        return self.archive.page_address(self.archive.attach(self.item, name, content))
+
+    def _post(self, annotation: Document) -> None:
+        self._annotations.post(stamped(annotation, self.slide, self._slide.file_version))
+
+    def _with_author(self, document: Document) -> Document:
+        user = document.get("updatedId")
+        return document | {"updatedBy": self.archive.name_of(user)} if user else document
+
+    def _check_none_is_hidden(self, layers: Sequence[Layer]) -> None:
+        """An annotation keeps the access that its folder had when it was made.
+
+        Scores from what a later colleague sees would replace those with her corrections.
+        """
+        sources = metadata.sources_of(self.item)
+        if sources.get("item") == self.item["_id"]:
+            unlisted = sources["annotations"].keys() - self._annotations.versions.keys()
+            is_hidden = any(map(self._annotations.is_hidden, unlisted))
+        else:  # These scores do not list their annotations. Only the uploader surely sees all.
+            unseen = self.scores().get("review", {}).keys() - {layer.name for layer in layers}
+            is_hidden = (
+                bool(unseen) and self.archive.token_facts["userId"] != self.item["creatorId"]
+            )
+        if is_hidden:
+            raise InputError(
+                self.name,
+                "has outlines that are not shared with you, so nothing was changed. Ask the "
+                "folder's owner to share its annotations too (folder menu > Annotation access "
+                "control) or, if they were deleted, to run Segment once.",
+            )
+
+
+def read_current_layers(archive: Archive, item: Document) -> list[Layer]:
+    return ArchiveStore(archive, archive.getItem(item["_id"])).layers()

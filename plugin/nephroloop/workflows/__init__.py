@@ -1,0 +1,1 @@
+"""Segment, report, retrain and the rest: each written once, over a store."""

@@ -1,0 +1,60 @@
+"""Measure each object of a slide, and save the table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nephroloop.annotations.corrections.rerun import next_round
+from nephroloop.annotations.layer import History, Layer
+from nephroloop.morphometry.object_table import COLUMNS, Morphometry
+from nephroloop.options.segmenting import MeasureOptions, ScoreOptions
+from nephroloop.plurals import counted
+from nephroloop.progress import Progress, part_of, silent
+from nephroloop.scoring.serial_sections import compare_pieces
+from nephroloop.tables.writing import to_csv, to_xlsx
+from nephroloop.workflows.store import Store, required_layers
+
+
+@dataclass(frozen=True)
+class MeasuredSlide:
+    slide: str
+    objects: int
+    table: str
+    workbook: str
+
+    def __str__(self) -> str:
+        count = counted(self.objects, "object")
+        return f"{self.slide}: {count}. Table: {self.table}\nWorkbook: {self.workbook}"
+
+
+def measure_slide(
+    store: Store,
+    options: MeasureOptions,
+    labels: Sequence[Layer] | None = None,
+    progress: Progress = silent,
+) -> MeasuredSlide:
+    """Measure `labels` or, given none, the store's layers, whose shapes then get their figures."""
+    compare_pieces(store.slide)
+    layers = [m for m in required_layers(store) if m.is_known] if labels is None else labels
+    morphometry = Morphometry(store.slide, layers, store.score_options(ScoreOptions()).levels)
+    rows = morphometry.measure(options, part_of(progress, 0, 0.9))
+    with store.writing():
+        if labels is None:
+            _show_measures(store, morphometry)
+        table = store.save_file("objects.csv", to_csv(rows, COLUMNS))
+        workbook = store.save_file("objects.xlsx", to_xlsx(rows, COLUMNS))
+    return MeasuredSlide(store.name, len(rows), table, workbook)
+
+
+def _show_measures(store: Store, morphometry: Morphometry) -> None:
+    """The viewer plots what is in the shapes. Their outlines and the scores stay as they are."""
+    changed = []
+    for layer in map(morphometry.with_measures, store.layers()):
+        history = layer.history or History()
+        is_shown = history.is_shown and all(s.shows_its_measures for s in layer.shapes)
+        if layer.is_countable and not is_shown:
+            changed.append(next_round(layer))
+    if changed:
+        was_current = store.has_current_scores()
+        store.add_layers(changed)
+        if was_current:
+            store.save_scores(store.scores())

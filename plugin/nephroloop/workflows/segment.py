@@ -1,0 +1,54 @@
+"""Segment a slide around its corrections, and save the outlines and scores."""
+
+from collections.abc import Sequence
+
+from nephroloop.annotations.corrections.rerun import differs_from_shown, with_proposals
+from nephroloop.annotations.layer import Layer
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.progress import Progress, part_of, silent
+from nephroloop.scoring.serial_sections import compare_pieces, find_levels
+from nephroloop.segmentation.segmenter import Segmenter
+from nephroloop.workflows.report import REPORT, ScoredSlide, save_results
+from nephroloop.workflows.store import Store, settled_layers
+
+
+def segment_slide(
+    store: Store,
+    segmenter: Segmenter,
+    options: ScoreOptions,
+    region: Sequence[float] | None = None,
+    progress: Progress = silent,
+) -> ScoredSlide:
+    """With a `region`, the scores and the report are that region's."""
+    proposals = propose(store, segmenter, region, progress)
+    return save_proposals(store, proposals, options, with_report=True)
+
+
+def propose(
+    store: Store, segmenter: Segmenter, region: Sequence[float] | None, progress: Progress
+) -> list[Layer]:
+    compare_pieces(store.slide)
+    return segmenter.segment(store.slide, region, part_of(progress, 0, 0.9), store.layers())
+
+
+def save_proposals(
+    store: Store, proposals: Sequence[Layer], options: ScoreOptions, with_report: bool
+) -> ScoredSlide:
+    """Join a model's proposals with the corrections, which may have changed while it ran.
+
+    A report that the store already has is always renewed.
+    """
+    options = store.score_options(options)
+    find_levels(store.slide, options.levels)  # Bad options must change nothing.
+    with store.writing():
+        current = store.layers()
+        layers = with_proposals(current, proposals)
+        if changed := [m for m in layers[: len(proposals)] if differs_from_shown(current, m)]:
+            store.add_layers(changed)
+        if store.has_changed():
+            layers = settled_layers(store)
+        region = next((m.origin.region for m in proposals if m.origin), None)
+        if region is not None and store.scores().get("whole_slide"):
+            save_results(store, layers, options, store.has_file(REPORT))
+            return save_results(store, layers, options, with_report, region)
+        return save_results(store, layers, options, with_report or store.has_file(REPORT), region)
