@@ -3,10 +3,17 @@ import numpy as np
 import pytest
 
 from nephroloop import open_slide
+from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, found_mm2, slide_of
 
-PENS = {"green": (40, 140, 90), "blue": (40, 70, 190), "black": (35, 35, 40), "red": (220, 45, 50)}
+PENS = {
+    "green": (40, 140, 90),
+    "blue": (40, 70, 190),
+    "black": (35, 35, 40),
+    "red": (220, 45, 50),
+    "pink": (235, 95, 130),
+}
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +73,56 @@ def test_every_labelled_glomerulus_of_the_real_training_set_is_in_tissue(data):
             inside.append(slide.tissue.mask[int(centre.y * step), int(centre.x * step)])
     assert len(inside) > 1500
     assert np.mean(inside) > 0.998
+
+
+def field_with_glass(cores, glass_share):
+    """A square of cortex 500 µm wide, whose upper left corner is cut away to bare glass."""
+    inner = cores.layer("Cortex").shapes[0].geometry.buffer(-130).representative_point()
+    x, y = round(inner.x) - 125, round(inner.y) - 125
+    pixels = cores.pixels[y : y + 250, x : x + 250].copy()
+    is_glass = np.indices((250, 250)).sum(0) < 250 * np.sqrt(2 * glass_share)
+    pixels[is_glass] = 243
+    return pixels, is_glass
+
+
+def in_light(pixels, lamp, fall):
+    """As a camera sees it under a lamp of that colour, which is `fall` dimmer in the corners."""
+    y, x = np.indices(pixels.shape[:2]) / np.reshape(pixels.shape[:2], (2, 1, 1))
+    light = 1 - 2 * fall * ((x - 0.45) ** 2 + (y - 0.5) ** 2)
+    noise = np.random.default_rng(0).normal(0, 1, pixels.shape)
+    return (pixels * light[..., None] * lamp + noise).clip(0, 255).astype(np.uint8)
+
+
+LIGHTS = {
+    "even": ((1, 1, 1), 0),
+    "dim": ((0.45, 0.45, 0.45), 0),
+    "halogen": ((1, 0.88, 0.62), 0.2),
+    "blue and vignetted": ((0.7, 0.74, 0.82), 0.4),
+}
+
+
+@pytest.mark.parametrize("glass_share", [0, 0.08, 0.4])
+@pytest.mark.parametrize("light", LIGHTS)
+def test_glass_in_a_photo_is_not_tissue(light, glass_share, cores):
+    pixels, is_glass = field_with_glass(cores, glass_share)
+    tissue = slide_of(in_light(pixels, *LIGHTS[light]), 2).tissue
+    assert tissue.mask.mean() == pytest.approx(1 - is_glass.mean(), abs=0.025)
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_whole_cores_keep_their_area_in_any_light(light, cores):
+    tissue = slide_of(in_light(cores.pixels, *LIGHTS[light]), 2).tissue
+    assert found_mm2(tissue) == pytest.approx(area_mm2(cores), rel=0.05)
+
+
+def test_deep_blue_trichrome_is_not_taken_for_ink(cores):
+    density = 1 - cores.pixels[..., 1:2] / 243
+    pixels = (243 * (1 - density.clip(0) ** 0.6 * [1, 0.75, 0.2])).astype(np.uint8)
+    assert found_mm2(slide_of(pixels, 2).tissue) == pytest.approx(area_mm2(cores), rel=0.05)
+
+
+def test_the_outline_of_a_round_piece_has_no_steps():
+    pixels = filled(2000, 2000, (243, 243, 243))
+    cv2.circle(pixels, (1000, 1000), 600, (200, 130, 190), -1)
+    outline = tissue_outline(slide_of(pixels, 2))
+    assert outline.length / outline.convex_hull.length < 1.005

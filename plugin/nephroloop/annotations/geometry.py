@@ -147,6 +147,8 @@ def tissue_outline(slide: Slide) -> Geometry:
     """The slide's tissue, in full-resolution pixels."""
     if slide not in _OUTLINES:
         tissue = slide.tissue
-        pieces = scaled(shapely.union_all(trace(tissue.mask)), tissue.um_per_px / slide.um_per_px)
+        # The margin keeps the corners square where tissue runs off the picture.
+        traced = trace(np.pad(tissue.smoothed(), 1, mode="edge"), -1, -1)
+        pieces = scaled(shapely.union_all(traced), tissue.um_per_px / slide.um_per_px)
         _OUTLINES[slide] = solid(pieces & shapely.box(0, 0, slide.width, slide.height))
     return _OUTLINES[slide]

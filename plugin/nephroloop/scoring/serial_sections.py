@@ -16,7 +16,9 @@ from nephroloop.errors import OptionError
 from nephroloop.options.choices import AUTO, ONE_LEVEL
 from nephroloop.scoring.section_matching import SAME_CORE, PieceTexture, section_similarity
 from nephroloop.slides.box import Box
+from nephroloop.slides.resampling import reduced
 from nephroloop.slides.slide import Slide
+from nephroloop.slides.tissue import USUAL_UM_PER_PX
 
 _MOST_COMPARED = 40
 _ROW_UM = 500
@@ -123,7 +125,9 @@ def _section(slide: Slide, piece: Polygon) -> PieceTexture:
     box = Box(*(int(edge / step) for edge in piece.bounds)).grown(1)
     box = box.clipped(Box(0, 0, *tissue.mask.shape[::-1]))
     gray = cv2.cvtColor(tissue.overview[box.slices], cv2.COLOR_RGB2GRAY)
-    return PieceTexture(gray.astype(np.float32), rasterise([piece], box, step).view(np.uint8))
+    planes = gray.astype(np.float32), rasterise([piece], box, step).view(np.uint8)
+    factor = max(1, round(USUAL_UM_PER_PX / tissue.um_per_px))  # A small slide's overview is finer.
+    return PieceTexture(*(reduced(plane, factor) for plane in planes))
 
 
 def _arrange(pieces: Sequence[Polygon], repeats: set[tuple[int, int]]) -> list[list[int]]:

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_OVERVIEW_UM_PER_PX = 16.0
-_OVERVIEW_MAX_PX = 3000
+from nephroloop.slides.glass import estimate_glass
+
+_FINEST_UM_PER_PX, USUAL_UM_PER_PX = 2.0, 16.0
+_OVERVIEW_MIN_PX, _OVERVIEW_MAX_PX = 192, 3000
 _SMALLEST_PIECE_UM2 = 10_000.0
 # Lumens, Bowman's spaces and small vessels are part of the tissue around them.
 _LARGEST_GAP_UM2 = 100_000.0
+# A gap at the picture's edge is glass, unless it is as small as a tubule's lumen.
+_WIDEST_CUT_LUMEN_UM, _LARGEST_CUT_LUMEN_UM2 = 120.0, 10_000.0
+# The least staining that counts as tissue lies between these, in grey levels.
+_FLOOR, _CEILING = 5.0, 14.0
+_ROUGH = 12
+"""Tissue varies by more grey levels than this from one cell to the next. Glass and ink do not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,66 +27,110 @@ class Tissue:
     overview: np.ndarray
     """RGB uint8 (height, width, 3)."""
     um_per_px: float
-    glass_green: float
-    """The glass's brightness in the green channel."""
+    glass: tuple[float, ...]
+    """The glass's typical red, green and blue."""
+
+    @property
+    def glass_green(self) -> float:
+        return self.glass[1]
+
+    def smoothed(self) -> np.ndarray:
+        """float32 (height, width): the mask, blurred so that its 0.5 contour has no steps."""
+        return cv2.GaussianBlur(self.mask.astype(np.float32), (0, 0), 1.2)
 
 
 def overview_um_per_px(side_um: float) -> float:
-    """The overview's scale: coarser on a huge slide, so that its memory is bounded."""
-    return max(_OVERVIEW_UM_PER_PX, side_um / _OVERVIEW_MAX_PX)
+    """The overview's scale: finer on a small field, and coarser on a huge slide to bound memory."""
+    usual = USUAL_UM_PER_PX
+    while usual > _FINEST_UM_PER_PX and side_um / usual < _OVERVIEW_MIN_PX:
+        usual /= 2
+    return max(usual, side_um / _OVERVIEW_MAX_PX)
 
 
 def find_tissue(overview: np.ndarray, um_per_px: float) -> Tissue:
-    """Tissue is what is coloured or dark beside this slide's own glass, and is not ink."""
+    """Tissue is what is coloured, dark or textured beside this slide's glass, and is not ink."""
     gray = cv2.cvtColor(overview, cv2.COLOR_RGB2GRAY)
-    roughness = cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, _disc(1))
-    gain = 255 / _glass_colour(overview, gray, roughness)
-    balanced = cv2.transform(overview, np.diag(gain))
+    glass = estimate_glass(overview, gray, _roughness(gray, um_per_px))
+    balanced = cv2.divide(overview, cv2.resize(glass, gray.shape[::-1]), scale=255)
+    roughness = _roughness(cv2.cvtColor(balanced, cv2.COLOR_RGB2GRAY), um_per_px)
     red, green, blue = cv2.split(balanced)
     brightest = cv2.max(cv2.max(red, green), blue)
     chroma = brightest - cv2.min(cv2.min(red, green), blue)
-    stain = cv2.max(chroma, cv2.subtract(np.full_like(brightest, 190), brightest))
+    # Pale silver has little colour. Texture tells it from the shadow of a bubble or of dust.
+    dark_below = np.where(roughness > _ROUGH, np.uint8(220), np.uint8(190))
+    stain = cv2.max(chroma, cv2.subtract(dark_below, brightest))
 
     inky = _has_ink_colour(red, green, blue) | ((brightest < 90) & (chroma < 22))
-    flat_ink = cv2.morphologyEx((inky & (roughness < 12)).view(np.uint8), cv2.MORPH_OPEN, _disc(1))
-    stain[cv2.dilate(flat_ink, _disc(3)) > 0] = 0
-
-    mask: np.ndarray = (stain > _threshold(stain[~inky])).view(np.uint8)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(2))
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(1))
-    gaps, gap_px = _pieces(1 - mask)
-    mask[(gap_px * um_per_px**2 < _LARGEST_GAP_UM2)[gaps] & mask.any()] = 1
-    pieces, piece_px = _pieces(mask)
-    ink_px = np.bincount(pieces[inky], minlength=len(piece_px))
-    kept = (piece_px * um_per_px**2 >= _SMALLEST_PIECE_UM2) & (ink_px < 0.6 * piece_px)
-    kept[0] = False
-    return Tissue(kept[pieces], overview, um_per_px, float(255 / gain[1]))
+    stain[_ink(inky, roughness, um_per_px)] = 0
+    threshold = _threshold(stain[~inky])
+    if um_per_px < USUAL_UM_PER_PX:
+        # Cells show at this scale, so what is flat and only tinted is glass in uneven light.
+        stain[(roughness < _ROUGH / 2) & (stain < 2.5 * threshold) & (threshold == _CEILING)] = 0
+    mask: np.ndarray = (stain > threshold).view(np.uint8)
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(max(2, 16 / um_per_px)))
+    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(8 / um_per_px))
+    mask = _without_debris(_with_lumens(mask, um_per_px), inky, roughness, um_per_px)
+    return Tissue(mask, overview, um_per_px, tuple(np.median(glass, axis=(0, 1)).tolist()))
 
 
-def _glass_colour(overview: np.ndarray, gray: np.ndarray, roughness: np.ndarray) -> np.ndarray:
-    """The median of what is bright, flat and nearly gray. Pure white is a tile never scanned."""
-    flat = (gray > 170) & (gray < 254) & (roughness < 4)
-    samples = overview[::3, ::3][flat[::3, ::3]]
-    samples = samples[np.ptp(samples, axis=1) < 30]
-    if len(samples) < 0.002 * gray.size:
-        return np.full(3, 255.0)
-    return np.median(samples, axis=0)
+def _roughness(gray: np.ndarray, um_per_px: float) -> np.ndarray:
+    """The range of brightness around each pixel, less a small field's steep shading."""
+    planes = [gray]
+    if um_per_px < USUAL_UM_PER_PX:
+        planes.append(
+            cv2.addWeighted(gray, 1, cv2.blur(gray, _disc(12 / um_per_px).shape), -1, 128)
+        )
+    return np.min(
+        [cv2.morphologyEx(p, cv2.MORPH_GRADIENT, _disc(8 / um_per_px)) for p in planes], 0
+    )
 
 
 def _has_ink_colour(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-    """Green, blue or red, each purer than any stain is over a whole piece of tissue."""
+    """Green, blue or red. Eosin and trichrome can be as pure, but they have texture."""
+    redness = cv2.subtract(red, green)
     return (
         ((cv2.subtract(green, red) > 20) & (cv2.subtract(blue, green) < 15))
         | (cv2.subtract(blue, red) > 85)
-        | ((cv2.subtract(red, blue) > 120) & (cv2.subtract(blue, green) < 25))
+        | ((redness > 60) & (cv2.subtract(blue, green) < redness // 2))
     )
+
+
+def _ink(inky: np.ndarray, roughness: np.ndarray, um_per_px: float) -> np.ndarray:
+    """Ink-coloured regions that are mostly flat, with their blurred rims."""
+    inner = cv2.erode(inky.view(np.uint8), _disc(max(2, 24 / um_per_px)))
+    if not inner.any():
+        return inner.view(bool)
+    regions, region_px = _pieces(inner)
+    is_ink = _count(regions, (roughness < _ROUGH) & inner.view(bool)) > 0.7 * region_px
+    return cv2.dilate(is_ink.view(np.uint8)[regions], _disc(max(4, 40 / um_per_px))) > 0
 
 
 def _threshold(stain: np.ndarray) -> float:
     """A share of the slide's typical staining, so that faint sections are kept."""
-    floor, ceiling = 5.0, 14.0
-    stained = stain[stain > floor]
-    return float(np.clip(0.3 * np.median(stained), floor, ceiling)) if stained.size else ceiling
+    stained = stain[stain > _FLOOR]
+    return float(np.clip(0.3 * np.median(stained), _FLOOR, _CEILING)) if stained.size else _CEILING
+
+
+def _with_lumens(mask: np.ndarray, um_per_px: float) -> np.ndarray:
+    gaps, gap_px = _pieces(1 - mask)
+    edge = np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])
+    edge_um = np.bincount(edge, minlength=len(gap_px)) * um_per_px
+    largest_um2 = np.where(edge_um, _LARGEST_CUT_LUMEN_UM2, _LARGEST_GAP_UM2)
+    is_lumen = (gap_px * um_per_px**2 < largest_um2) & (edge_um < _WIDEST_CUT_LUMEN_UM)
+    return mask | (is_lumen & mask.any())[gaps]
+
+
+def _without_debris(
+    mask: np.ndarray, inky: np.ndarray, roughness: np.ndarray, um_per_px: float
+) -> np.ndarray:
+    """Drop specks, and strokes of ink that are too thin to look flat."""
+    pieces, piece_px = _pieces(mask)
+    inner = cv2.erode(mask, _disc(3)).view(bool)
+    is_textured = _count(pieces, inner & (roughness > _ROUGH)) > 0.3 * piece_px
+    is_ink = (_count(pieces, inky) >= 0.6 * piece_px) & ~is_textured
+    kept = (piece_px >= min(_SMALLEST_PIECE_UM2 / um_per_px**2, 0.02 * mask.size)) & ~is_ink
+    kept[0] = False
+    return kept[pieces]
 
 
 def _pieces(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,5 +139,11 @@ def _pieces(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, statistics[:, cv2.CC_STAT_AREA]
 
 
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+def _count(labels: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """For each label, how many of its pixels are in `where`."""
+    return np.bincount(labels[where], minlength=labels.max() + 1)
+
+
+def _disc(radius_px: float) -> np.ndarray:
+    side = 2 * max(1, round(radius_px)) + 1
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
