@@ -56,6 +56,8 @@ class Look:
     """From 0 to 1: tubules wind and merge, lumens are ragged, and cytoplasm is grainy."""
     lesion_share: float = 0
     """Of glomeruli, those with a crescent or a scar. Of tubules, the inflamed and degenerated."""
+    cast_share: float = 0
+    """Of tubules, those that a hyaline cast distends. They look like small sclerotic glomeruli."""
 
 
 def any_look(random: np.random.Generator) -> Look:

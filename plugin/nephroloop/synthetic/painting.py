@@ -104,6 +104,8 @@ def _paint_tubule(painter: _Painter, tubule: Tubule) -> None:
         painter.dots(scatter(random, lumen, random.choice([20, 60, 900])), 1.6, cytoplasm, 1.8)
         clefts = scatter(random, outline.buffer(-8), random.choice([60, 200, 2000]))
         painter.dots(clefts, 1.6, stain.lumen, random.uniform(1, 3))
+    if look.cast_share and random.random() < look.cast_share:
+        painter.fill(outline.buffer(-membrane - random.uniform(2, 6)), stain.hyaline, 0.2)
     if kind == "degenerated tubule":
         painter.dots(scatter(random, inside.buffer(-3), 45), 2.3, stain.lumen)
         painter.dots(scatter(random, lumen, 160), 3.5, cytoplasm)

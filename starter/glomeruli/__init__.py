@@ -1,0 +1,1 @@
+"""The Glomeruli layer of the starter: its data, its augmentation and its training."""

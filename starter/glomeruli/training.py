@@ -1,0 +1,143 @@
+"""Train the Glomeruli network from rasters. It needs neither the slides nor OpenVINO."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nephroloop.models.network import Network
+from nephroloop.training.augmentation import blur, photograph, recolour, stain_unevenly
+from nephroloop.training.loss import partial_loss
+from nephroloop.training.randomness import clouds, sometimes, uniform
+from nephroloop.training.special_stains import restain
+from starter.glomeruli import lesions
+from starter.glomeruli.labels import BACKGROUND, GLOMERULUS, LOOK_ALIKE, SCLEROTIC, only
+from starter.rasters import Raster
+from starter.sampler import DeviceSampler, Patches
+from starter.trainer import Schedule, fit
+
+_TUBULES_UM_PER_PX = 1.5
+_TILE_PX = 1024
+_GLASS = 0.85
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each share is of a batch's patches."""
+
+    schedule: Schedule = Schedule(steps=5000)
+    um_per_px: float = 2.25
+    patch_px: int = 176
+    batch_size: int = 96
+    scale_range: float = 1.8
+    pasted_share: float = 0.25
+    solid_share: float = 0.2
+    crescent_share: float = 0.15
+    cast_share: float = 0.25
+    restained_share: float = 0.55
+    photo_share: float = 0.4
+
+
+def train(
+    network: Network, rasters: Sequence[Raster], tubules: Sequence[Tensor], recipe: Recipe
+) -> tuple[Network, int]:
+    """The trained network and its steps. `tubules` are from `find_tubules`."""
+    device = network.mean.device.type
+    sampler = DeviceSampler(
+        rasters, recipe.um_per_px, recipe.patch_px, device, recipe.scale_range, tubules
+    )
+
+    def next_loss(forward: Callable[[Tensor], Tensor]) -> Tensor:
+        patches = draw(sampler, recipe)
+        loss, patch_losses = partial_loss(forward(patches.rgb), patches.ruled_out)
+        sampler.remember(patches.anchors, patch_losses)
+        return loss
+
+    return fit(network, next_loss, recipe.schedule)
+
+
+@torch.no_grad()
+def find_tubules(network: Network, raster: Raster) -> Tensor:
+    """The Tubules layer's probability, uint8 (height, width, 1). It guides casts and restaining."""
+    device, zoom = network.mean.device.type, raster.um_per_px / _TUBULES_UM_PER_PX
+
+    def predict(tile: Tensor) -> Tensor:
+        """All tiles are padded to one size, since a GPU prepares itself anew for each."""
+        height, width = tile.shape[2:]
+        if tile.amin() > _GLASS:
+            return torch.zeros_like(tile[:, :1])
+        padded = functional.pad(tile, (0, _TILE_PX - width, 0, _TILE_PX - height), value=1)
+        with torch.autocast(device, torch.bfloat16):
+            return network(padded).float().softmax(1)[:, 1:, :height, :width]
+
+    pixels = torch.from_numpy(raster.pixels).to(device).permute(2, 0, 1)[None] / 255
+    rows = functional.interpolate(pixels, scale_factor=zoom, mode="bilinear").split(_TILE_PX, 2)
+    whole = torch.cat([torch.cat([*map(predict, row.split(_TILE_PX, 3))], 3) for row in rows], 2)
+    return (255 * functional.interpolate(whole, pixels.shape[2:])).byte()[0, 0, ..., None]
+
+
+def draw(sampler: DeviceSampler, recipe: Recipe) -> Patches:
+    """One augmented batch. Its patches come in random order, so a slice is a random sample."""
+    patches = sampler.draw(recipe.batch_size)
+
+    def change(share: float, how: Callable[[Patches], None]) -> None:
+        if count := round(share * recipe.batch_size):
+            start = int(torch.randint(recipe.batch_size - count + 1, ()))
+            how(Patches(*(part[start : start + count] for part in vars(patches).values())))
+
+    def paste(hosts: Patches, kind: int) -> None:
+        donors, decoys = (sampler.draw(len(hosts.rgb), k, 0.12) for k in (kind, LOOK_ALIKE))
+        lesions.paste(hosts, donors, decoys)
+
+    kind = SCLEROTIC if torch.rand(()) < 0.7 else GLOMERULUS
+    change(recipe.pasted_share, lambda hosts: paste(hosts, kind))
+    change(recipe.solid_share, lesions.solidify_tufts)
+    change(recipe.crescent_share, lesions.add_crescents)
+    change(recipe.cast_share, lesions.add_casts)
+    change(0.15, _cut_like_a_needle)
+    patches.rgb.copy_(stain_unevenly(patches.rgb, (patches.ruled_out[:, None] & 1).float()))
+    change(recipe.restained_share, _restain)
+    patches.rgb.copy_(photograph(recolour(patches.rgb, 0.6), recipe.photo_share))
+    change(0.25, _crop_like_a_picture)
+    return patches
+
+
+def _restain(patches: Patches) -> None:
+    """Tubules are cytoplasm, and what lies around them and around glomeruli is matrix."""
+    rgb, tubules, labels = patches.rgb, patches.guides, patches.ruled_out[:, None]
+    tufts, scars = (blur((labels == only(kind)).float()) for kind in (GLOMERULUS, SCLEROTIC))
+    hint = torch.lerp(uniform(rgb, -0.2, 0.8), uniform(rgb, -1, -0.2), tubules)
+    hint = torch.lerp(hint, uniform(rgb, -0.5, 0.5), tufts)
+    hint = torch.lerp(hint, uniform(rgb, -0.1, 0.8), scars)
+    membranes = 4 * (rims := blur(torch.maximum(tubules, tufts))) * (1 - rims)
+    hint = hint + membranes**2 * uniform(rgb, 0, 1)
+    rgb.copy_(restain(rgb, hint * sometimes(rgb, 0.75)))
+
+
+def _cut_like_a_needle(patches: Patches) -> None:
+    rgb = patches.rgb
+    distance = _distance_along(rgb, uniform(rgb, 0, 2 * math.pi)) + 0.03 * clouds(rgb, 14)
+    _blank(patches, distance > uniform(rgb, 0.05, 0.45), uniform(rgb, 0.88, 0.98))
+
+
+def _crop_like_a_picture(patches: Patches) -> None:
+    """A slide is read as white beyond its edges, however dim it is. Scanners leave black."""
+    rgb = patches.rgb
+    for chance in (1, 0.4):
+        distance = _distance_along(rgb, uniform(rgb, 0, 4).floor() * math.pi / 2)
+        is_outside = distance * sometimes(rgb, chance) > uniform(rgb, 0.05, 0.45)
+        _blank(patches, is_outside, sometimes(rgb, 0.9))
+
+
+def _distance_along(rgb: Tensor, angle: Tensor) -> Tensor:
+    """From the patch's centre, in shares of its side."""
+    line = torch.linspace(-0.5, 0.5, rgb.shape[-1], device=rgb.device)
+    return line * angle.cos() + line[:, None] * angle.sin()
+
+
+def _blank(patches: Patches, is_outside: Tensor, shade: Tensor) -> None:
+    patches.rgb.copy_(torch.where(is_outside, shade, patches.rgb))
+    patches.ruled_out.masked_fill_(is_outside[:, 0], only(BACKGROUND))
