@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from nephroloop.annotations.geometry import ellipse, rasterise
+from nephroloop.annotations.geometry import ellipse, rasterise, tissue_outline
 from nephroloop.models.card import LayerCard, LayerKind, Thresholds
 from nephroloop.segmentation.tiled_inference import TiledInference
 from nephroloop.segmentation.windows import plan_windows
@@ -207,3 +207,23 @@ def test_touching_instances_are_grown_back_with_one_class_each_across_windows(wi
     assert sorted(shape.group for shape in shapes) == [CARD.classes[0]] * 15 + [CARD.classes[1]]
     for cell in cells:
         assert max((cell & s.geometry).area / (cell | s.geometry).area for s in shapes) > 0.85
+
+
+class HesitantAtGlass:
+    """Like a real network, it grows unsure within about 30 µm of the glass, and unevenly so."""
+
+    def predict(self, pixels):
+        tissue = cv2.blur((pixels[..., 1] < 200).astype(np.float32), (21, 21))
+        ripple = 1 + np.sin(np.arange(tissue.shape[1]) / 7) / 2
+        return np.stack([tissue ** (2 * ripple) * 250, 0 * tissue]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("window_um", [480, 2700])
+def test_a_region_follows_the_tissues_edge_however_the_picture_is_turned(turns, window_um):
+    pixels, card = filled(1010, 830, (255,) * 3), replace(REGIONS, smoothing_um=32)
+    pixels[rasterise([ellipse(300, 300, 1200, 700, 0.4)], Box(0, 0, 1010, 830))] = TISSUE
+    slide = slide_of(np.rot90(pixels, turns).copy(), 1)
+    with WorkerPool(1, 2) as pool:
+        (shape,), _ = TiledInference(slide, card, HesitantAtGlass(), window_um, pool).find()
+    assert shape.geometry.hausdorff_distance(tissue_outline(slide)) < 2

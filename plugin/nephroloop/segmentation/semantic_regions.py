@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import shapely
 from shapely import Geometry, Polygon
@@ -12,12 +11,13 @@ from nephroloop.annotations.geometry import polygons_in, rounded, scaled, solid,
 from nephroloop.annotations.layer import Shape
 from nephroloop.models.card import LayerCard
 from nephroloop.segmentation.outlines import tidy
+from nephroloop.segmentation.smoothing import cell_px, is_edge_aware, smooth
 from nephroloop.segmentation.windows import Window
 from nephroloop.slides.slide import Slide
 
-_TOLERANCE_CELLS = 0.45
+_TOLERANCE_CELLS, _FINE_TOLERANCE_CELLS = 0.45, 0.15
 _SAMPLE_CELLS = 2
-_EDGE_REACH = 1.25
+_EDGE_REACH = 1.25  # Times the smoothing.
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,19 @@ class Piece:
     """(count, 3): x, y and the class's probability, on a grid inside the outline."""
 
 
-def read_regions(probabilities: np.ndarray, window: Window, card: LayerCard) -> list[Piece]:
+def read_regions(
+    probabilities: np.ndarray, window: Window, card: LayerCard, slide: Slide
+) -> list[Piece]:
     """A piece for each class, from the probabilities (classes, height, width) of the view."""
-    cell = _cell_px(card)
-    fields = np.stack([_smoothed(plane, cell) for plane in probabilities * window.shown])
+    cell, fields = cell_px(card), smooth(probabilities, window, card, slide)
     fields = np.concatenate([fields, 1 - fields.sum(0, keepdims=True)])
     corner = np.array(window.view[:2]) / cell
+    rim = int(is_edge_aware(card))  # Without it, a region would stop short of the picture's edge.
     pieces = []
     for index, field in enumerate(fields[:-1]):
         margin = field - np.delete(fields, index, 0).max(0)
-        outline = scaled(shapely.MultiPolygon(trace(0.5 + margin / 2, *corner)), cell)
+        traced = trace(np.pad(0.5 + margin / 2, rim, "edge"), *(corner - rim))
+        outline = scaled(shapely.MultiPolygon(traced), cell)
         rows, columns = (n * _SAMPLE_CELLS for n in np.nonzero(_sparse(margin) > 0))
         places = (np.column_stack([columns, rows]) + corner + 0.5) * cell
         own = solid(solid(outline) & shapely.box(*window.core))
@@ -53,41 +56,30 @@ def join_regions(
     step = card.um_per_px / slide.um_per_px
     # A small picture that two classes share must not be left with neither.
     floor_px2 = min(card.min_area_um2 / slide.um_per_px**2, scope.area / 20)
-    tolerance = _TOLERANCE_CELLS * _cell_px(card) * step
-    # Smoothing erodes a region at the tissue's edge, so one that comes near it is run out to it.
-    reach = _EDGE_REACH * card.smoothing_um / slide.um_per_px
-    inland = scope.buffer(-reach, quad_segs=2) if reach else scope
+    cells = _FINE_TOLERANCE_CELLS if is_edge_aware(card) else _TOLERANCE_CELLS
+    tolerance = cells * cell_px(card) * step
+    # Plain smoothing erodes a region at the tissue's edge, so one that comes near is run out to it.
+    reach = 0 if card.follows_tissue_edge else _EDGE_REACH * card.smoothing_um / slide.um_per_px
+    interior = scope.buffer(-reach, quad_segs=2).buffer(-tolerance, quad_segs=1) if reach else scope
     shapes = []
     for group, pieces in zip(card.classes, zip(*windows, strict=True), strict=False):
         whole = polygons_in(scaled(shapely.union_all([piece.outline for piece in pieces]), step))
         kept = [tidy(part, tolerance, floor_px2) for part in whole if part.area >= floor_px2]
         outline = shapely.union_all([Polygon(), *kept])
         if reach:
-            edge = outline.buffer(reach, quad_segs=2) - inland.buffer(-tolerance, quad_segs=1)
+            edge = outline.buffer(reach, quad_segs=2) - interior
             outline = (outline | edge).simplify(tolerance / 4)
-        outline = solid(outline & scope)
+        rest = polygons_in(scope - outline)
+        if is_edge_aware(card):  # A notch at the edge is filled like a hole of its size.
+            rest = [part for part in rest if part.area >= floor_px2]
+        outline, scope = scope - shapely.MultiPolygon(rest), shapely.MultiPolygon(rest)
         samples = np.concatenate([piece.samples for piece in pieces]) * [step, step, 1]
         for polygon in rounded(outline):
             if polygon.area >= floor_px2:
                 area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                shapes.append(
-                    Shape(polygon, group, area_um2, _mean_in(polygon, samples), by_model=True)
-                )
-        scope = solid(scope - outline)
+                confidence = _mean_in(polygon, samples)
+                shapes.append(Shape(polygon, group, area_um2, confidence, by_model=True))
     return shapes
-
-
-def _cell_px(card: LayerCard) -> int:
-    """A power of two, so that every window's cells lie on one grid."""
-    return 2 ** int(np.clip(np.log2(max(1, card.smoothing_um / card.um_per_px)).round(), 0, 5))
-
-
-def _smoothed(plane: np.ndarray, cell: int) -> np.ndarray:
-    field: np.ndarray = plane.astype(np.float32) / 255
-    if cell == 1:
-        return field
-    field = cv2.resize(field, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(field, (0, 0), 0.8)
 
 
 def _sparse(field: np.ndarray) -> np.ndarray:

@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+# OpenCV does this and the connected groups of `blobs`: importing scikit-image's watershed and SciPy
+# takes 0.2 s, which is several times what splitting a whole biopsy does.
+
 # A neck counts when it is at most this wide, relative to the thinner of the bodies that it joins.
 _NECK = 0.75
 

@@ -61,8 +61,8 @@ class TiledInference:
             looked_at = likely if looked_at is None else solid(looked_at & likely)
         windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at)
         if not card.is_countable:
-            tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 2)
-            pieces = self._each(windows, lambda p, window: read_regions(p, window, card))
+            tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 8)
+            pieces = self._each(windows, lambda p, window: read_regions(p, window, card, slide))
             limit = tissue if scope is None else solid(tissue & scope)
             return _in_order(join_regions(pieces, card, slide, limit)), ()
         read = self._instances if card.kind == LayerKind.INSTANCES else self._touching_instances
@@ -75,7 +75,8 @@ class TiledInference:
         crops = {window_around(slide, host, card.um_per_px, _MARGIN_UM): host for host in hosts}
 
         def read(probabilities: np.ndarray, crop: Window) -> list[Shape]:
-            return join_regions([read_regions(probabilities, crop, card)], card, slide, crops[crop])
+            pieces = read_regions(probabilities, crop, card, slide)
+            return join_regions([pieces], card, slide, crops[crop])
 
         return _in_order([s for shapes in self._each(list(crops), read) for s in shapes]), ()
 
