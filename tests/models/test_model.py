@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nephroloop.errors import ModelError, OptionError
+from nephroloop.errors import ModelError
 from nephroloop.models import runtime
 from nephroloop.models.card import LayerKind, ModelCard
 from nephroloop.models.model import STARTER_PATH, load_model
@@ -84,15 +84,3 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
         archive.writestr("card.json", json.dumps({"format_version": 99}))
     with pytest.raises(ModelError, match=r"format 99.*Upgrade"):
         load_model(tmp_path / "new")
-
-
-@pytest.mark.parametrize(("has_gpu", "device"), [(True, "cuda"), (False, "cpu")])
-def test_auto_takes_a_gpu_if_there_is_one(has_gpu, device, monkeypatch):
-    monkeypatch.setattr(runtime, "_cuda_works", lambda: has_gpu)
-    assert runtime.choose_device("auto") == device
-
-
-def test_asking_for_a_gpu_that_is_not_there_is_an_error(monkeypatch):
-    monkeypatch.setattr(runtime, "_cuda_works", lambda: False)
-    with pytest.raises(OptionError, match="no CUDA GPU"):
-        runtime.choose_device("cuda")

@@ -1,12 +1,15 @@
 """Choose the device, and the runtime that runs a layer's network on it."""
 
-import ctypes
+import logging
 from typing import Protocol
 
 import numpy as np
 
 from nephroloop.errors import OptionError
+from nephroloop.models import cuda
 from nephroloop.models.model import LayerModel
+
+logger = logging.getLogger(__name__)
 
 
 class Runtime(Protocol):
@@ -21,10 +24,14 @@ def choose_device(device: str) -> str:
     """Settle "auto", without importing torch on a machine that has no NVIDIA driver."""
     if device not in ("auto", "cuda"):
         return device
-    if _cuda_works():
+    driver = cuda.driver_version()
+    obstacle = cuda.obstacle(driver) if driver else "there is no NVIDIA driver here"
+    if not obstacle:
         return "cuda"
     if device == "cuda":
-        raise OptionError("--device", "is cuda, but torch finds no CUDA GPU here. Use auto or cpu.")
+        raise OptionError("--device", f"is cuda, but {obstacle}. With auto, the CPU is used.")
+    if driver:
+        logger.warning("The CPU is used and not the GPU, because %s.", obstacle)
     return "cpu"
 
 
@@ -42,13 +49,3 @@ def open_runtime(layer: LayerModel, device: str, threads: int) -> Runtime:
     from nephroloop.models.torch_runtime import TorchRuntime
 
     return TorchRuntime(layer, "cuda" if device == "cuda" else "cpu", threads)
-
-
-def _cuda_works() -> bool:
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()

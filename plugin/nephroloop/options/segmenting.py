@@ -1,6 +1,5 @@
 """The options of opening, segmenting, scoring and measuring a slide."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from nephroloop.options.choices import (
     UNSET,
     Scope,
 )
+from nephroloop.options.cores import usable_cores
 from nephroloop.options.parameter import Options, names, option
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ class ThreadOptions(Options):
 
     @property
     def thread_count(self) -> int:
-        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        return self.threads or len(allowed) or os.cpu_count() or 1
+        return self.threads or usable_cores()
 
 
 @dataclass(frozen=True, kw_only=True)
