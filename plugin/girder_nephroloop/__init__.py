@@ -10,6 +10,13 @@ class NephroloopPlugin(GirderPlugin):
 
     def load(self, info: dict[str, Any]) -> None:
         getPlugin("histomicsui").load(info)
-        from girder_nephroloop import page
+        # Importing these needs the plugins that HistomicsUI has just loaded.
+        from girder_nephroloop import jobs, out_of_date, page, rest, sharing, stock_routes
 
-        page.install(info["serverRoot"].hui, info["apiRoot"])
+        api_root = info["apiRoot"]
+        api_root.nephroloop = rest.NephroloopResource(self.version)
+        page.install(info["serverRoot"].hui, api_root)
+        stock_routes.install(api_root.annotation)
+        out_of_date.install()
+        sharing.install(api_root.annotation)
+        jobs.install()

@@ -67,6 +67,11 @@ export interface Editing {
   readonly canUndo: boolean;
   readonly canRedo: boolean;
   layers(): Layer[];
+  /**
+   * Text that differs whenever the server's annotations do. The server itself sets
+   * `item.meta.nephroloop_out_of_date` when they are no longer those that were scored.
+   */
+  versions(): string;
   /** The layer's current shapes, marks (`reviewed`, `ignore`) included. */
   shapes(layer: string): Shape[];
   /**
@@ -104,7 +109,12 @@ export type Tool = {
   up?(point: Point): void;
 };
 
-export type SketchStyle = { color?: string; width?: number; fillOpacity?: number };
+export type SketchStyle = {
+  color?: string;
+  width?: number;
+  fillOpacity?: number;
+  dashed?: boolean;
+};
 
 /** The open slide on screen. */
 export interface Viewer {
@@ -113,6 +123,8 @@ export interface Viewer {
   readonly user: Record<string, any> | null;
   /** False for a user with read access only. `apply` then changes nothing. */
   readonly canEdit: boolean;
+  /** The GeoJS map. */
+  readonly map: any;
   readonly width: number;
   readonly height: number;
   readonly umPerPx: number | null;
@@ -122,6 +134,8 @@ export interface Viewer {
   view(): Box & { scale: number };
   /** Fit a box between the two columns. */
   moveTo(box: Box): void;
+  /** Resolves when the tiles in view have arrived, and the shown layers are painted. */
+  whenDrawn(): Promise<void>;
   onMove(listener: () => void): () => void;
   /** Draw attention to one shape, or to none. */
   highlight(shape: Shape | null): void;
@@ -143,4 +157,5 @@ export type Slide = { viewer: Viewer; editing: Editing; signal: AbortSignal };
 declare global {
   const girder: any;
   const geo: any;
+  const $: any;
 }

@@ -1,0 +1,28 @@
+// Written by `make specs` from nephroloop/annotations/classes.py.
+
+export const FORMAT_VERSION = 3;
+
+export const CLASSES = [
+  {"name": "glomerulus", "layer": "Glomeruli", "hotkey": "g", "style": {"lineColor": "rgb(255, 221, 0)", "fillColor": "rgba(255, 221, 0, 0.1)", "lineWidth": 2}},
+  {"name": "sclerotic glomerulus", "layer": "Glomeruli", "hotkey": "x", "style": {"lineColor": "rgb(230, 0, 0)", "fillColor": "rgba(230, 0, 0, 0.1)", "lineWidth": 2}},
+  {"name": "segmentally sclerotic glomerulus", "layer": "Glomeruli", "hotkey": "z", "style": {"lineColor": "rgb(255, 140, 0)", "fillColor": "rgba(255, 140, 0, 0.1)", "lineWidth": 2}},
+  {"name": "ifta", "layer": "IFTA", "hotkey": "f", "style": {"lineColor": "rgb(0, 170, 60)", "fillColor": "rgba(0, 170, 60, 0.1)", "lineWidth": 2}},
+  {"name": "cortex", "layer": "Cortex", "hotkey": "k", "style": {"lineColor": "rgb(0, 130, 255)", "fillColor": "rgba(0, 130, 255, 0)", "lineWidth": 2}},
+  {"name": "medulla", "layer": "Cortex", "hotkey": "d", "style": {"lineColor": "rgb(140, 100, 50)", "fillColor": "rgba(140, 100, 50, 0.1)", "lineWidth": 2}},
+  {"name": "tubule", "layer": "Tubules", "hotkey": "t", "style": {"lineColor": "rgb(0, 190, 200)", "fillColor": "rgba(0, 190, 200, 0.1)", "lineWidth": 2}},
+  {"name": "proximal tubule", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(70, 130, 230)", "fillColor": "rgba(70, 130, 230, 0.1)", "lineWidth": 2}},
+  {"name": "distal tubule", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(120, 210, 130)", "fillColor": "rgba(120, 210, 130, 0.1)", "lineWidth": 2}},
+  {"name": "atrophic tubule", "layer": "Tubules", "hotkey": "j", "style": {"lineColor": "rgb(255, 120, 0)", "fillColor": "rgba(255, 120, 0, 0.4)", "lineWidth": 2}},
+  {"name": "tubulitis", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(255, 0, 160)", "fillColor": "rgba(255, 0, 160, 0.4)", "lineWidth": 2}},
+  {"name": "degenerated tubule", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(150, 90, 20)", "fillColor": "rgba(150, 90, 20, 0.4)", "lineWidth": 2}},
+  {"name": "artery", "layer": "Tubules", "hotkey": "y", "style": {"lineColor": "rgb(160, 0, 30)", "fillColor": "rgba(160, 0, 30, 0.1)", "lineWidth": 2}},
+  {"name": "bowman space", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(150, 220, 255)", "fillColor": "rgba(150, 220, 255, 0.1)", "lineWidth": 2}},
+  {"name": "tuft", "layer": "Glomerular components", "hotkey": "u", "style": {"lineColor": "rgb(40, 90, 255)", "fillColor": "rgba(40, 90, 255, 0.1)", "lineWidth": 2}},
+  {"name": "crescent", "layer": "Glomerular components", "hotkey": "h", "style": {"lineColor": "rgb(0, 200, 120)", "fillColor": "rgba(0, 200, 120, 0.1)", "lineWidth": 2}},
+  {"name": "cellular crescent", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(0, 230, 200)", "fillColor": "rgba(0, 230, 200, 0.1)", "lineWidth": 2}},
+  {"name": "fibrocellular crescent", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(110, 200, 0)", "fillColor": "rgba(110, 200, 0, 0.1)", "lineWidth": 2}},
+  {"name": "fibrous crescent", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(0, 120, 70)", "fillColor": "rgba(0, 120, 70, 0.1)", "lineWidth": 2}},
+  {"name": "sclerosis", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(255, 70, 70)", "fillColor": "rgba(255, 70, 70, 0.1)", "lineWidth": 2}},
+  {"name": "reviewed", "layer": null, "hotkey": "v", "style": {"lineColor": "rgb(0, 255, 255)", "fillColor": "rgba(0, 255, 255, 0)", "lineWidth": 2}},
+  {"name": "ignore", "layer": null, "hotkey": "n", "style": {"lineColor": "rgb(110, 110, 110)", "fillColor": "rgba(110, 110, 110, 0.1)", "lineWidth": 2}},
+];

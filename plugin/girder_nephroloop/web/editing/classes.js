@@ -1,0 +1,24 @@
+// The layers and classes that nephroloop knows by name.
+
+import { CLASSES } from "./class-table.js";
+
+export const REVIEWED = "reviewed";
+export const MARKS = [REVIEWED, "ignore"];
+export const LAYERS = [...new Set(CLASSES.flatMap(({ layer }) => layer ?? []))];
+const BY_NAME = new Map(CLASSES.map((row) => [row.name, row]));
+
+/** @param {string} layer */
+export const classesOf = (layer) =>
+  CLASSES.filter((row) => row.layer === layer).map((row) => row.name);
+
+/** @param {string | undefined} group */
+export const layerOf = (group) => BY_NAME.get(group ?? "")?.layer ?? null;
+
+/** @param {string | undefined} group */
+export const styleOf = (group) => BY_NAME.get(group ?? "")?.style;
+
+/** @param {string} group */
+export const hotkeyOf = (group) => BY_NAME.get(group)?.hotkey ?? null;
+
+/** @param {string | undefined} group */
+export const isMark = (group) => MARKS.includes(group ?? "");

@@ -1,0 +1,23 @@
+"""The classes as a JavaScript module. The server plugin is installed without this package."""
+
+import json
+
+from nephroloop.annotations.classes import GROUPS
+from nephroloop.annotations.formats.dsa import FORMAT_VERSION
+from nephroloop.annotations.formats.dsa_elements import style_of
+
+
+def class_table() -> str:
+    rows = (
+        {"name": g.name, "layer": g.layer, "hotkey": g.hotkey, "style": style_of(g.name)}
+        for g in GROUPS
+    )
+    return (
+        "// Written by `make specs` from nephroloop/annotations/classes.py.\n\n"
+        f"export const FORMAT_VERSION = {FORMAT_VERSION};\n\n"
+        "export const CLASSES = [\n" + "".join(f"  {json.dumps(row)},\n" for row in rows) + "];\n"
+    )
+
+
+if __name__ == "__main__":
+    print(class_table(), end="")
