@@ -57,6 +57,8 @@ specs: .venv/installed
 	$(BIN)/nephroloop-task --list_cli > slicer_cli_specs/slicer_cli_list.json
 	for task in $$($(BIN)/python -c 'from nephroloop.tasks.main import TASKS; print(*TASKS)'); do \
 	  $(BIN)/nephroloop-task $$task --xml > slicer_cli_specs/$$task.xml; done
+	$(BIN)/python -m nephroloop.archive.class_table \
+	  > plugin/girder_nephroloop/web/editing/class-table.js
 
 starter: .venv/installed
 	$(BIN)/python -m starter.build $(LAYERS)

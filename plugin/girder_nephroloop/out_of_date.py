@@ -1,53 +1,33 @@
-"""Mark a slide's scores as out of date when its annotations change. New scores clear the mark."""
+"""Mark a slide's scores as out of date when its annotations change.
 
+The task that writes new scores clears the mark, and then checks that nothing changed meanwhile.
+"""
+
+from datetime import UTC
 from typing import Any
 
 from bson import ObjectId
 from girder import events
 from girder.models.item import Item
 
-from girder_nephroloop.versions import annotations_of, record_of, timestamp
-
-_BASIS, _MARK = "meta.nephroloop_basis", "meta.nephroloop_out_of_date"
 _COLUMNS = "nephroloop_columns"
 
 
 def install() -> None:
     events.bind("model.annotation.save.after", "nephroloop", _on_annotation_saved)
-    events.bind("rest.put.item/:id/metadata.after", "nephroloop", _on_metadata_saved)
 
 
-def mark(item_id: ObjectId, unless_basis_has: str | None = None) -> None:
-    item = Item().collection.find_one({"_id": item_id, "meta.nephroloop": {"$exists": True}})
-    if not item:
-        return
-    basis = item["meta"].get("nephroloop_basis")
-    if unless_basis_has not in (basis or ()):
+def mark(item_id: ObjectId) -> None:
+    scored = {"_id": item_id, "meta.nephroloop": {"$exists": True}}
+    if item := Item().collection.find_one(scored, [f"meta.{_COLUMNS}"]):
         columns = dict.fromkeys(item["meta"].get(_COLUMNS) or (), "out of date")
-        # Not if a job has written new scores meanwhile: those are checked in their turn.
-        Item().update(
-            {"_id": item_id, _BASIS: basis}, {"$set": {_MARK: True, f"meta.{_COLUMNS}": columns}}
-        )
+        marks = {"meta.nephroloop_out_of_date": True, f"meta.{_COLUMNS}": columns}
+        Item().update(scored, {"$set": marks})
 
 
 def _on_annotation_saved(event: Any) -> None:
-    stored = next(
-        (a for a in annotations_of(event.info["itemId"]) if a["_id"] == event.info["_id"]), None
-    )
-    item = Item().collection.find_one(event.info["itemId"], ["created"])
+    annotation = event.info
+    item = Item().collection.find_one(annotation["itemId"], ["created"])
     # An annotation that is older than its item came with it, as a copy.
-    if stored and item and stored["updated"] >= item["created"]:
-        mark(item["_id"], unless_basis_has=timestamp(stored["updated"]))
-
-
-def _on_metadata_saved(event: Any) -> None:
-    """Scores are out of date on arrival if an edit was saved while they were worked out."""
-    item = event.info["returnVal"]
-    if not isinstance(basis := item.get("meta", {}).get("nephroloop_basis"), list):
-        return
-    annotations = annotations_of(item["_id"])
-    there = {timestamp(annotation["updated"]) for annotation in annotations}
-    # Someone's private annotation may be unknown to the job. Ours are never private.
-    ours = {timestamp(annotation["updated"]) for annotation in annotations if record_of(annotation)}
-    if not ours <= set(map(str, basis)) <= there:
+    if item and annotation["updated"].replace(tzinfo=UTC) >= item["created"].replace(tzinfo=UTC):
         mark(item["_id"])

@@ -9,7 +9,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -45,15 +45,11 @@ def record_of(annotation: Document) -> Document:
     return record if isinstance(record, dict) and isinstance(record.get("layer"), str) else {}
 
 
-def timestamp(moment: datetime) -> str:
-    """As the REST API writes it."""
-    return moment.replace(tzinfo=UTC).isoformat()
-
-
 def standings(annotations: Sequence[Document]) -> dict[ObjectId, Standing]:
+    result = {a["_id"]: Standing(True, []) for a in _of_a_replaced_slide(annotations)}
+    annotations = [annotation for annotation in annotations if annotation["_id"] not in result]
     current = _current_versions(annotations)
     current_ids = {part["_id"] for parts in current.values() for part in parts}
-    result = {}
     for annotation in annotations:
         record = record_of(annotation)
         if _is_proposal(record):
@@ -64,6 +60,27 @@ def standings(annotations: Sequence[Document]) -> dict[ObjectId, Standing]:
             held_by = [layer for layer, (part, *_) in current.items() if _holds(part, annotation)]
             result[annotation["_id"]] = Standing(record.get("layer") in held_by, held_by)
     return result
+
+
+def _of_a_replaced_slide(annotations: Sequence[Document]) -> list[Document]:
+    """When the item's file becomes another slide, a layer starts again at its first version."""
+    replaced: list[Document] = []
+    for index, annotation in enumerate(annotations):
+        record = record_of(annotation)
+        if _is_proposal(record) and _history(annotation["_id"]).number == 1:
+            replaced += [
+                earlier
+                for earlier in annotations[:index]
+                if record_of(earlier).get("layer") == record["layer"]
+                and _fingerprint(earlier) not in (None, _fingerprint(annotation))
+                and _fingerprint(annotation)
+            ]
+    return replaced
+
+
+def _fingerprint(annotation: Document) -> str | None:
+    stamp = record_of(annotation).get("slide")
+    return stamp.get("fingerprint") if isinstance(stamp, dict) else None
 
 
 def _is_proposal(record: Document) -> bool:
@@ -89,7 +106,9 @@ def _precedence(parts: list[Document]) -> tuple[bool, int, str]:
 
 
 def _holds(proposal: Document, own: Document) -> bool:
-    was_read = f"@{timestamp(own['created'])}" in _history(proposal["_id"]).seen
+    was_read = (
+        f"@{own['created'].replace(tzinfo=UTC).isoformat()}" in _history(proposal["_id"]).seen
+    )
     return was_read and own["updated"] <= proposal["created"]
 
 

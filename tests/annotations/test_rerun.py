@@ -273,7 +273,7 @@ def test_a_round_that_was_only_partly_posted_is_not_taken_for_the_whole(item, mo
 
 def test_after_ten_rounds_the_last_in_the_list_says_which_it_is(item):
     names = [item.segment(found(0, 70 + n))["annotation"]["name"] for n in range(10)]
-    assert (names[0], names[-1]) == ("Glomeruli", "Glomeruli, round 10")
+    assert (names[0], names[-1]) == ("Glomeruli", "Glomeruli, version 10")
 
 
 def test_a_rerun_that_changes_nothing_is_not_news(item):

@@ -7,9 +7,10 @@ from playwright.sync_api import sync_playwright
 
 from demo import demo_folder, load_slide
 from stack import INSTALL, Stack, free_port
+from tests.archive.grid import Grid
 from tests.archive.jobs import Jobs
 from tests.archive.lab import Lab
-from tests.archive.viewer import Viewer
+from tests.archive.viewer import Viewer, launch
 from tests.helpers import STORED, require
 from tests.watched import watched
 
@@ -56,9 +57,39 @@ def jobs(archive):
 
 
 @pytest.fixture
-def viewer(stack, tmp_path):
+def grid(archive, item):
+    return Grid(archive, item)
+
+
+@pytest.fixture(scope="module")
+def playwright():
     require(shutil.which("chromium"), "chromium is not on the PATH")
     with sync_playwright() as playwright:
-        viewer = Viewer(playwright, stack)
-        yield viewer
-        viewer.page.screenshot(path=tmp_path / "last.png")
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return launch(playwright)
+
+
+@pytest.fixture
+def browse(stack, archive, browser, tmp_path):
+    """Opens a tab as the admin, or with another connection's login. A script's error fails."""
+    viewers = []
+
+    def browse(client=archive, browser=browser, url=stack.url):
+        viewers.append(Viewer(browser, url, client.token))
+        return viewers[-1]
+
+    yield browse
+    for number, viewer in enumerate(viewers):
+        if not viewer.page.is_closed():
+            viewer.page.screenshot(path=tmp_path / f"last-{number}.png")
+        viewer.context.close()
+    assert not [error for viewer in viewers for error in viewer.errors]
+
+
+@pytest.fixture
+def viewer(browse):
+    return browse()

@@ -25,11 +25,11 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
 
     proposed, added = scar(), shapely.box(600, 3200, 1300, 3950)
     viewer.open(item, (300, 3000, 2400, 4300))
-    viewer.edit("ifta")
+    viewer.select("ifta")
     viewer.toggle("rectangle")
     viewer.press("f")
     viewer.drag(added.bounds[:2], added.bounds[2:])
-    assert viewer.eventually(lambda: scar().area > 1.1 * proposed.area)
+    viewer.eventually(lambda: scar().area > 1.1 * proposed.area)
     viewer.toggle("rectangle")
     viewer.choose("Report")
     viewer.page.select_option("#reviewed", "all")
@@ -63,17 +63,15 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
         )
         return max(inside, key=shapely.area).representative_point().coords[0]
 
-    viewer.edit("tubule")
+    viewer.select("tubule")
     viewer.reclassify(*largest("Tubules"), "atrophic tubule")
-    assert viewer.eventually(lambda: layer_on(archive, item, "Tubules").of("atrophic tubule"))
+    viewer.eventually(lambda: layer_on(archive, item, "Tubules").of("atrophic tubule"))
     x, y = largest("Glomeruli")
-    viewer.edit("tuft")
+    viewer.select("tuft")
     viewer.toggle("ellipse")
     viewer.press("h")
     viewer.drag((x - 25, y - 15), (x, y + 15))
-    assert viewer.eventually(
-        lambda: layer_on(archive, item, "Glomerular components").of("crescent")
-    )
+    viewer.eventually(lambda: layer_on(archive, item, "Glomerular components").of("crescent"))
 
     jobs.succeed("Report", item)
     scores = metadata(archive, item)["nephroloop_region"]

@@ -40,14 +40,14 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
 
     viewer.open(item, (1300, 1000, 5600, 3300))  # The panels cover the right of the view.
     run("Segment")
-    viewer.await_polygons()
+    viewer.await_drawn()
     inner = area.buffer(-100)
     large = [
         s for s in layer().of("glomerulus") if inner.contains(s.geometry) and s.area_um2 > 15_000
     ]
     brushed, *_, regrouped, deleted = sorted(large, key=lambda shape: shape.geometry.centroid.x)
 
-    viewer.edit("glomerulus")
+    viewer.select("glomerulus")
     viewer.delete(*deleted.geometry.centroid.coords[0])
     viewer.reclassify(*regrouped.geometry.centroid.coords[0], "sclerotic glomerulus")
     viewer.toggle("brush")
@@ -57,7 +57,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     viewer.toggle("rectangle")
     viewer.press("v")
     viewer.drag(area.bounds[:2], area.bounds[2:])
-    assert viewer.eventually(lambda: layer().of("reviewed"))
+    viewer.eventually(lambda: layer().of("reviewed"))
     viewer.toggle("rectangle")
     proposed = union_of((*layer().objects, deleted))
     labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
@@ -79,7 +79,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     first, _, second = sorted(
         archive.get(f"annotation/item/{item['_id']}"), key=lambda a: a["created"]
     )
-    assert second["annotation"]["name"] == "Glomeruli, round 2"
+    assert second["annotation"]["name"] == "Glomeruli, version 2"
     assert "Model 2" in second["annotation"]["description"]
     archive.delete(f"annotation/{first['_id']}")
     again = layer()
@@ -116,11 +116,11 @@ def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(
     left, top, right, bottom = map(float, target.split("bounds=")[1].split(",")[:4])
     centre = shapely.box(left, top, right, bottom).centroid
     shape = min(layer_on(archive, item).objects, key=lambda s: s.geometry.distance(centre))
-    viewer.edit("glomerulus")
+    viewer.select("glomerulus")
     viewer.toggle("point")
     viewer.press("v")
     viewer.click(*shape.geometry.representative_point().coords[0])
-    assert viewer.eventually(lambda: layer_on(archive, item).of("reviewed"))
+    viewer.eventually(lambda: layer_on(archive, item).of("reviewed"))
     left_over, link = open_queue()
     assert left_over == waiting - 1
     assert link.evaluate("link => link.href") != target

@@ -41,7 +41,7 @@ def test_measure_puts_figures_on_the_elements_and_makes_no_truth(archive, jobs, 
     for _ in range(2):
         jobs.succeed("Measure", item, nuclei="true")
     *_, measured = documents = annotations(archive, item)
-    assert (len(documents), measured["annotation"]["name"]) == (4, "Glomeruli, round 2")
+    assert (len(documents), measured["annotation"]["name"]) == (4, "Glomeruli, version 2")
     assert all(
         e["user"]["nuclei"] > 0 < e["user"]["circularity"]
         for e in measured["annotation"]["elements"]

@@ -1,6 +1,7 @@
-"""HistomicsUI in a real browser, driven as a person would."""
+"""HistomicsUI in a real browser, driven as a hurried person would: no pauses, no preparation."""
 
 import shutil
+import time
 
 _FLAGS = [
     "--disable-gpu-compositing",  # With no GPU, that would take most of the time.
@@ -8,45 +9,82 @@ _FLAGS = [
     "--enable-unsafe-swiftshader",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-_MAP = """
-    const node = document.querySelector('.h-image-view-container .geojs-layer')
-        .closest('.geojs-map');
-    const map = node['data-geojs-map'] || window.jQuery(node).data('data-geojs-map');
-"""
-_TO_PAGE = f"""([x, y]) => {{ {_MAP}
-    const point = map.gcsToDisplay({{x, y}}), corner = node.getBoundingClientRect();
+_PATIENCE_SECONDS = 90
+_MAP = "window.geo?.jQuery('.h-image-view-container').data('data-geojs-map')"
+_TO_PAGE = f"""([x, y]) => {{
+    const point = {_MAP}.gcsToDisplay({{x, y}}), corner = {_MAP}.node()[0].getBoundingClientRect();
     return [point.x + corner.left, point.y + corner.top];
 }}"""
-_HAS_POLYGONS = f"""() => {{ {_MAP}
-    const features = map.layers().flatMap(layer => layer.features ? layer.features() : []);
-    return features.some(feature => feature.featureType === 'polygon' && feature.data().length);
-}}"""
+_DRAWN = f"""({_MAP}?.layers() ?? []).flatMap(layer => layer.features?.() ?? [])
+    .filter(feature => ['polygon', 'marker', 'point'].includes(feature.featureType))
+    .flatMap(feature => feature.data()).map(datum => datum.properties)
+    .filter(properties => properties?.element && properties.annotation !== 'selected')"""
+_SLIDE = """async () => (await import(
+    document.querySelector('script[src$="viewer/index.js"]').src)).currentSlide()"""
+# GeoJS takes in one move of the mouse in 30 ms, and acts on it in the next frame.
+_NEXT_MOVE = "new Promise(done => setTimeout(() => requestAnimationFrame(done), 35))"
+_CHANGE_TABS = """() => ['hidden', 'visible'].forEach(value => {
+    Object.defineProperty(document, 'visibilityState', {value, configurable: true});
+    document.dispatchEvent(new Event('visibilitychange'));
+})"""
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
 
 
 class Viewer:
-    def __init__(self, playwright, stack):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
-        self.url = f"{stack.url}/histomics"
-        self.page = page = browser.new_page(viewport={"width": 1500, "height": 950})
-        page.set_default_timeout(60_000)
-        page.goto(self.url)
-        page.click("a.g-login")
-        page.wait_for_selector("#g-login:focus")
-        page.fill("#g-login", "admin")
-        page.fill("#g-password", stack.password)
-        page.click("#g-login-button")
-        page.wait_for_selector(".h-user-dropdown-link")
-        page.wait_for_selector(".modal-backdrop", state="detached")
+    """One tab, in a browser profile that has never seen the archive."""
+
+    def __init__(self, browser, url, token):
+        self.url, self.errors = f"{url}/histomics", []
+        self.context = browser.new_context(viewport={"width": 1280, "height": 720})
+        self.context.set_default_timeout(1000 * _PATIENCE_SECONDS)
+        self.context.add_cookies([{"name": "girderToken", "value": token, "url": url}])
+        self.context.add_init_script(f"try {{ localStorage.girderToken = {token!r} }} catch {{}}")
+        self.context.on("weberror", lambda error: self.errors.append(error.error.stack))
+        self.page = self.context.new_page()
 
     def open(self, item, bounds=None):
-        """HistomicsUI 1.8 knows a folder's groups and hotkeys only from the page's second load."""
         view = "&bounds=" + ",".join(str(round(n)) for n in (*bounds, 0)) if bounds else ""
-        for _ in range(2):
-            self.page.goto("about:blank")
-            self.page.goto(f"{self.url}#?image={item['_id']}{view}")
-            self.page.wait_for_selector(".h-image-view-container .geojs-layer")
-            self.page.wait_for_selector(".h-create-annotation", state="attached")
-            self.page.wait_for_timeout(1000)
+        self.page.goto(f"{self.url}#?image={item['_id']}{view}")
+        self.await_slide()
+        return self
+
+    def await_slide(self):
+        self.page.wait_for_selector(".h-show-all-annotations", state="attached")
+        if self.page.locator('script[src$="viewer/index.js"]').count():
+            self.page.wait_for_selector(".nl-sketches", state="attached")
+
+    def with_slide(self, function, argument=None):
+        """Call a JavaScript function with what the panel is given, and the argument."""
+        script = f"async (argument) => ({function})(await ({_SLIDE})(), argument)"
+        return self.page.evaluate(script, argument)
+
+    def drawn(self):
+        """The elements that the map itself holds."""
+        return self.page.evaluate(
+            f"{_DRAWN}.map(({{element: {{annotation, ...element}}}}) => element)"
+        )
+
+    def await_drawn(self, count=None):
+        """Until the map has that many shapes, or any."""
+        test = "> 0" if count is None else f"=== {count}"
+        self.page.wait_for_function(f"{_DRAWN}.length {test}", polling=50)
+
+    def saved(self):
+        self.with_slide("({editing}) => editing.whenSaved()")
+
+    def eventually(self, read, expected=True):
+        """Wait until `read()` gives that. By default, anything true."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (value := bool(read()) if expected is True else read()) != expected:
+            assert time.monotonic() < deadline, f"{value} is not {expected}"
+            self.page.wait_for_timeout(100)
+
+    def change_tabs(self):
+        """What the browser tells the page when she looks at another tab and comes back."""
+        self.page.evaluate(_CHANGE_TABS)
 
     def choose(self, task):
         self.page.click(".h-analyses-dropdown-link")
@@ -56,47 +94,16 @@ class Viewer:
         self.page.wait_for_function('document.querySelector("#slide")?.value')
 
     def submit(self):
-        with self.page.expect_response("**/run") as response:
+        with self.page.expect_response(lambda reply: reply.url.endswith("/run")) as response:
             self.page.click(".s-info-panel-submit")
         return response.value.json()
 
-    def await_polygons(self):
-        """Until the map itself has drawn some."""
-        self.page.wait_for_function(_HAS_POLYGONS, polling=50)
-
-    def edit(self, group):
-        """The last annotation in the list, which is the latest round."""
-        if self.page.is_visible(".s-close-panel-group"):
-            self.page.click(".s-close-panel-group")
+    def select(self, group):
+        """Open the newest annotation with that group for the viewer's drawing tools."""
         panel = self.page.locator(f'.h-annotation-group[data-group-name="{group}"]')
         panel.locator(".h-annotation-group-name").click()
         panel.locator(".h-annotation-name").last.click()
-        self.page.wait_for_selector(".h-element")
-
-    def click(self, x, y, **options):
-        """At a pixel of the slide."""
-        place = self.page.evaluate(_TO_PAGE, [x, y])
-        self.page.mouse.move(*place, steps=2)
-        self.page.wait_for_timeout(400)
-        self.page.mouse.click(*place, **options)
-        self.page.wait_for_timeout(400)
-
-    def drag(self, start, end):
-        self.page.mouse.move(*self.page.evaluate(_TO_PAGE, list(start)), steps=3)
-        self.page.wait_for_timeout(400)
-        self.page.mouse.down()
-        self.page.mouse.move(*self.page.evaluate(_TO_PAGE, list(end)), steps=6)
-        self.page.wait_for_timeout(300)
-        self.page.mouse.up()
-        self.page.wait_for_timeout(300)
-
-    def reclassify(self, x, y, group):
-        self.click(x, y, button="right")
-        self.page.click(f'.h-set-group[data-group="{group}"]')
-
-    def delete(self, x, y):
-        self.click(x, y, button="right")
-        self.page.click(".h-remove-elements")
+        self.page.wait_for_selector(".h-element", state="attached")
 
     def toggle(self, tool):
         self.page.click(f'.h-draw[data-type="{tool}"]')
@@ -104,10 +111,32 @@ class Viewer:
     def press(self, key):
         self.page.keyboard.press(key)
 
-    def eventually(self, condition):
-        """The viewer saves by itself, a moment after an edit."""
-        for _ in range(100):
-            if condition():
-                return True
-            self.page.wait_for_timeout(200)
-        return False
+    def on_page(self, x, y):
+        """Where a pixel of the slide is."""
+        return self.page.evaluate(_TO_PAGE, [x, y])
+
+    def click(self, x, y, **options):
+        self.page.mouse.click(*self.on_page(x, y), **options)
+
+    def drag(self, start, end):
+        for place, button in ((start, self.page.mouse.down), (end, self.page.mouse.up)):
+            for steps in (4, 1):
+                self.page.mouse.move(*self.on_page(*place), steps=steps)
+                self.page.evaluate(_NEXT_MOVE)
+            button()
+
+    def menu(self, x, y):
+        self.click(x, y, button="right")
+        (menu := self.page.locator("#h-annotation-context-menu")).wait_for()
+        return menu
+
+    def reclassify(self, x, y, group):
+        self.menu(x, y).locator(f'.h-set-group[data-group="{group}"]').click()
+
+    def delete(self, x, y):
+        self.menu(x, y).locator(".h-remove-elements").click()
+
+    def reshape(self, x, y, vertex, to):
+        """Drag a vertex of the shape there, and stay in that mode."""
+        self.menu(x, y).locator(".h-edit-shape").click()
+        self.drag(vertex, to)

@@ -135,9 +135,9 @@ class Archive(girder_client.GirderClient):
         return f"{urlsplit(self.urlBase).path}file/{file['_id']}/download?contentDisposition=inline"
 
     def viewer_link(self, item: Document, bounds: Sequence[float]) -> str:
-        """Relative to `page_address`."""
+        """Relative to `page_address`. With the server plugin, the viewer marks the place."""
         view = ",".join(str(round(edge)) for edge in bounds)
-        return f"../../../../{self._viewer_path}#?image={item['_id']}&bounds={view},0"
+        return f"../../../../{self._viewer_path}#?image={item['_id']}&bounds={view},0&mark=1"
 
     @cached_property
     def _viewer_path(self) -> str:

@@ -65,15 +65,16 @@ async function announce() {
   if (!opening || opening !== open || opening.viewer) return;
   const { view, editing, closer } = opening;
   const viewer = joinSlide(view, editing, closer.signal);
+  const slide = { viewer, editing, signal: closer.signal };
   opening.viewer = viewer;
   for (const listener of listeners) {
     try {
-      listener({ viewer, editing, signal: closer.signal });
+      listener(slide);
     } catch (error) {
       reportError(error);
     }
   }
-  followLink(viewer);
+  followLink(slide);
 }
 
 function install() {
@@ -94,7 +95,7 @@ function install() {
   );
   viewerEvents.on("h:imageOpened", (/** @type {any} */ item) => (item ? announce() : close()));
   installMenu(() => open?.editing);
-  installLinks(() => open?.viewer);
+  installLinks(currentSlide);
   guardUnsaved(() => (open ? [open.editing, ...closed] : closed));
 }
 

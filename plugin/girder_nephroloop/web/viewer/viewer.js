@@ -143,7 +143,7 @@ export class SlideViewer {
   open(itemId, place) {
     const query = new URLSearchParams({ image: itemId });
     if (place) query.set("bounds", [place.left, place.top, place.right, place.bottom, 0].join());
-    if (place) query.set("mark", [place.left, place.top, place.right, place.bottom].join());
+    if (place) query.set("mark", "1");
     this.#editing.finishEdit();
     router.navigate(`?${query}`, { trigger: true });
   }

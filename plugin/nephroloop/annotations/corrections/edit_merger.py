@@ -62,7 +62,10 @@ class EditMerger:
         if is_current or (not annotation.posted and now != before):
             self._shown_in.append(annotation.key)
         self._is_shown &= is_current or now == before
-        self._has_late_edits |= bool(annotation.posted) and not is_current and now != before
+        # The viewer hides an older version, and her own annotation once a later one should hold it.
+        is_older = any("" < annotation.updated <= part.created for part in self._current)
+        is_hidden = not is_current and (bool(annotation.posted) or is_older)
+        self._has_late_edits |= is_hidden and now != before
         there = self._shapes.by_key
         withdrawn = [there[key] for key in sorted(before.added - now.added) if key in there]
         held = before if is_current else self._held_of(annotation)

@@ -24,6 +24,7 @@ FORMAT_VERSION = 3
 # lose edits. These leave room for what people add.
 MAX_ELEMENTS = 4000
 MAX_VERTICES = 400_000
+MAX_SHOWN_ON_OPENING = 2500  # More take the viewer seconds to draw.
 
 
 def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
@@ -42,7 +43,10 @@ def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
                     "proposal": pack(replace(layer, shapes=tuple(part))),
                 }
             name = _title(layer) + (f" ({number} of {len(parts)})" if len(parts) > 1 else "")
-            annotations.append(_document(layer.name, name, _describe(layer), record, part))
+            document = _document(layer.name, name, _describe(layer), record, part)
+            # A job cannot hide older versions, since that would save them and could undo an edit.
+            is_shown_on_opening = len(layer.shapes) <= MAX_SHOWN_ON_OPENING
+            annotations.append(document | {"display": {"visible": is_shown_on_opening or "new"}})
     return annotations
 
 
@@ -106,7 +110,7 @@ def _in_list_order(shapes: list[Shape]) -> list[Shape]:
 def _title(layer: Layer) -> str:
     is_rerun = layer.history is not None and layer.history.round > 1
     return (
-        f"{layer.name}, round {layer.history.round}" if layer.history and is_rerun else layer.name
+        f"{layer.name}, version {layer.history.round}" if layer.history and is_rerun else layer.name
     )
 
 
@@ -115,7 +119,7 @@ def _describe(layer: Layer) -> str:
         return ""
     return (
         f"Proposed by the nephroloop model {layer.origin.model_name}, with all earlier "
-        "corrections. Edit the highest round. For research use only."
+        "corrections. Edit the highest version. For research use only."
     )
 
 
