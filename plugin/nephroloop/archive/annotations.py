@@ -57,12 +57,11 @@ class ItemAnnotations:
 
     def post(self, annotation: Document) -> None:
         """If the reply is lost, look before posting again. Count its shapes afterwards."""
-        place, earlier = {"itemId": self._item["_id"]}, {own["_id"] for own in self._listed()}
-        attempts = count()
+        place, attempts = {"itemId": self._item["_id"]}, count()
 
         def is_it(listed: Document) -> bool:
             is_same = listed["annotation"].get("attributes") == annotation["attributes"]
-            return is_same and listed["_id"] not in earlier
+            return is_same and listed["_id"] not in self.versions
 
         def send() -> Document:
             arrived = next(filter(is_it, self._listed()), None) if next(attempts) else None

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.rerun import differs_from_shown
 from nephroloop.annotations.corrections.review import named_layers, region_marks
 from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.formats.slide_stamp import stamped
@@ -83,8 +84,12 @@ class ArchiveStore:
         return self._annotations.versions != self._annotations.versions_now()
 
     def add_layers(self, layers: Sequence[Layer]) -> None:
-        """An edit that was saved since they were read is not lost: the next reader merges it."""
-        for annotation in to_dsa(layers):
+        """One that the viewer already shows is not posted again.
+
+        An edit that was saved since they were read is not lost: the next reader merges it.
+        """
+        shown = self._merged[1] if self._merged else []
+        for annotation in to_dsa(layer for layer in layers if differs_from_shown(shown, layer)):
             self._post(annotation)
 
     def mark_reviewed(self, names: Sequence[str]) -> None:

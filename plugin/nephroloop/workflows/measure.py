@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nephroloop.annotations.corrections.rerun import next_round
-from nephroloop.annotations.layer import History, Layer
+from nephroloop.annotations.layer import Layer
 from nephroloop.morphometry.object_table import COLUMNS, Morphometry
 from nephroloop.options.segmenting import MeasureOptions, ScoreOptions
 from nephroloop.plurals import counted
@@ -47,14 +47,8 @@ def measure_slide(
 
 def _show_measures(store: Store, morphometry: Morphometry) -> None:
     """The viewer plots what is in the shapes. Their outlines and the scores stay as they are."""
-    changed = []
-    for layer in map(morphometry.with_measures, store.layers()):
-        history = layer.history or History()
-        is_shown = history.is_shown and all(s.shows_its_measures for s in layer.shapes)
-        if layer.is_countable and not is_shown:
-            changed.append(next_round(layer))
-    if changed:
-        was_current = store.has_current_scores()
-        store.add_layers(changed)
-        if was_current:
-            store.save_scores(store.scores())
+    was_current = store.has_current_scores()
+    layers = [layer for layer in store.layers() if layer.is_countable]
+    store.add_layers([next_round(morphometry.with_measures(layer)) for layer in layers])
+    if was_current and not store.has_current_scores():
+        store.save_scores(store.scores())

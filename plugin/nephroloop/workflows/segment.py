@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nephroloop.annotations.corrections.rerun import differs_from_shown, with_proposals
+from nephroloop.annotations.corrections.rerun import with_proposals
 from nephroloop.annotations.layer import Layer
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.progress import Progress, part_of, silent
@@ -41,10 +41,8 @@ def save_proposals(
     options = store.score_options(options)
     find_levels(store.slide, options.levels)  # Bad options must change nothing.
     with store.writing():
-        current = store.layers()
-        layers = with_proposals(current, proposals)
-        if changed := [m for m in layers[: len(proposals)] if differs_from_shown(current, m)]:
-            store.add_layers(changed)
+        layers = with_proposals(store.layers(), proposals)
+        store.add_layers(layers[: len(proposals)])
         if store.has_changed():
             layers = settled_layers(store)
         region = next((m.origin.region for m in proposals if m.origin), None)

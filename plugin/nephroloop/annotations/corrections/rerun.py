@@ -79,7 +79,7 @@ def next_round(layer: Layer) -> Layer:
 
 def differs_from_shown(current: Sequence[Layer], layer: Layer) -> bool:
     """False if the slide's latest annotation already shows this layer, from this model."""
-    return not any(
+    return not all(shape.shows_its_measures for shape in layer.shapes) or not any(
         before.origin == layer.origin
         and before.history is not None
         and before.history.is_shown
