@@ -116,11 +116,11 @@ def test_adding_one_layer_leaves_the_others(segmented, proposed):
     assert {layer.name for layer in segmented.store().layers()} == {"Glomeruli", "Cortex"}
 
 
-def test_a_file_keeps_its_address_and_names_no_host(place):
+def test_a_page_keeps_its_address_and_names_no_host(place):
     store = place.store()
-    assert not store.has_file("a.csv")
-    assert (address := store.save_file("a.csv", b"1")) == store.save_file("a.csv", b"22")
-    assert store.has_file("a.csv")
+    assert not store.has_file("a.html")
+    assert (address := store.save_file("a.html", b"1")) == store.save_file("a.html", b"22")
+    assert store.has_file("a.html")
     assert address.startswith("/")
 
 

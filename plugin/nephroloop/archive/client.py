@@ -96,7 +96,10 @@ class Archive(girder_client.GirderClient):
         return min(self.listFile(file["itemId"]), key=lambda own: own["_id"])
 
     def attach(self, item: Document, name: str, content: bytes) -> Document:
-        """Put a file in an item. One of that name keeps its id, and so its address."""
+        """Put a file in an item. One of that name keeps its id, and so its address.
+
+        A table gets a new id, since large-image 1.35.6 caches what it plots from one by its id.
+        """
         kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
         slide_file = item.get("largeImage", {}).get("fileId")
 
@@ -106,12 +109,12 @@ class Archive(girder_client.GirderClient):
 
         def upload() -> Document:
             stream, size = io.BytesIO(content), len(content)
-            if earlier := namesakes():
+            if not name.endswith((".csv", ".xlsx")) and (earlier := namesakes()):
                 return self.uploadFileContents(earlier[-1], stream, size)
             return self.uploadFile(item["_id"], stream, name, size, mimeType=kind)
 
         file = persistently(upload)
-        for twin in (twin for twin in namesakes() if twin < file["_id"]):  # Two jobs at once.
+        for twin in (twin for twin in namesakes() if twin < file["_id"]):
             self.remove(f"file/{twin}")
         return file
 

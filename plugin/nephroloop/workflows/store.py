@@ -66,7 +66,7 @@ class Store(Protocol):
     def has_file(self, name: str) -> bool: ...
 
     def save_file(self, name: str, content: bytes) -> str:
-        """Returns the file's path or address, which stays the same when it is saved again."""
+        """Returns the file's path or address. A page's stays the same when it is saved again."""
 
 
 def required_layers(store: Store) -> list[Layer]:
