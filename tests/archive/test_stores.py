@@ -172,6 +172,13 @@ def test_another_slide_in_its_place_never_gets_the_review(segmented, another, se
         with pytest.raises(InputError, match="corrections to another slide"):
             segment_slide(segmented.store(), segmenter, DEFAULTS)
     else:
+        with pytest.raises(InputError, match="has no outlines"):
+            report_slide(segmented.store(), DEFAULTS)
+        columns = segmented.store().item["meta"]["nephroloop_columns"]
+        assert (columns["grades"], columns["flags"][:22]) == (
+            "out of date",
+            "The slide was replaced",
+        )
         scores = segment_slide(segmented.store(), segmenter, DEFAULTS).scores
         assert scores.review == {"Glomeruli": "not reviewed"}
         assert not any(map(has_truth, segmented.store().layers()))

@@ -37,8 +37,8 @@ def for_scores(scores: Mapping[str, Any], sources: Document) -> Document:
     return current | {OUT_OF_DATE_KEY: None, FAILURE_KEY: None}
 
 
-def for_out_of_date_scores() -> Document:
-    columns = dict.fromkeys((*COLUMNS, "grades"), "out of date")
+def for_out_of_date_scores(reason: str = "") -> Document:
+    columns = dict.fromkeys((*COLUMNS, "grades"), "out of date") | {"flags": reason}
     return {COLUMNS_KEY: columns, OUT_OF_DATE_KEY: True}
 
 

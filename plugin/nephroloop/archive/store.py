@@ -25,6 +25,8 @@ from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
+_REPLACED = "The slide was replaced, so its outlines and review no longer count. Segment it again"
+
 
 class ArchiveStore:
     """A `Store`. It needs no lock, since it only adds annotations and readers merge them."""
@@ -64,6 +66,7 @@ class ArchiveStore:
             own = map(self._with_author, self._slide.own_annotations(documents))
             layers = current_layers(self.name, from_dsa(self.name, list(own), as_labels=False))
             self._check_none_is_hidden(layers)
+            self._withdraw_another_slides_scores()
             self._merged = documents, layers
         return self._merged[1]
 
@@ -152,11 +155,9 @@ class ArchiveStore:
         if sources.get("item") == self.item["_id"]:
             unlisted = sources["annotations"].keys() - self._annotations.versions.keys()
             is_hidden = any(map(self._annotations.is_hidden, unlisted))
-        else:  # These scores do not list their annotations. Only the uploader surely sees all.
+        else:  # They are of version 0.3, or a copy's. Only the folder's maker surely sees all.
             unseen = self.scores().get("review", {}).keys() - {layer.name for layer in layers}
-            is_hidden = (
-                bool(unseen) and self.archive.token_facts["userId"] != self.item["creatorId"]
-            )
+            is_hidden = bool(unseen) and not self._is_in_own_folder()
         if is_hidden:
             raise InputError(
                 self.name,
@@ -164,6 +165,16 @@ class ArchiveStore:
                 "folder's owner to share its annotations too (folder menu > Annotation access "
                 "control) or, if they were deleted, to run Segment once.",
             )
+
+    def _is_in_own_folder(self) -> bool:
+        folder = self.archive.getFolder(self.item["folderId"])
+        return folder["creatorId"] == self.archive.token_facts["userId"]
+
+    def _withdraw_another_slides_scores(self) -> None:
+        """The folder must not go on showing them, even if no new scores follow."""
+        is_marked = self.item.get("meta", {}).get(metadata.OUT_OF_DATE_KEY)
+        if metadata.scores_of(self.item) and not (self._slide.was_scored or is_marked):
+            self.save_metadata(metadata.for_out_of_date_scores(_REPLACED))
 
 
 def read_current_layers(archive: Archive, item: Document) -> list[Layer]:
