@@ -8,8 +8,8 @@ from PIL import Image
 ASCII, SHORT, LONG, RATIONAL, FLOAT = 2, 3, 4, 5, 11
 
 
-def write_ndpi(path, pixels):
-    """At 1 µm/px."""
+def write_ndpi(path, pixels, gap=0):
+    """At 1 µm/px. `gap` bytes before the directory take no room on disk."""
     jpeg = io.BytesIO()
     Image.fromarray(pixels).save(jpeg, "JPEG", quality=92, subsampling=0)
     strip = jpeg.getvalue() + b"\0" * (jpeg.tell() % 2)
@@ -25,5 +25,8 @@ def write_ndpi(path, pixels):
         (65421, FLOAT, 1, lens), (65424, LONG, 1, 0),
     ]  # fmt: skip
     directory = struct.pack("<H", len(tags)) + b"".join(struct.pack("<2H2I", *tag) for tag in tags)
-    header = b"II*\0" + struct.pack("<Q", data + len(strip))
-    path.write_bytes(header + extras + strip + directory + bytes(8 + 4 * len(tags)))
+    header = b"II*\0" + struct.pack("<Q", data + len(strip) + gap)
+    with path.open("wb") as file:
+        file.write(header + extras + strip)
+        file.seek(gap, io.SEEK_CUR)
+        file.write(directory + bytes(8 + 4 * len(tags)))

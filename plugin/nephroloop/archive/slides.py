@@ -10,12 +10,12 @@ from PIL import Image
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.slides.box import Box
-from nephroloop.slides.jpeg_pyramid import JpegPyramid
-from nephroloop.slides.large_image_pyramid import colour_frames, to_rgb
+from nephroloop.slides.files import read_scan
+from nephroloop.slides.focus import sharpest_plane
+from nephroloop.slides.large_image_pyramid import focal_planes, frames_to_rgb
 from nephroloop.slides.pyramid import level_box
 from nephroloop.slides.scale import find_scale, scan_corner
 from nephroloop.slides.slide import Slide
-from nephroloop.slides.tiff import inspect_tiff
 from nephroloop.slides.tiles import Place, TiledPyramid
 
 _TILE_PX = 128
@@ -24,9 +24,9 @@ _TILE_PX = 128
 def open_item(archive: Archive, item: Document, um_per_px: float | None = None) -> Slide:
     """The slide as the viewer shows it, with the same size and coordinates."""
     name = item["name"]
-    if item["size"] == 0:
-        raise EmptySlideError(name)
     if "largeImage" not in item or item["largeImage"].get("expected"):
+        if not item.get("size"):
+            raise EmptySlideError(name)
         raise SlideError(
             name,
             "is not one that the archive can show: it is damaged or cut off, or is not a slide. "
@@ -37,14 +37,16 @@ def open_item(archive: Archive, item: Document, um_per_px: float | None = None) 
     def opener() -> BinaryIO:
         return io.BufferedReader(_RemoteFile(archive, file), 64 * 1024)
 
-    tiff = inspect_tiff(name, opener)
+    # A DICOMweb item's file has no bytes here. The viewer ignores a picture's EXIF orientation.
+    scan = read_scan(name, opener, upright=False) if file.get("size") else None
     tiles = archive.get(f"item/{item['_id']}/tiles")
+    if scan and level_box(scan.pyramid, 1)[2:] == (tiles["sizeX"], tiles["sizeY"]):
+        stated = scan.scale if any(scan.scale.values()) else tiles
+        return Slide(name, scan.pyramid, find_scale(name, stated, um_per_px))
     scale = find_scale(name, tiles, um_per_px)
-    pyramid = JpegPyramid.fitted(name, opener, tiff, tiles["sizeX"], tiles["sizeY"])
-    if pyramid:  # The file's own tiles are the whole image, so it has no bounds.
-        return Slide(name, pyramid, scale)
+    planes = [_ServerPyramid(archive, item, tiles, frames) for frames in focal_planes(name, tiles)]
     corner = scan_corner(archive.get(f"item/{item['_id']}/tiles/internal_metadata"))
-    return Slide(name, _ServerPyramid(archive, item, tiles), scale, corner)
+    return Slide(name, sharpest_plane(name, planes), scale, corner)
 
 
 class _RemoteFile(io.RawIOBase):
@@ -73,9 +75,11 @@ class _RemoteFile(io.RawIOBase):
 class _ServerPyramid(TiledPyramid):
     """Pixels that the server decodes: any format that it reads, in however many files."""
 
-    def __init__(self, archive: Archive, item: Document, tiles: Document) -> None:
+    def __init__(
+        self, archive: Archive, item: Document, tiles: Document, frames: Sequence[int]
+    ) -> None:
         self._archive, self._path = archive, f"item/{item['_id']}/tiles/region"
-        self._frames = colour_frames(tiles)
+        self._name, self._frames = item["name"], frames
         self.width, self.height = tiles["sizeX"], tiles["sizeY"]
         self.downsamples = [2**level for level in range(tiles["levels"])]
 
@@ -89,7 +93,9 @@ class _ServerPyramid(TiledPyramid):
         rows, columns = zip(*places, strict=True)
         box = Box(min(columns), min(rows), max(columns) + 1, max(rows) + 1).scaled(_TILE_PX)
         box = box.clipped(level_box(self, downsample))
-        pixels = to_rgb([self._region(downsample, box, frame) for frame in self._frames])
+        pixels = frames_to_rgb(
+            self._name, [self._region(downsample, box, frame) for frame in self._frames]
+        )
         for row, column in places:
             tile = Box(column, row, column + 1, row + 1).scaled(_TILE_PX)
             yield (row, column), pixels[tile.within(box)].copy()

@@ -34,7 +34,7 @@ def fingerprint(pyramid: Pyramid) -> str:
     if whole.width * whole.height <= _HASHED_WHOLE_PX:
         probes = [whole]
     else:
-        probes = list(islice(_tissue_probes(pyramid), _PROBES)) or _nine_probes(whole)
+        probes = list(islice(tissue_probes(pyramid), _PROBES)) or _nine_probes(whole)
     for probe in probes:
         digest.update(repr(tuple(probe)).encode())
         digest.update(pyramid.read(1, probe).tobytes())
@@ -57,7 +57,7 @@ def _nine_probes(whole: Box) -> list[Box]:
     ]
 
 
-def _tissue_probes(pyramid: Pyramid) -> Iterator[Box]:
+def tissue_probes(pyramid: Pyramid) -> Iterator[Box]:
     """Squares on tissue, in a fixed order that covers the slide evenly.
 
     Full-resolution pixels alone decide, since formats differ in their coarser levels. A coarse

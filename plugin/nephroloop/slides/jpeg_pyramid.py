@@ -1,16 +1,22 @@
 """The fast way into SVS and other JPEG-tiled TIFF."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import tifffile
 
 from nephroloop.errors import DamagedSlideError
-from nephroloop.slides.tiff import JPEG_START, JpegLevel, Opener, Tiff
-from nephroloop.slides.tiles import Place, TiledPyramid
+from nephroloop.slides.box import Box
+from nephroloop.slides.pyramid import level_box
+from nephroloop.slides.resampling import reduced
+from nephroloop.slides.tiles import WIDEST_TILE_PX, Opener, Place, TiledPyramid, fetch
 
-# Tiles this near each other are fetched in one read, which matters when each read is a request.
-_GAP_BYTES = 256 * 1024
+_JPEG_START = b"\xff\xd8"
+# The Adobe marker that says "these channels are RGB", which Aperio's tiles leave to the TIFF tags.
+_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 # A JPEG decoder can give a half, a quarter or an eighth of the size, for less than the full work.
 # These flags hold only the size: the colour is another flag.
 _REDUCTIONS = {
@@ -19,6 +25,19 @@ _REDUCTIONS = {
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
+
+
+@dataclass(frozen=True, eq=False)
+class JpegLevel:
+    width: int
+    height: int
+    tile_width: int
+    tile_height: int
+    header: bytes
+    """What stands in for a stored tile's first two bytes, to make a whole JPEG file of it."""
+    offsets: np.ndarray
+    """(rows, columns), as is `sizes`."""
+    sizes: np.ndarray
 
 
 class JpegPyramid(TiledPyramid):
@@ -33,19 +52,12 @@ class JpegPyramid(TiledPyramid):
             for reduction in _REDUCTIONS
         }
         self.downsamples = sorted(self._plans)
+        self._levels = levels
 
     @classmethod
-    def fitted(
-        cls, name: str, opener: Opener, tiff: Tiff, width: int, height: int
-    ) -> "JpegPyramid | None":
-        """None unless the file's JPEG tiles are the image that large-image says it has."""
-        levels: dict[int, JpegLevel] = {}
-        for level in tiff.jpeg_levels:
-            downsample = max(1, round(width / level.width))
-            misfits = width / downsample - level.width, height / downsample - level.height
-            if max(map(abs, misfits)) < 1:
-                levels.setdefault(downsample, level)
-        return cls(name, opener, levels) if 1 in levels else None
+    def of(cls, name: str, opener: Opener, pages: Mapping[int, tifffile.TiffPage]) -> "JpegPyramid":
+        """From each downsample's page."""
+        return cls(name, opener, {key: _jpeg_level(page) for key, page in pages.items()})
 
     def tile_size(self, downsample: int) -> tuple[int, int]:
         level, reduction = self._plans[downsample]
@@ -56,23 +68,60 @@ class JpegPyramid(TiledPyramid):
     ) -> Iterator[tuple[Place, np.ndarray]]:
         level, reduction = self._plans[downsample]
         flags = _REDUCTIONS[reduction] | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        for place, data in self._fetch(level, places):
-            jpeg = np.frombuffer(level.header + data[len(JPEG_START) :], np.uint8)
-            tile = cv2.imdecode(jpeg, flags) if data.startswith(JPEG_START) else None
+        stored = [place for place in places if level.sizes[place]]
+        if len(stored) < len(places):
+            yield from self._from_finer_level(downsample, set(places) - set(stored))
+        for place, data in fetch(self._opener, level.offsets, level.sizes, stored):
+            jpeg = np.frombuffer(level.header + data[len(_JPEG_START) :], np.uint8)
+            tile = cv2.imdecode(jpeg, flags) if data.startswith(_JPEG_START) else None
             if tile is None:
                 raise DamagedSlideError(self._name)
             yield place, tile
 
-    def _fetch(self, level: JpegLevel, places: Sequence[Place]) -> Iterator[tuple[Place, bytes]]:
-        runs: list[list[tuple[int, int, Place]]] = []
-        for start, size, place in sorted((level.offsets[p], level.sizes[p], p) for p in places):
-            if size and runs and start - runs[-1][-1][1] <= _GAP_BYTES:
-                runs[-1].append((start, start + size, place))
-            elif size:
-                runs.append([(start, start + size, place)])
-        with self._opener() as file:
-            for run in runs:
-                first = file.seek(run[0][0])
-                data = file.read(max(end for _, end, _ in run) - first)
-                for start, end, place in run:
-                    yield place, data[start - first : end - first]
+    def _from_finer_level(
+        self, downsample: int, places: set[Place]
+    ) -> Iterator[tuple[Place, np.ndarray]]:
+        """Aperio leaves some tiles of a coarse level empty, though there is tissue beneath."""
+        own = downsample // self._plans[downsample][1]
+        if own == 1:
+            return
+        finer = JpegPyramid(
+            self._name, self._opener, {d: level for d, level in self._levels.items() if d < own}
+        )
+        source = max(d for d in finer.downsamples if downsample % d == 0)
+        width, height = self.tile_size(downsample)
+        for row, column in places:
+            box = Box(0, 0, width, height).moved(column * width, row * height)
+            box = box.scaled(downsample // source).clipped(level_box(finer, source))
+            if not box.is_empty and finer._has_tiles(box.scaled(source)):
+                yield (row, column), reduced(finer.read(source, box), downsample // source)
+
+    def _has_tiles(self, box: Box) -> bool:
+        """Whether anything of `box`, in full-resolution pixels, was scanned."""
+        level = self._levels[1]
+        return bool(level.sizes[box.reduced(level.tile_width, level.tile_height).slices].any())
+
+
+def is_tiled_jpeg(page: tifffile.TiffPage) -> bool:
+    return (
+        page.is_tiled
+        and page.compression == tifffile.COMPRESSION.JPEG
+        and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
+        and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
+        and page.tilewidth % 8 == page.tilelength % 8 == 0
+        and max(page.tilewidth, page.tilelength) <= WIDEST_TILE_PX
+        and page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+        and len(page.dataoffsets) == math.prod(page.chunked)
+    )
+
+
+def _jpeg_level(page: tifffile.TiffPage) -> JpegLevel:
+    marker = _RGB_MARKER if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
+    header = _JPEG_START + marker + (page.jpegtables or b"")[2:-2]
+    places = np.array([page.dataoffsets, page.databytecounts]).astype(np.int64, casting="same_kind")
+    if places.min() < 0:
+        raise ValueError("a tile lies before the file's start")
+    grids = places.reshape(2, *page.chunked[:2])
+    return JpegLevel(
+        page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, header, *grids
+    )

@@ -1,7 +1,7 @@
 """Where a slide's pixels come from."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,15 @@ class Pyramid(Protocol):
 
     def read(self, downsample: int, box: Box) -> np.ndarray:
         """RGB uint8 (height, width, 3) of `box`, which lies inside that level, in its pixels."""
+
+
+class Scan(NamedTuple):
+    """What a reader finds in a file."""
+
+    pyramid: Pyramid
+    scale: Mapping[str, Any]
+    """large-image's `mm_x`, `mm_y` and `magnification`, each where the file states it."""
+    corner: tuple[int, int] = (0, 0)
 
 
 def level_box(pyramid: Pyramid, downsample: int) -> Box:

@@ -1,7 +1,7 @@
 """A slide: its size, its scale, and its pixels at any scale."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 

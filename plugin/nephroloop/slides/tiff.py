@@ -1,141 +1,156 @@
-"""What a TIFF's directories say: whether the file is whole, and where its JPEG tiles are."""
+"""Read a TIFF's directories: which image is the slide, with its levels, planes and scale."""
 
 import logging
 import math
 import re
 import struct
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import tifffile
 
 from nephroloop.errors import DamagedSlideError
+from nephroloop.slides.colour import channels_error
+from nephroloop.slides.focus import several_images_error, sharpest_plane
+from nephroloop.slides.jpeg_pyramid import JpegPyramid, is_tiled_jpeg
+from nephroloop.slides.pictures import check_picture_size, turned_upright
+from nephroloop.slides.slide import ArrayPyramid
+from nephroloop.slides.pyramid import Pyramid, Scan, level_box
+from nephroloop.slides.tiff_damage import checked_pages
+from nephroloop.slides.tiff_pyramid import Pages, TiffPyramid
+from nephroloop.slides.tiff_scale import stated_scale
+from nephroloop.slides.tiles import LARGEST_CACHED_BYTES, WIDEST_TILE_PX, Opener
 
 # tifffile logs what it finds wrong with a file; our one message says it.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
-Opener = Callable[[], BinaryIO]
-"""Opens the file anew, on disk or in an archive."""
-
-_ASSOCIATED = re.compile(r"\b(label|macro)\b(?! *=)", re.IGNORECASE)
-_WIDEST_TILE_PX = 4096
+_ASSOCIATED = re.compile(r"\b(label|macro|thumbnail|overview)\b(?! *=)", re.IGNORECASE)
 _DAMAGED = (
     tifffile.TiffFileError, struct.error, ArithmeticError, AttributeError, LookupError, TypeError,
-    ValueError,
+    ValueError, RuntimeError, SyntaxError,
 )  # fmt: skip
-JPEG_START = b"\xff\xd8"
-# The Adobe marker that says "these channels are RGB", which Aperio's tiles leave to the TIFF tags.
-_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+# Up to this size the stored coarser levels are not used, since each writer filters them in its own
+# way: a lossless file then gives exactly the figures of a PNG.
+_FULL_RESOLUTION_ONLY_PX = 2**25
 
 
-@dataclass(frozen=True, eq=False)
-class JpegLevel:
-    width: int
-    height: int
-    tile_width: int
-    tile_height: int
-    header: bytes
-    """What stands in for a stored tile's first two bytes, to make a whole JPEG file of it."""
-    offsets: np.ndarray
-    """(rows, columns), as is `sizes`."""
-    sizes: np.ndarray
+def read_tiff(name: str, opener: Opener, upright: bool) -> Scan | None:
+    """None if the file is no TIFF, or is one for large-image to read. A cut-off file is an error.
 
-
-@dataclass(frozen=True)
-class Tiff:
-    is_ome: bool = False
-    jpeg_levels: tuple[JpegLevel, ...] = ()
-    aperio_um_per_px: float | None = None
-    """If it is an SVS whose first page is JPEG-tiled and gives its scale."""
-
-
-def inspect_tiff(name: object, opener: Opener) -> Tiff:
-    """Read the directories, or nothing if this is no TIFF. A cut-off file is an error.
-
-    Readers would skip its missing levels, or fill in its missing tiles, and say nothing.
+    Unless `upright`, a TIFF that is stored turned is left to large-image too.
     """
     with opener() as file:
-        if file.read(3) not in (b"II*", b"II+", b"MM\0"):
-            return Tiff()
+        if (magic := file.read(3)) not in (b"II*", b"II+", b"MM\0"):
+            return None
+        # Only Hamamatsu stretches a classic TIFF past 4 GB, and tifffile knows that by name alone.
+        is_ndpi = (magic == b"II*" and file.seek(0, 2) >= 2**32) or None
         file.seek(0)
         try:
-            tiff = tifffile.TiffFile(file)
-            pages = _pages(tiff)
-            if max(_reach(tiff, page) for page in pages) > tiff.filehandle.size:
-                raise DamagedSlideError(name)
-            # These makers' tiles overlap, or lie elsewhere than their grid says.
-            irregular = tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi
-            plain = [] if irregular or "MedScan" in pages[0].software else _levels(tiff, pages)
-            levels = tuple(map(_jpeg_level, filter(_is_tiled_jpeg, plain)))
-            return Tiff(tiff.is_ome, levels, _aperio_um_per_px(pages[0]) if levels else None)
+            with tifffile.TiffFile(file, is_ndpi=is_ndpi) as tiff:
+                return _scan(name, opener, tiff, upright)
         except _DAMAGED as error:
             raise DamagedSlideError(name) from error
 
 
-def _pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
-    """The pages, and the levels that OME-TIFF keeps beneath the first."""
-    beneath = []
-    for offset in tiff.pages.first.subifds or ():
-        tiff.filehandle.seek(offset)
-        beneath.append(tifffile.TiffPage(tiff, index=0))
-    pages: dict[int, tifffile.TiffPage] = {}
-    for page in tiff.pages:
-        if page.offset in pages:  # tifffile 2025 would go round for ever.
-            raise ValueError("its pages form a ring")
-        pages[page.offset] = page.aspage()
-    return [*pages.values(), *beneath]
+def _scan(name: str, opener: Opener, tiff: tifffile.TiffFile, upright: bool) -> Scan | None:
+    pages = checked_pages(tiff)
+    # These makers' tiles overlap, or lie elsewhere than their grid says.
+    if tiff.is_philips or tiff.is_bif or tiff.is_scn or tiff.is_ndpi:
+        return None
+    series = _main_series(name, tiff)
+    page = series.keyframe
+    orientation = page.tags.valueof("Orientation", 1)
+    if "MedScan" in page.software or not _is_decodable(series) or not (upright or orientation == 1):
+        return None
+    planes = _planes(name, series)
+    if len(series) == 1 and is_tiled_jpeg(page):
+        # Never the label or macro image, which may name the patient, nor an OME file's others.
+        others = pages[len(tiff.pages) :] if tiff.is_ome else pages
+        levels = [p for p in others if is_tiled_jpeg(p) and not _ASSOCIATED.search(p.description)]
+        by_downsample = _by_downsample([[own] for own in (page, *levels)])
+        pyramid: Pyramid = JpegPyramid.of(name, opener, {d: p[0] for d, p in by_downsample.items()})
+    elif page.is_svs and len(planes) == 1:
+        return None  # OpenSlide knows the colours of Aperio's JPEG 2000.
+    else:
+        pyramid = sharpest_plane(name, [_pyramid(name, opener, levels) for levels in planes])
+    if orientation != 1:
+        pyramid = ArrayPyramid(turned_upright(_whole(name, pyramid), orientation))
+    return Scan(pyramid, stated_scale(tiff, series))
 
 
-def _levels(tiff: tifffile.TiffFile, pages: list[tifffile.TiffPage]) -> list[tifffile.TiffPage]:
-    """Never the label or macro image, which may name the patient, nor an OME file's others."""
-    first, *others = pages[: len(tiff.pages)]
-    others = [page for page in others if not (tiff.is_ome or _ASSOCIATED.search(page.description))]
-    return [first, *pages[len(tiff.pages) :], *others]
+def _main_series(name: str, tiff: tifffile.TiffFile) -> tifffile.TiffPageSeries:
+    """The largest image. Another of the same scale is a second scene, which must not be dropped."""
+    images = [s for s in tiff.series if not _ASSOCIATED.search(s.name)] or tiff.series
+    main, *others = sorted(images, key=lambda s: -s.keyframe.imagewidth * s.keyframe.imagelength)
+    width, height = main.keyframe.imagewidth, main.keyframe.imagelength
+    scenes = [
+        other
+        for other in others
+        if (page := other.keyframe).imagewidth * page.imagelength > 0.1 * width * height
+        and not (page.is_reduced or page.is_mask or _ASSOCIATED.search(page.description))
+        and not (page.imagewidth < 0.75 * width and _is_in_proportion(page, width, height))
+        and stated_scale(tiff, other) == stated_scale(tiff, main)
+    ]
+    if scenes:
+        raise several_images_error(name, 1 + len(scenes))
+    return main
 
 
-def _reach(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
-    """How long the file must be, for this page's pixels, its tags and the page after it."""
-    file, layout = tiff.filehandle, tiff.tiff
-    file.seek(page.offset)
-    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
-    entries = range(file.tell(), file.tell() + count * layout.tagsize, layout.tagsize)
-    file.seek(entries.stop)
-    (following,) = struct.unpack(layout.offsetformat, file.read(layout.offsetsize))
-    ends = [following + 1, np.add(page.dataoffsets, page.databytecounts).max(initial=0)]
-    for entry in entries if count > len(page.tags) else ():  # tifffile dropped a tag.
-        tag = tifffile.TiffTag.fromfile(tiff, offset=entry, validate=False)
-        if tag.dtype in tifffile.TIFF.DATA_FORMATS:
-            ends.append(tag.valueoffset + tag.valuebytecount)
-    return int(max(ends))
+def _is_in_proportion(page: tifffile.TiffPage, width: int, height: int) -> bool:
+    return math.isclose(page.imagewidth * height, page.imagelength * width, rel_tol=0.02)
 
 
-def _aperio_um_per_px(page: tifffile.TiffPage) -> float | None:
-    stated = re.search(r"\|\s*MPP = (\d*\.?\d+)\s*(\||$)", page.description)
-    return float(stated[1]) if stated and page.is_svs and _is_tiled_jpeg(page) else None
-
-
-def _is_tiled_jpeg(page: tifffile.TiffPage) -> bool:
+def _is_decodable(series: tifffile.TiffPageSeries) -> bool:
+    page = series.keyframe
+    is_subsampled = page.is_subsampled and page.compression not in tifffile.TIFF.IMAGE_COMPRESSIONS
     return (
-        page.is_tiled
-        and page.compression == tifffile.COMPRESSION.JPEG
-        and page.planarconfig == tifffile.PLANARCONFIG.CONTIG
-        and (page.samplesperpixel, page.bitspersample, page.imagedepth) == (3, 8, 1)
-        and page.tilewidth % 8 == page.tilelength % 8 == 0
-        and max(page.tilewidth, page.tilelength) <= _WIDEST_TILE_PX
-        and page.tags.valueof("Orientation", 1) == 1
-        and len(page.dataoffsets) == math.prod(page.chunked)
+        page.compression in tifffile.TIFF.DECOMPRESSORS
+        and page.imagedepth == 1
+        and max(page.tilewidth, page.tilelength) <= WIDEST_TILE_PX
+        and not (is_subsampled or series.is_multifile)
+        and all(own is not None for own in series)
     )
 
 
-def _jpeg_level(page: tifffile.TiffPage) -> JpegLevel:
-    marker = _RGB_MARKER if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
-    header = JPEG_START + marker + (page.jpegtables or b"")[2:-2]
-    places = np.array([page.dataoffsets, page.databytecounts]).astype(np.int64, casting="same_kind")
-    if places.min() < 0:
-        raise ValueError("a tile lies before the file's start")
-    grids = places.reshape(2, *page.chunked[:2])
-    return JpegLevel(
-        page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, header, *grids
-    )
+def _planes(name: str, series: tifffile.TiffPageSeries) -> list[list[Pages]]:
+    """For each focal plane, its levels from the finest."""
+    order = np.arange(len(series))[:, None]
+    axes, shape = series.axes.split("Y")[0], series.shape
+    if "C" in axes and math.prod(shape[: len(axes)]) == len(series):
+        channels = shape[axes.index("C")]
+        if channels * series.keyframe.samplesperpixel != 3:
+            raise channels_error(name, channels)
+        order = np.moveaxis(order.reshape(shape[: len(axes)]), axes.index("C"), -1)
+        order = order.reshape(-1, channels)
+    levels = [level for level in series.levels if len(level) == len(series)]
+    return [[[level[i] for i in plane] for level in levels] for plane in order.tolist()]
+
+
+def _by_downsample(levels: Sequence[Pages]) -> dict[int, Pages]:
+    """The levels that are the first one, reduced by a whole number."""
+    first, fitting = levels[0][0].keyframe, {}
+    for level in reversed(levels):
+        page = level[0].keyframe
+        downsample = max(1, round(first.imagewidth / page.imagewidth))
+        misfits: Iterable[float] = (
+            first.imagewidth / downsample - page.imagewidth,
+            first.imagelength / downsample - page.imagelength,
+        )
+        if max(map(abs, misfits)) < 1:
+            fitting[downsample] = level
+    return fitting
+
+
+def _pyramid(name: str, opener: Opener, levels: Sequence[Pages]) -> Pyramid:
+    page = levels[0][0].keyframe
+    is_small = page.imagewidth * page.imagelength <= _FULL_RESOLUTION_ONLY_PX
+    has_huge_strips = not page.is_tiled and 3 * page.rowsperstrip * page.imagewidth >= LARGEST_CACHED_BYTES
+    if has_huge_strips:
+        check_picture_size(name, page.imagewidth, page.imagelength)
+    pyramid = TiffPyramid(name, opener, _by_downsample(levels[:1] if is_small else levels))
+    return ArrayPyramid(_whole(name, pyramid)) if has_huge_strips else pyramid
+
+
+def _whole(name: str, pyramid: Pyramid) -> np.ndarray:
+    check_picture_size(name, pyramid.width, pyramid.height)
+    return pyramid.read(1, level_box(pyramid, 1))

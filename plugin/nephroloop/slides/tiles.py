@@ -2,9 +2,10 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
+from typing import BinaryIO
 
 import numpy as np
 from cachetools import LRUCache
@@ -14,10 +15,34 @@ from nephroloop.slides.box import Box
 Place = tuple[int, int]
 """A tile's row and column."""
 
+Opener = Callable[[], BinaryIO]
+"""Opens the file anew, on disk or in an archive."""
+
 GLASS = 255
+WIDEST_TILE_PX = 4096
 # For all open slides. It holds a needle biopsy's tissue, which its report then need not decode.
 _CACHE: LRUCache = LRUCache(64 * 1024**2, getsizeof=lambda tile: tile.nbytes + 500)
 _CACHE_LOCK = threading.Lock()
+LARGEST_CACHED_BYTES = _CACHE.maxsize / 8
+# Tiles this near each other are fetched in one read, which matters when each read is a request.
+_GAP_BYTES = 256 * 1024
+
+
+def fetch(
+    opener: Opener, offsets: np.ndarray, sizes: np.ndarray, places: Sequence[Place]
+) -> Iterator[tuple[Place, bytes]]:
+    """The stored bytes of those tiles. `offsets` and `sizes` are (rows, columns)."""
+    runs: list[list[tuple[int, int, Place]]] = []
+    for start, size, place in sorted((offsets[p], sizes[p], p) for p in places):
+        if not runs or start - runs[-1][-1][1] > _GAP_BYTES:
+            runs.append([])
+        runs[-1].append((start, start + size, place))
+    with opener() as file:
+        for run in runs:
+            first = file.seek(run[0][0])
+            data = file.read(max(end for _, end, _ in run) - first)
+            for start, end, place in run:
+                yield place, data[start - first : end - first]
 
 
 class TiledPyramid(ABC):
@@ -53,7 +78,7 @@ class TiledPyramid(ABC):
         yield from ((place, tile) for place, tile in tiles.items() if tile is not None)
         if missing := [place for place, tile in tiles.items() if tile is None]:
             for place, tile in self.decode(downsample, missing):
-                if tile.nbytes < _CACHE.maxsize / 8:
+                if tile.nbytes < LARGEST_CACHED_BYTES:
                     with _CACHE_LOCK:
                         _CACHE[level, place] = tile
                 yield place, tile
