@@ -23,10 +23,9 @@ from nephroloop.models.card import LayerCard, ModelCard
 from nephroloop.models.model import read_model
 from nephroloop.scoring.scores import score
 from nephroloop.slides.box import Box
-from nephroloop.slides.jpeg_pyramid import JpegPyramid
+from nephroloop.slides.files import read_scan
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
-from nephroloop.slides.tiff import inspect_tiff
 from nephroloop.study.agreement.ratings import ratings_in
 from nephroloop.study.classifiers.classifier import ClassifierCard, read_classifier
 from nephroloop.synthetic.scanner import write_slide
@@ -156,11 +155,9 @@ def _table_samples():
 
 
 def _read_tiff(content):
-    tiff = inspect_tiff("x.svs", opener := lambda: io.BytesIO(content))
-    for first in tiff.jpeg_levels[:1]:
-        if pyramid := JpegPyramid.fitted("x.svs", opener, tiff, first.width, first.height):
-            slide = Slide("x.svs", pyramid, Scale(1, "given"))
-            return [slide.read(Box(0, 0, 40, 40), um_per_px) for um_per_px in (1, 3, 16)]
+    if scan := read_scan("x.svs", lambda: io.BytesIO(content), upright=True):
+        slide = Slide("x.svs", scan.pyramid, Scale(1, "given"))
+        return [slide.read(Box(0, 0, 40, 40), um_per_px) for um_per_px in (1, 3, 16)]
     return None
 
 
@@ -169,7 +166,9 @@ def _tiff_samples():
         write_slide(path := Path(folder, "x"), filled(64, 48), 1, (1, 4))
         svs, facts = io.BytesIO(), {"description": "Aperio x|MPP = 0.5", "metadata": None}
         tifffile.imwrite(svs, filled(32, 32), tile=(16, 16), compression="jpeg", **facts)
-        return [path.read_bytes(), svs.getvalue()]
+        stack, planes = io.BytesIO(), np.array([filled(20, 20)] * 2, "u2") * 16
+        tifffile.imwrite(stack, planes, ome=True, rowsperstrip=8, metadata={"axes": "ZYXS"})
+        return [path.read_bytes(), svs.getvalue(), stack.getvalue()]
 
 
 def _zipped(card, weights=b"{}"):

@@ -253,11 +253,9 @@ def test_empty_tiles_of_a_coarse_level_are_filled_from_the_finer_one(biopsy, tmp
         for page in file.pages[1:]:
             page.tags["TileByteCounts"].overwrite([0] * len(page.databytecounts))
     whole, holed = (open_slide(tmp_path / name) for name in ("whole.tif", "holed.tif"))
-    for um_per_px in (4, 16):
+    for um_per_px in (4, 8):
         box = whole.extent(um_per_px)
-        assert (
-            np.abs(holed.read(box, um_per_px).astype(int) - whole.read(box, um_per_px)).mean() < 2
-        )
+        assert np.array_equal(holed.read(box, um_per_px), whole.read(box, um_per_px))
 
 
 def test_an_ndpi_over_4_gb_is_not_damaged_when_read_without_its_name(biopsy, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from nephroloop import open_slide
 from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.errors import SlideError
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, found_mm2, slide_of
 
@@ -126,3 +127,29 @@ def test_the_outline_of_a_round_piece_has_no_steps():
     cv2.circle(pixels, (1000, 1000), 600, (200, 130, 190), -1)
     outline = tissue_outline(slide_of(pixels, 2))
     assert outline.length / outline.convex_hull.length < 1.005
+
+
+FLUORESCENCE = {
+    "green": lambda signal: signal * [0, 1.5, 0],
+    "green and blue": lambda signal: np.dstack([0 * signal, signal, signal**2 / 150]) + 12,
+    "grey": lambda signal: signal * [1.5, 1.5, 1.5],
+    "faint": lambda signal: signal * [0, 0.2, 0.05],
+}
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("dye", FLUORESCENCE)
+def test_fluorescence_is_refused_by_name(dye, whole, cores):
+    pixels = cores.pixels if whole else field_with_glass(cores, 0.3)[0]
+    signal = (243.0 - pixels[..., 1:2]).clip(0)
+    slide = slide_of(FLUORESCENCE[dye](signal).clip(0, 255).astype(np.uint8), 2)
+    with pytest.raises(SlideError, match="fluorescence"):
+        assert slide.tissue
+
+
+@pytest.mark.parametrize("glass_share", [0, 0.3])
+def test_a_photo_through_an_eyepiece_is_not_fluorescence(glass_share, cores):
+    pixels, is_glass = field_with_glass(cores, glass_share)
+    is_seen = np.hypot(*(np.indices(is_glass.shape) - 125)) < 120
+    tissue = slide_of(np.pad(pixels * is_seen[..., None], ((60, 60), (60, 60), (0, 0))), 2).tissue
+    assert found_mm2(tissue) == pytest.approx((is_seen & ~is_glass).sum() * 4e-6, rel=0.2)

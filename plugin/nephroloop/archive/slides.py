@@ -30,7 +30,7 @@ def open_item(archive: Archive, item: Document, um_per_px: float | None = None) 
         raise SlideError(
             name,
             "is not one that the archive can show: it is damaged or cut off, or is not a slide. "
-            "Upload it again.",
+            "Upload it again. If it is a PNG, make it a large image on its item's page.",
         )
     file = archive.getFile(item["largeImage"]["fileId"])
 

@@ -1,6 +1,5 @@
 """Open a slide or a plain picture from disk."""
 
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -65,7 +64,7 @@ def _read(name: str, path: Path) -> Scan:
     try:
         if path.stat().st_size == 0:
             raise EmptySlideError(path)
-        scan = read_scan(name, partial(path.open, "rb"), upright=True)
+        scan = read_scan(name, lambda: path.open("rb"), upright=True)
     except FileNotFoundError as error:
         raise SlideError(path, "does not exist. Check its name and folder.") from error
     except OSError as error:

@@ -66,7 +66,7 @@ def tissue_probes(pyramid: Pyramid) -> Iterator[Box]:
     whole = level_box(pyramid, 1)
     # The R2 low-discrepancy sequence, in integers so that every machine agrees.
     steps = np.arange(1, _CANDIDATES + 1)[:, None] * [49471, 37345] % 2**16
-    corners = (steps * [whole.width, whole.height] >> 16) // _PROBE_PX * _PROBE_PX
+    corners = steps * [whole.width, whole.height] // 2**16 // _PROBE_PX * _PROBE_PX
     corners = corners[np.sort(np.unique(corners, axis=0, return_index=True)[1])]
     darkest, brightest = _green_range(pyramid, corners)
     for limit in _GREEN_LIMITS:

@@ -1,5 +1,6 @@
 """Estimate the colour of bare glass across an overview: it may be dim, tinted or vignetted."""
 
+import cv2
 import numpy as np
 
 _SAMPLES_PER_SIDE = 100
@@ -33,6 +34,30 @@ def estimate_glass(overview: np.ndarray, gray: np.ndarray, roughness: np.ndarray
         return np.median(samples, axis=0).astype(np.uint8).reshape(1, 1, 3)
     # Far from any sample the surface is a guess, so it is kept within what the picture shows.
     return np.exp(terms @ surface).clip(0.8 * samples.min(0), colours.max((0, 1))).astype(np.uint8)
+
+
+def is_dark_field(overview: np.ndarray) -> bool:
+    """Whether the picture glows on black, and has none of brightfield's pale glass or lumens.
+
+    A scanner's black borders, or the black around an eyepiece's circle, do not make it so.
+    """
+    step = max(1, round(np.sqrt(overview[..., 0].size) / _SAMPLES_PER_SIDE / 3))
+    red, green, blue = cv2.split(np.ascontiguousarray(overview[::step, ::step]))
+    brightest, darkest = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    is_lit = brightest > _DARKEST
+    if not is_lit.any():
+        return bool(brightest.max() > 2 * np.median(brightest) + 10)
+    is_flat = cv2.morphologyEx(brightest, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 6
+    is_pale = is_lit & (darkest > 0.55 * brightest)
+    if (is_pale & is_flat).sum() > 0.03 * is_lit.sum():
+        return False
+    is_mostly_dark = np.median(darkest) < 0.35 * np.quantile(brightest, 0.995)
+    is_one_channel = np.array_equal(brightest, darkest)
+    is_green = np.mean(cv2.subtract(green, cv2.max(red, blue))[is_lit] > 10) > 0.5
+    is_pure_colour = (
+        np.median(darkest[is_lit] / brightest[is_lit]) < 0.3 and is_pale.sum() < 0.01 * is_lit.sum()
+    )
+    return bool(is_mostly_dark and (is_one_channel or is_green or is_pure_colour))
 
 
 def _could_be_glass(colours: np.ndarray, gray: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ from cachetools import LRUCache
 from nephroloop.errors import DamagedSlideError
 from nephroloop.slides.colour import PixelFormat, channels_error, usual_mode
 from nephroloop.slides.focus import sharpest_plane
-from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.pyramid import Pyramid
 from nephroloop.slides.resampling import reduced
+from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.tiles import Place, TiledPyramid
 
 

@@ -7,8 +7,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from nephroloop.errors import DamagedSlideError, SlideError
 from nephroloop.slides.colour import PixelFormat, on_white, used_bits, usual_mode
-from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.pyramid import Scan
+from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.tiles import Opener
 
 MAX_PICTURE_PX = 16_384

@@ -1,7 +1,7 @@
 """A slide: its size, its scale, and its pixels at any scale."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -11,6 +11,7 @@ from nephroloop.errors import SlideError
 from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
 from nephroloop.slides.fingerprint import NINE_PROBE_LENGTH, fingerprint, nine_probe_fingerprint
+from nephroloop.slides.glass import is_dark_field
 from nephroloop.slides.pyramid import Pyramid, level_box
 from nephroloop.slides.resampling import resample
 from nephroloop.slides.scale import Scale
@@ -72,7 +73,14 @@ class Slide:
     @cached_property
     def tissue(self) -> Tissue:
         um_per_px = overview_um_per_px(max(self.width, self.height) * self.um_per_px)
-        return find_tissue(self.read(self.extent(um_per_px), um_per_px), um_per_px)
+        overview = self.read(self.extent(um_per_px), um_per_px)
+        if is_dark_field(overview):
+            raise SlideError(
+                self.name,
+                "is bright on a dark background, as a fluorescence image or a negative is. Only "
+                "brightfield stains can be read: give the PAS, H&E, silver or trichrome slide.",
+            )
+        return find_tissue(overview, um_per_px)
 
     @cached_property
     def appearance(self) -> Appearance | None:

@@ -3,19 +3,18 @@
 import logging
 import math
 import re
-import struct
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import tifffile
 
-from nephroloop.errors import DamagedSlideError
+from nephroloop.errors import DamagedSlideError, NephroloopError
 from nephroloop.slides.colour import channels_error
 from nephroloop.slides.focus import several_images_error, sharpest_plane
 from nephroloop.slides.jpeg_pyramid import JpegPyramid, is_tiled_jpeg
 from nephroloop.slides.pictures import check_picture_size, turned_upright
-from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.pyramid import Pyramid, Scan, level_box
+from nephroloop.slides.slide import ArrayPyramid
 from nephroloop.slides.tiff_damage import checked_pages
 from nephroloop.slides.tiff_pyramid import Pages, TiffPyramid
 from nephroloop.slides.tiff_scale import stated_scale
@@ -25,10 +24,6 @@ from nephroloop.slides.tiles import LARGEST_CACHED_BYTES, WIDEST_TILE_PX, Opener
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 _ASSOCIATED = re.compile(r"\b(label|macro|thumbnail|overview)\b(?! *=)", re.IGNORECASE)
-_DAMAGED = (
-    tifffile.TiffFileError, struct.error, ArithmeticError, AttributeError, LookupError, TypeError,
-    ValueError, RuntimeError, SyntaxError,
-)  # fmt: skip
 # Up to this size the stored coarser levels are not used, since each writer filters them in its own
 # way: a lossless file then gives exactly the figures of a PNG.
 _FULL_RESOLUTION_ONLY_PX = 2**25
@@ -48,7 +43,9 @@ def read_tiff(name: str, opener: Opener, upright: bool) -> Scan | None:
         try:
             with tifffile.TiffFile(file, is_ndpi=is_ndpi) as tiff:
                 return _scan(name, opener, tiff, upright)
-        except _DAMAGED as error:
+        except NephroloopError:
+            raise
+        except Exception as error:  # A damaged directory can make tifffile raise nearly anything.
             raise DamagedSlideError(name) from error
 
 
@@ -144,7 +141,9 @@ def _by_downsample(levels: Sequence[Pages]) -> dict[int, Pages]:
 def _pyramid(name: str, opener: Opener, levels: Sequence[Pages]) -> Pyramid:
     page = levels[0][0].keyframe
     is_small = page.imagewidth * page.imagelength <= _FULL_RESOLUTION_ONLY_PX
-    has_huge_strips = not page.is_tiled and 3 * page.rowsperstrip * page.imagewidth >= LARGEST_CACHED_BYTES
+    has_huge_strips = (
+        not page.is_tiled and 3 * page.rowsperstrip * page.imagewidth >= LARGEST_CACHED_BYTES
+    )
     if has_huge_strips:
         check_picture_size(name, page.imagewidth, page.imagelength)
     pyramid = TiffPyramid(name, opener, _by_downsample(levels[:1] if is_small else levels))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -12,8 +13,8 @@ from nephroloop.errors import DamagedSlideError, SlideError
 from nephroloop.slides.colour import PixelFormat, channels_error, used_bits, usual_mode
 from nephroloop.slides.tiles import Opener, Place, TiledPyramid, fetch
 
-Pages = Sequence[tifffile.TiffPage | tifffile.TiffFrame]
-"""One page, or a page each for red, green and blue."""
+Pages = Sequence[Any]
+"""tifffile's pages or frames: one, or one each for red, green and blue."""
 
 _JPEG = COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY
 _SAMPLED_PER_SIDE = 6
@@ -86,7 +87,9 @@ class TiffPyramid(TiledPyramid):
             return PixelFormat(mode, palette=np.resize(palette, (256, 3)))
         is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
         inverse = (
-            np.arange(255, -1, -1, np.uint8).repeat(3).reshape(256, 3) if is_inverted else None
+            np.arange(255, -1, -1, dtype=np.uint8).repeat(3).reshape(256, 3)
+            if is_inverted
+            else None
         )
         bits = page.bitspersample
         # Where zero is white, the largest value says nothing of the depth.
@@ -96,15 +99,17 @@ class TiffPyramid(TiledPyramid):
 
     def _used_bits(self, colour_bands: int) -> int:
         level = self._levels[self.downsamples[-1]]
-        spread = (range(0, count, math.ceil(count / _SAMPLED_PER_SIDE)) for count in level.grid)
-        tiles = self._samples(level, list(product(*spread)))
+        rows, columns = (
+            range(0, count, math.ceil(count / _SAMPLED_PER_SIDE)) for count in level.grid
+        )
+        tiles = self._samples(level, list(product(rows, columns)))
         return max(
             (used_bits(self._name, tile[..., :colour_bands]) for _, tile in tiles), default=8
         )
 
 
 def _mode(name: str, page: tifffile.TiffPage, bands: int) -> str:
-    extra = page.extrasamples[-1] if page.extrasamples else None
+    extra: Any = page.extrasamples[-1] if page.extrasamples else None
     match page.photometric:
         case PHOTOMETRIC.SEPARATED if bands == 4:
             return "CMYK"
