@@ -29,6 +29,7 @@ services:
     ports: ["${DSA_LISTEN:-127.0.0.1:8080}:8080"]
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
+      - ../plugin/girder_nephroloop:/girder-nephroloop:ro
       - assetstore:/assetstore
       - logs:/logs
     depends_on:
@@ -66,14 +67,24 @@ services:
   rabbitmq:
     image: rabbitmq:4
     restart: unless-stopped
-    environment:
-      # Its default of half an hour would drop a long Retrain's job.
-      RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: -rabbit consumer_timeout 604800000
+    configs: [{ source: rabbitmq.conf, target: /etc/rabbitmq/conf.d/90-nephroloop.conf }]
 
 configs:
+  rabbitmq.conf:
+    content: |
+      # Its default of half an hour would drop a long Retrain's job.
+      consumer_timeout = 604800000
+      # Celery needs these, and RabbitMQ 4.3 refuses them by default.
+      deprecated_features.permit.transient_nonexcl_queues = true
+      deprecated_features.permit.global_qos = true
+
   provision.yaml:
     content: |
       use_defaults: true
+      slicer-cli-image-pull: [] # By default, HistomicsTK's image is pulled at every start.
+      # The server plugin. pip builds beside the source, and the mount is read-only.
+      shell:
+        - cp -rT /girder-nephroloop /tmp/plugin && pip install --no-deps /tmp/plugin
       admin:
         login: admin
         password: "${DSA_ADMIN_PASSWORD:?Set DSA_ADMIN_PASSWORD, with no quotes in it}"

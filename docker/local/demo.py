@@ -48,7 +48,7 @@ def main() -> int:
     item = load_slide(archive, demo_folder(archive), arguments.slide)
     print(f"Open      {stack.url}/histomics#?image={item['_id']}")
     print(f"Log in    admin / {stack.password}")
-    print("Then      Analyses > nephroloop > latest > Segment > Submit")
+    print("Then      press Segment, in the panel on the left")
     print("To stop   make archive-stop")
     return 0
 

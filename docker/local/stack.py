@@ -128,6 +128,7 @@ class Stack:
             "ARCHIVE_STATE": str(state),
             "ARCHIVE_URL": self.url,
             "C_FORCE_ROOT": "1",
+            "DOCKER_HOST": f"unix://{state}/no-docker",  # Never this machine's own engine.
             "GIRDER_CONFIG": str(state / "girder.cfg"),
             "GIRDER_WORKER_BACKEND": f"redis://127.0.0.1:{redis_port}/1",
             "GIRDER_WORKER_BROKER": f"redis://127.0.0.1:{redis_port}/0",

@@ -1,4 +1,4 @@
-"""Mark a slide's scores as out of date when its annotations change.
+"""Mark a slide's scores as out of date when its annotations or its file change.
 
 The task that writes new scores clears the mark, and then checks that nothing changed meanwhile.
 """
@@ -10,11 +10,14 @@ from bson import ObjectId
 from girder import events
 from girder.models.item import Item
 
-_COLUMNS = "nephroloop_columns"
+_COLUMNS, _SOURCES = "nephroloop_columns", "meta.nephroloop_sources"
 
 
 def install() -> None:
     events.bind("model.annotation.save.after", "nephroloop", _on_annotation_saved)
+    # A file gets new contents, or makes way for another.
+    events.bind("model.file.finalizeUpload.before", "nephroloop", _on_upload)
+    events.bind("model.file.remove", "nephroloop", lambda event: _on_file_changed(event.info))
 
 
 def mark(item_id: ObjectId) -> None:
@@ -31,3 +34,16 @@ def _on_annotation_saved(event: Any) -> None:
     # An annotation that is older than its item came with it, as a copy.
     if item and annotation["updated"].replace(tzinfo=UTC) >= item["created"].replace(tzinfo=UTC):
         mark(item["_id"])
+
+
+def _on_upload(event: Any) -> None:
+    _on_file_changed(event.info["file"])
+
+
+def _on_file_changed(file: dict[str, Any]) -> None:
+    item = Item().collection.find_one({"_id": file.get("itemId")}, ["largeImage", _SOURCES])
+    if item and "_id" in file:
+        scored = item.get("meta", {}).get("nephroloop_sources", {}).get("slide", {}).get("file", "")
+        is_shown = item.get("largeImage", {}).get("fileId") == file["_id"]
+        if is_shown or scored.startswith(str(file["_id"])):
+            mark(item["_id"])

@@ -33,7 +33,7 @@ class NephroloopResource(Resource):
     @autoDescribeRoute(
         Description("A slide's item and annotations, without elements. The viewer polls this.")
         .modelParam("id", model=Item, level=AccessType.READ)
-        .param("digest", "That of the last reply. If it holds, nothing else is sent.", False)
+        .param("digest", "The last reply's. If it holds, nothing else is sent.", required=False)
     )
     def listing(self, item: Document, digest: str | None) -> Document:
         user = self.getCurrentUser()

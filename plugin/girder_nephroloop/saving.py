@@ -56,7 +56,10 @@ def save(annotation: Document, saves: list[Document], user: Document) -> dict[st
             raise RestException("The layer has a newer version.", 409)
         missing = [id_ for one in new for id_ in _apply(stored["annotation"], one)]
         stored["nephroloopSaves"] = [*done, *(one["id"] for one in new)][-_REMEMBERED_SAVES:]
-        version = Annotation().updateAnnotation(stored, updateUser=user)["_version"]
+        try:
+            version = Annotation().updateAnnotation(stored, updateUser=user)["_version"]
+        except (TypeError, KeyError, IndexError) as error:  # A 500 would be sent again for ever.
+            raise RestException(f"An element is malformed: {error}") from error
     return {"previous": previous if new == saves else None, "version": version, "missing": missing}
 
 

@@ -74,9 +74,9 @@ def browser(playwright):
 
 
 @pytest.fixture
-def browse(stack, archive, browser, tmp_path):
+def browse(stack, archive, browser, tmp_path, request):
     """Opens a tab as the admin, or with another connection's login. A script's error fails."""
-    viewers = []
+    viewers, failures = [], request.session.testsfailed
 
     def browse(client=archive, browser=browser, url=stack.url):
         viewers.append(Viewer(browser, url, client.token))
@@ -84,7 +84,7 @@ def browse(stack, archive, browser, tmp_path):
 
     yield browse
     for number, viewer in enumerate(viewers):
-        if not viewer.page.is_closed():
+        if request.session.testsfailed > failures and not viewer.page.is_closed():
             viewer.page.screenshot(path=tmp_path / f"last-{number}.png")
         viewer.context.close()
     assert not [error for viewer in viewers for error in viewer.errors]

@@ -60,11 +60,10 @@ def use_key(monkeypatch, stack, client):
 
 
 def user_with_access(stack, archive, folder, login, level):
-    """A new user's connection. Level 0 may read the folder and its annotations, and 1 may edit."""
+    """A new user's connection. Level 0 may read the folder, and 1 may edit."""
     user = archive.createUser(login, f"{login}@example.invalid", "Test", "User", "a-password")
     access = json.dumps({"users": [{"id": user["_id"], "level": level}], "groups": []})
     archive.setFolderAccess(folder["_id"], access, False)
-    archive.put(f"annotation/folder/{folder['_id']}/access", {"access": access, "public": False})
     client = Archive(f"{stack.url}/api/v1")
     client.authenticate(login, "a-password")
     return client

@@ -1,35 +1,48 @@
+"""The tasks on a server that lacks girder-nephroloop, on real tissue."""
+
+import pytest
+
 from demo import load_slide
 from nephroloop import read_layers
-from tests.archive.jobs import layer_on
-from tests.helpers import dice
+from nephroloop.cli.main import main
+from stack import Stack, free_port
+from tests.archive.jobs import layer_on, metadata, use_key
+from tests.helpers import dice, named
 
 
-def test_a_pathologist_clicks_segment_and_edits_the_glomeruli(data, archive, folder, viewer, jobs):
+@pytest.fixture(scope="module")
+def stack(stack, tmp_path_factory):
+    plain = Stack(tmp_path_factory.mktemp("plain"), free_port(), has_plugin=False)
+    plain.start()
+    yield plain
+    plain.stop()
+
+
+@pytest.fixture(scope="module")
+def archive(stack):
+    return stack.log_in()
+
+
+def test_she_segments_reopens_the_slide_and_corrects_it(data, archive, folder, viewer, jobs):
     section = data / "sections/test/0486052bb.tif"
-    labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
+    labels = named(read_layers(section.with_suffix(".geojson")))
     target = max(labels.objects, key=lambda shape: shape.geometry.area).geometry.centroid
     item = load_slide(archive, folder, section)
 
-    def on_server():
-        layer = layer_on(archive, item)
-        return layer
+    viewer.open(item, target.buffer(300).bounds).choose("Segment")
+    assert jobs.wait(viewer.submit())["result"] == "success"
+    proposed = layer_on(archive, item)
+    assert dice(proposed.objects, labels.objects) > 0.88
+    assert metadata(archive, item)["nephroloop"]["glomeruli"] == len(proposed.objects)
 
-    def under_target():
-        return next(shape for shape in on_server().shapes if shape.geometry.contains(target))
-
-    viewer.open(item, target.buffer(300).bounds)
-    viewer.choose("Segment")
-    job = viewer.submit()
-    viewer.await_drawn()
-    assert jobs.wait(job)["result"] == "success"
-    proposed = on_server()
-    assert dice(proposed.of("glomerulus"), labels.objects) > 0.88
-    assert archive.getItem(item["_id"])["meta"]["nephroloop"]["glomeruli"] == len(proposed.shapes)
-
-    viewer.select("glomerulus")
-    assert viewer.page.locator(".h-element").count() == len(proposed.shapes)
-    viewer.reclassify(target.x, target.y, "sclerotic glomerulus")
-    viewer.eventually(lambda: under_target().group == "sclerotic glomerulus")
-
+    viewer.page.reload()
+    viewer.eventually(lambda: any(e.get("group") == "glomerulus" for e in viewer.drawn()))
+    viewer.hover(target.x, target.y)
     viewer.delete(target.x, target.y)
-    viewer.eventually(lambda: len(on_server().shapes) == len(proposed.shapes) - 1)
+    viewer.eventually(lambda: len(layer_on(archive, item).objects), len(proposed.objects) - 1)
+
+
+def test_install_says_how_to_add_the_plugin(monkeypatch, stack, archive, folder, capsys):
+    use_key(monkeypatch, stack, archive)
+    assert main(["install", "--folder", folder["_id"]]) == 0
+    assert "pip install ./plugin/girder_nephroloop" in capsys.readouterr().out

@@ -101,8 +101,10 @@ class Viewer:
     def select(self, group):
         """Open the newest annotation with that group for the viewer's drawing tools."""
         panel = self.page.locator(f'.h-annotation-group[data-group-name="{group}"]')
-        panel.locator(".h-annotation-group-name").click()
-        panel.locator(".h-annotation-name").last.click()
+        if "h-group-collapsed" in panel.get_attribute("class"):
+            panel.locator(".h-annotation-group-name").click()
+        if "h-active-annotation" not in panel.locator(".h-annotation").last.get_attribute("class"):
+            panel.locator(".h-annotation-name").last.click()
         self.page.wait_for_selector(".h-element", state="attached")
 
     def toggle(self, tool):
@@ -118,11 +120,14 @@ class Viewer:
     def click(self, x, y, **options):
         self.page.mouse.click(*self.on_page(x, y), **options)
 
+    def hover(self, x, y):
+        for steps in (4, 1):
+            self.page.mouse.move(*self.on_page(x, y), steps=steps)
+            self.page.evaluate(_NEXT_MOVE)
+
     def drag(self, start, end):
         for place, button in ((start, self.page.mouse.down), (end, self.page.mouse.up)):
-            for steps in (4, 1):
-                self.page.mouse.move(*self.on_page(*place), steps=steps)
-                self.page.evaluate(_NEXT_MOVE)
+            self.hover(*place)
             button()
 
     def menu(self, x, y):

@@ -123,6 +123,8 @@ export interface Viewer {
   readonly user: Record<string, any> | null;
   /** False for a user with read access only. `apply` then changes nothing. */
   readonly canEdit: boolean;
+  /** One of the viewer's own drawing tools is on, and the class keys are then its. */
+  readonly isDrawing: boolean;
   /** The GeoJS map. */
   readonly map: any;
   readonly width: number;

@@ -10,6 +10,7 @@ from nephroloop.errors import ArchiveError, InputError
 from nephroloop.progress import Progress
 
 _WAITING, _SUCCESS, _ENDED = (0, 1), 3, (3, 4, 5)
+_INACTIVE = 0
 _ADMIN_ONLY = (401, 403)
 
 
@@ -23,7 +24,15 @@ class RemoteJob:
 
     @property
     def is_waiting(self) -> bool:
-        return self.document["status"] in _WAITING
+        return self.document["status"] in _WAITING and not self.has_lost_its_status
+
+    @property
+    def has_lost_its_status(self) -> bool:
+        """It runs, but will never be marked as ended. Our server plugin prevents that.
+
+        slicer_cli_web 1.5.14 can save a new job's status over what the worker has just set.
+        """
+        return self.document["status"] == _INACTIVE and bool(self.document.get("progress"))
 
     @property
     def has_ended(self) -> bool:
@@ -95,18 +104,31 @@ def has_workers(archive: Archive) -> bool:
     return isinstance(status, dict) and bool(status.get("ping"))
 
 
+def has_server_plugin(archive: Archive) -> bool:
+    try:
+        return "version" in archive.get("nephroloop")
+    except ArchiveError as error:
+        if error.status not in (400, 404):
+            raise
+        return False
+
+
 def register_image(archive: Archive, image: str, pull: bool, progress: Progress) -> None:
     """The server runs the image to ask for its tasks, so it must be able to reach Docker."""
     if not (archive.get("user/me") or {}).get("admin"):
         raise InputError("Only the archive's admin", "can add an image. Use an admin's API key.")
-    form = {"name": f'"{image}"', "pull": str(pull).lower()}
+    form = {
+        "name": f'"{image}"',
+    } | ({"pull": "true"} if pull else {})  # Girder 5 reads "false" as true.
     job = RemoteJob(archive.put("slicer_cli_web/docker_image", form))
     while not (job := look_up(archive, job.id)).has_ended:
         progress(0, f"Adding {image}")
         time.sleep(0.5)
     if not job.has_succeeded:
+        failure = re.search(r"FAILURE: (.*\n?.*)", job.log)
+        reason = " ".join(failure[1].split()) if failure else job.last_words
         raise ArchiveError(
             f"The image {image}",
-            f"could not be added ({job.last_words[:300]}). Build it on the archive's host, or push "
+            f"could not be added ({reason[:300]}). Build it on the archive's host, or push "
             "it to a registry that the archive can reach.",
         )

@@ -8,6 +8,12 @@ from nephroloop.cli.console import ProgressLine, show
 from nephroloop.errors import InputError
 from nephroloop.options.cohorts import ArchiveOptions
 
+_NO_SERVER_PLUGIN = """\
+This archive lacks the server plugin, girder-nephroloop. The tasks work, but the viewer has no panel
+and can lose edits. To add it, run this from nephroloop's source in Girder's Python environment, and
+restart Girder (docs/deployment.md has the steps for Docker):
+    pip install ./plugin/girder_nephroloop"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--image", metavar="NAME:TAG", help="The image to add. It needs an admin.")
@@ -19,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from nephroloop.archive.connection import find_place, log_in
     from nephroloop.archive.folder_settings import add_settings
-    from nephroloop.archive.jobs import register_image
+    from nephroloop.archive.jobs import has_server_plugin, register_image
 
     if not (arguments.image or arguments.folder):
         raise InputError("install", "needs --image, --folder or both.")
@@ -36,4 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
     for folder in folders:
         changed = " and ".join(add_settings(archive, folder))
         show(f"{folder['name']}: {f'wrote {changed}' if changed else 'has them already'}.")
+    if not has_server_plugin(archive):
+        show(_NO_SERVER_PLUGIN)
     return 0

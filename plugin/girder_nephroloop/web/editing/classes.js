@@ -5,6 +5,8 @@ import { CLASSES } from "./class-table.js";
 export const REVIEWED = "reviewed";
 export const MARKS = [REVIEWED, "ignore"];
 export const LAYERS = [...new Set(CLASSES.flatMap(({ layer }) => layer ?? []))];
+/** Those of separate objects, and not of areas. */
+export const COUNTED_LAYERS = ["Glomeruli", "Tubules"];
 const BY_NAME = new Map(CLASSES.map((row) => [row.name, row]));
 
 /** @param {string} layer */
@@ -22,3 +24,6 @@ export const hotkeyOf = (group) => BY_NAME.get(group)?.hotkey ?? null;
 
 /** @param {string | undefined} group */
 export const isMark = (group) => MARKS.includes(group ?? "");
+
+/** @param {{user?: Record<string, any>}} element */
+export const isByModel = (element) => element.user?.confidence !== undefined;

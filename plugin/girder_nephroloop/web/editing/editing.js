@@ -1,10 +1,11 @@
 // The open slide's annotations, as the panel and the viewer's own tools edit them.
 
 import { request } from "../rest.js";
-import { cleaned, difference, newId } from "./changes.js";
+import { cleaned, difference, isSame, newId } from "./changes.js";
 import { FORMAT_VERSION } from "./class-table.js";
-import { LAYERS, REVIEWED, styleOf } from "./classes.js";
+import { COUNTED_LAYERS, isByModel, LAYERS, layerOf, REVIEWED, styleOf } from "./classes.js";
 import { Emitter, pageEvents } from "./emitter.js";
+import { isMostlyInside, ringOf } from "./geometry.js";
 import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import { counterpart, replayed, vouchesForUnseen } from "./replay.js";
@@ -124,7 +125,7 @@ export class SlideEditing {
   /** @param {Edit[]} edits @param {{amend?: object}} [options] */
   apply(edits, { amend } = {}) {
     const changes = edits.flatMap((edit) => this.#make(this.#changeFor(edit)));
-    const step = this.#history.record(changes, amend);
+    const step = this.#history.record([...changes, ...this.#removeDrawnOver(changes)], amend);
     this.#announceOwn(changes);
     const shapes = changes.flatMap(({ layer, annotationId, after }) =>
       after ? { layer: layer ?? "", annotationId, element: after } : [],
@@ -135,7 +136,7 @@ export class SlideEditing {
   /** Save what the viewer's own tools have done. @param {Change[]} changes @param {object} [amend] */
   record(changes, amend) {
     const made = changes.flatMap((change) => this.#make(change));
-    const step = this.#history.record(made, amend);
+    const step = this.#history.record([...made, ...this.#removeDrawnOver(made)], amend);
     this.#announceOwn(changes);
     return step;
   }
@@ -234,6 +235,19 @@ export class SlideEditing {
     if (!change || !annotation?.canWrite) return [];
     this.#outbox.add(annotation, change);
     return [change];
+  }
+
+  /** The scores count her outline in place of a model's that it covers, so the screen does too.
+   * @param {Change[]} changes */
+  #removeDrawnOver(changes) {
+    return changes.flatMap(({ layer, before, after }) => {
+      const isDrawn = after && (!before || !isSame(ringOf(before), ringOf(after)));
+      if (!isDrawn || !layer || !COUNTED_LAYERS.includes(layer)) return [];
+      if (layerOf(after.group) !== layer) return [];
+      return this.shapes(layer)
+        .filter(({ element: e }) => e.id !== after.id && isByModel(e) && isMostlyInside(e, after))
+        .flatMap((shape) => this.#make(this.#changeFor({ remove: shape })));
+    });
   }
 
   /** @param {Change[]} changes */

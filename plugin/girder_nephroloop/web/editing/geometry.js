@@ -3,6 +3,7 @@
 /** @import {Box, Element, Point, Ring} from "../api.js" */
 
 const ELLIPSE_VERTICES = 48;
+const GRID_SIDE = 24;
 /** @type {WeakMap<object, Box>} */
 const boxes = new WeakMap();
 
@@ -77,4 +78,16 @@ export function contains(element, { x, y }) {
     });
   }
   return isInside;
+}
+
+/** Whether over half of one element lies in another, judged on a grid of points.
+ * @param {Element} part @param {Element} whole */
+export function isMostlyInside(part, whole) {
+  const { left, top, right, bottom } = boxOf(part);
+  if (!overlapOf(boxOf(part), boxOf(whole))) return false;
+  const points = Array.from({ length: GRID_SIDE ** 2 }, (_, n) => ({
+    x: left + ((right - left) * ((n % GRID_SIDE) + 0.5)) / GRID_SIDE,
+    y: top + ((bottom - top) * (Math.floor(n / GRID_SIDE) + 0.5)) / GRID_SIDE,
+  })).filter((point) => contains(part, point));
+  return 2 * points.filter((point) => contains(whole, point)).length > points.length;
 }

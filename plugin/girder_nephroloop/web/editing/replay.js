@@ -2,7 +2,7 @@
 // version that a job has just replaced. A new version has new ids, so shapes are found by place.
 
 import { difference, isSame, patched } from "./changes.js";
-import { isMark, REVIEWED } from "./classes.js";
+import { isByModel, isMark, REVIEWED } from "./classes.js";
 import { boxOf, overlapOf } from "./geometry.js";
 
 /** @import {Element, Shape} from "../api.js" */
@@ -51,7 +51,7 @@ export function replayed(change, shapes, homeId) {
   const { annotationId, element } = match;
   if (!after) return { layer, annotationId, before: element, after: null };
   if (!before && fingerprintOf(element) === fingerprintOf(after)) return null;
-  if (!before && isMoved && element.user?.confidence === undefined) return addition;
+  if (!before && isMoved && !isByModel(element)) return addition;
   const isRedrawn = !before || OUTLINE_KEYS.some((key) => !isSame(before[key], after[key]));
   const result =
     !before || (isMoved && isRedrawn)

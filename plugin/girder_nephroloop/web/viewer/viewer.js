@@ -44,6 +44,10 @@ export class SlideViewer {
     return this.#editing.annotations.canEdit;
   }
 
+  get isDrawing() {
+    return Boolean(this.#view.drawWidget?.drawingType());
+  }
+
   /** The part of the map that no panel covers, in the map's own screen pixels. */
   #freeArea() {
     const frame = this.map.node()[0].getBoundingClientRect();

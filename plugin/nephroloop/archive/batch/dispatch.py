@@ -108,11 +108,20 @@ class Dispatcher:
         if job.document["updated"] != running.updated and not job.is_waiting:
             running.updated, running.heard = job.document["updated"], now
             self._heard, self._has_run, self._silences = now, True, 0
-        if job.has_ended:
+        if job.has_ended or (
+            job.has_lost_its_status and all(map(self._has_result, running.slides))
+        ):
             self._finish(job_id, f"Its job failed: {job.last_words}")
         elif not job.is_waiting and now - running.heard > self._options.patience:
             jobs.cancel(self._archive, job_id)
             self._finish(job_id, "Its worker fell silent.")
+
+    def _has_result(self, slide: BatchSlide) -> bool:
+        try:
+            item = self._archive.getItem(slide.id)
+        except ArchiveError as error:
+            return error.status in (400, 403)
+        return slide.is_done(item) or failure_of(item) != slide.earlier_failure
 
     def _finish(self, job_id: str, trouble: str) -> None:
         for slide in self._running.pop(job_id).slides:
