@@ -30,6 +30,13 @@
       <element>Glomeruli, Cortex and IFTA</element>
       <element>all</element>
     </string-enumeration>
+    <boolean>
+      <name>sign_off</name>
+      <longflag>sign-off</longflag>
+      <label>Sign off</label>
+      <description>Put your name on the report. It stays there until the outlines change.</description>
+      <default>false</default>
+    </boolean>
     <string-enumeration>
       <name>specimen</name>
       <longflag>specimen</longflag>

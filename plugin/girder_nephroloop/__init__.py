@@ -11,10 +11,19 @@ class NephroloopPlugin(GirderPlugin):
     def load(self, info: dict[str, Any]) -> None:
         getPlugin("histomicsui").load(info)
         # Importing these needs the plugins that HistomicsUI has just loaded.
-        from girder_nephroloop import jobs, out_of_date, page, rest, sharing, stock_routes
+        from girder_nephroloop import (
+            folder_files,
+            jobs,
+            out_of_date,
+            page,
+            rest,
+            sharing,
+            stock_routes,
+        )
 
         api_root = info["apiRoot"]
         api_root.nephroloop = rest.NephroloopResource(self.version)
+        folder_files.install(api_root.nephroloop)
         page.install(info["serverRoot"].hui, api_root)
         stock_routes.install(api_root.annotation)
         out_of_date.install()

@@ -21,7 +21,8 @@ def install() -> None:
 
 
 def mark(item_id: ObjectId) -> None:
-    scored = {"_id": item_id, "meta.nephroloop": {"$exists": True}}
+    keys = "meta.nephroloop", "meta.nephroloop_panel"  # With only a region, it has the second.
+    scored = {"_id": item_id, "$or": [{key: {"$exists": True}} for key in keys]}
     if item := Item().collection.find_one(scored, [f"meta.{_COLUMNS}"]):
         columns = dict.fromkeys(item["meta"].get(_COLUMNS) or (), "out of date")
         marks = {"meta.nephroloop_out_of_date": True, f"meta.{_COLUMNS}": columns}

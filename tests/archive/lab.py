@@ -36,6 +36,8 @@ FORMS = {
     "Classify": {"classifier": "stored.nlclassifier"},
     "Agree": {"table": "ratings.csv"},
     "Outcome": {"clinical": "clinical.csv"},
+    "Rescore": {},
+    "Outline": {"points": "300,300"},
 }
 """A value that is an item's name stands for its file."""
 

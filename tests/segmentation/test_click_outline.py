@@ -47,9 +47,7 @@ def test_where_the_network_sees_nothing_the_outline_follows_the_edges(network, r
     assert iou(outline_at(slide_with(disc), network[0], Blind(), Point(320, 285)), disc) > 0.85
 
 
-def test_the_outline_keeps_to_the_slide_and_clear_of_a_neighbour(network):
-    disc, neighbour = Point(40, 300).buffer(80), Point(160, 300).buffer(70)
-    found = outline_at(slide_with(disc), network[0], Blind(), Point(40, 300), [neighbour])
-    assert found.bounds[0] >= 0
-    assert (found & neighbour).area < 10
+def test_the_outline_keeps_to_the_slide(network):
+    found = outline_at(slide_with(Point(40, 300).buffer(80)), network[0], Blind(), Point(40, 300))
+    assert found.bounds[0] == 0
     assert found.contains(Point(40, 300))

@@ -25,6 +25,7 @@ RUN_KEY = "nephroloop_run"
 SOURCES_KEY = "nephroloop_sources"
 """The slide, and the version of each annotation, that the scores were worked out from."""
 OUT_OF_DATE_KEY = "nephroloop_out_of_date"
+PANEL_KEY = "nephroloop_panel"
 FAILURE_KEY = "nephroloop_failure"
 """Why the slide could not be segmented, in a job of several slides."""
 
@@ -35,6 +36,10 @@ def for_scores(scores: Mapping[str, Any], sources: Document) -> Document:
         return {REGION_SCORES_KEY: scores}
     current = {SCORES_KEY: scores, COLUMNS_KEY: column_texts(scores), SOURCES_KEY: sources}
     return current | {OUT_OF_DATE_KEY: None, FAILURE_KEY: None}
+
+
+def for_panel(summary: Document) -> Document:
+    return {PANEL_KEY: summary, OUT_OF_DATE_KEY: None}
 
 
 def for_out_of_date_scores(reason: str = "") -> Document:
@@ -67,6 +72,10 @@ def given_scale(item: Document) -> float | None:
 
 def sources_of(item: Document) -> Document:
     return item.get("meta", {}).get(SOURCES_KEY) or {}
+
+
+def panel_of(item: Document) -> Document:
+    return item.get("meta", {}).get(PANEL_KEY) or {}
 
 
 def failure_of(item: Document) -> Document:

@@ -122,11 +122,20 @@ class ArchiveStore:
             return False
         return sorted(scored.values()) == sorted(self._annotations.versions_now().values())
 
-    def save_scores(self, scores: Mapping[str, Any]) -> None:
+    def sign_off(self) -> Any:
+        """Read anew, since she may have signed while this job ran."""
+        return metadata.panel_of(self.archive.getItem(self.item["_id"])).get("sign_off")
+
+    def save_scores(
+        self, scores: Mapping[str, Any], summary: Callable[[], Document] | None = None
+    ) -> None:
+        """The panel shows a region's scores only while the slide has no others."""
         versions = self._annotations.versions
         sources = {"item": self.item["_id"], "annotations": dict(versions)} | self._slide.record()
-        self.save_metadata(metadata.for_scores(scores, sources))
-        if scores["whole_slide"] and self.has_changed():
+        is_shown = scores["whole_slide"] or not self.scores()
+        panel = metadata.for_panel(summary()) if summary and is_shown else {}
+        self.save_metadata(metadata.for_scores(scores, sources) | panel)
+        if is_shown and self.has_changed():
             self.save_metadata(metadata.for_out_of_date_scores())
 
     def save_metadata(self, values: Document) -> None:

@@ -34,6 +34,7 @@ CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "directory": str,
     "names": names,
     "number": float,
+    "numbers": numbers,
     "integer": int,
     "region": numbers,
     "switch": switch,

@@ -8,7 +8,9 @@ from typing import Any, Literal, Self, TypeVar
 
 from nephroloop.errors import OptionError
 
-Kind = Literal["text", "names", "number", "integer", "file", "directory", "region", "switch"]
+Kind = Literal[
+    "text", "names", "number", "numbers", "integer", "file", "directory", "region", "switch"
+]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

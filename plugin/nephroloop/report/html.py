@@ -27,6 +27,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters |= {"colour": colour_of, "figure": _figure, "svg_path": _svg_path}
+    templates.filters["css_text"] = _css_text
     return templates
 
 
@@ -37,6 +38,11 @@ def _figure(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
     return "–" if value is None else str(value)
+
+
+def _css_text(text: str) -> str:
+    """For a string in a style sheet, where HTML's escapes do not apply."""
+    return "".join(c if c.isascii() and c.isalnum() else f"\\{ord(c):06x}" for c in text)
 
 
 def jpeg_url(pixels: np.ndarray) -> str:

@@ -23,6 +23,7 @@ from nephroloop.annotations.layer import Shape
 from nephroloop.plurals import counted
 from nephroloop.report.html import render
 from nephroloop.report.pictures import close_up, overview, tubule_map
+from nephroloop.report.sign_off import SignOff
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_labels import GRADES, LABELS, value_text
 from nephroloop.scoring.scores import Scores
@@ -43,7 +44,12 @@ _OF_TUBULES = (
 )  # fmt: skip
 
 
-def render_page(annotated: AnnotatedSlide, scores: Scores, link: Link | None = None) -> bytes:
+def render_page(
+    annotated: AnnotatedSlide,
+    scores: Scores,
+    link: Link | None = None,
+    sign_off: SignOff | None = None,
+) -> bytes:
     slide, figures = annotated.slide, scores.to_json()
 
     def rows(names: Sequence[str]) -> list[dict[str, Any]]:
@@ -58,6 +64,7 @@ def render_page(annotated: AnnotatedSlide, scores: Scores, link: Link | None = N
     return render(
         "slide.html",
         scores=scores,
+        sign_off=sign_off,
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         headline=rows(_HEADLINE),
         grades=rows(("adequacy", *GRADES[scores.specimen])),

@@ -5,12 +5,11 @@ response, the outline follows the strongest ring of edges around the click.
 """
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 import shapely
-from shapely import Geometry, Point, Polygon, affinity
+from shapely import Point, Polygon, affinity
 
 from nephroloop.annotations.geometry import rounded, trace
 from nephroloop.models.card import LayerCard
@@ -31,10 +30,8 @@ _SMALLEST_UM2, _LARGEST_UM2 = 2500, 130_000
 _DETAIL_UM = 1.4
 
 
-def outline_at(
-    slide: Slide, card: LayerCard, runtime: Runtime, click: Point, others: Sequence[Geometry] = ()
-) -> Polygon:
-    """The outline around `click`, clear of the `others`. All are in full-resolution pixels."""
+def outline_at(slide: Slide, card: LayerCard, runtime: Runtime, click: Point) -> Polygon:
+    """The outline around `click`, which is on the slide. Both are in full-resolution pixels."""
     step = card.um_per_px / slide.um_per_px
     side = STRIDE_PX * math.ceil(_FIELD_UM / card.um_per_px / STRIDE_PX)
     field = _field(click, step, side)
@@ -43,8 +40,9 @@ def outline_at(
     outline = affinity.affine_transform(
         outline, [step, 0, 0, step, field.left * step, field.top * step]
     ).simplify(_DETAIL_UM / slide.um_per_px / 2)
-    free = (outline & shapely.box(0, 0, *slide.size)) - shapely.union_all(others)
-    return min(rounded(free) or rounded(outline), key=click.distance)
+    return min(
+        rounded(outline & shapely.box(0, 0, *slide.size)) or rounded(outline), key=click.distance
+    )
 
 
 def _field(click: Point, step: float, side: int) -> Box:

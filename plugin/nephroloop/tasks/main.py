@@ -13,6 +13,7 @@ from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
 from nephroloop.tasks.job import Job, JobProgress
 from nephroloop.tasks.measure import MEASURE
 from nephroloop.tasks.models import MODEL
+from nephroloop.tasks.panel import OUTLINE, RESCORE
 from nephroloop.tasks.queue import QUEUE
 from nephroloop.tasks.report import REPORT
 from nephroloop.tasks.retrain import RETRAIN
@@ -37,6 +38,8 @@ TASKS = {
         CLASSIFY,
         AGREE,
         OUTCOME,
+        RESCORE,
+        OUTLINE,
     )
 }
 

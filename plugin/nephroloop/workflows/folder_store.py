@@ -122,7 +122,10 @@ class FolderStore:
     def has_current_scores(self) -> bool:
         return self.scores().get("annotations_sha256") == _digest(self._read().content)
 
-    def save_scores(self, scores: Mapping[str, Any]) -> None:
+    def sign_off(self) -> None:
+        """A folder on disk has no users, so nobody signs its report."""
+
+    def save_scores(self, scores: Mapping[str, Any], summary: object = None) -> None:
         sources = {
             "fingerprint": self.slide.fingerprint,
             "annotations_sha256": _digest(self._file.content),

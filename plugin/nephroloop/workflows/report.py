@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from shapely import Geometry
@@ -10,6 +11,8 @@ from nephroloop.annotations.corrections.review import named_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.progress import Progress, silent
+from nephroloop.report.panel import panel_summary
+from nephroloop.report.sign_off import SignOff, sign, still_signed
 from nephroloop.report.slide import render_page
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_labels import table_row
@@ -38,8 +41,12 @@ def report_slide(
     reviewed: Sequence[str] = (),
     labels: Sequence[Layer] = (),
     progress: Progress = silent,
+    signer: str = "",
 ) -> ScoredSlide:
-    """Take in any `labels`, mark the layers named in `reviewed`, then score and report."""
+    """Take in any `labels`, mark the layers named in `reviewed`, then score and report.
+
+    A `signer` is the name of the person who signs the report off.
+    """
     progress(0, "Reading the outlines")
     options = store.score_options(options)
     compare_pieces(store.slide)
@@ -51,7 +58,7 @@ def report_slide(
         if labels:
             store.add_layers(labels)
         store.mark_reviewed(reviewed)
-        return save_results(store, settled_layers(store), options, with_report=True)
+        return save_results(store, settled_layers(store), options, with_report=True, signer=signer)
 
 
 def rescore(store: Store) -> ScoredSlide:
@@ -75,12 +82,18 @@ def save_results(
     options: ScoreOptions,
     with_report: bool,
     region: Geometry | None = None,
+    signer: str = "",
 ) -> ScoredSlide:
     """Score `layers`, which the store holds, within `region` if one is given."""
     annotated = AnnotatedSlide(store.slide, layers, options.levels, region)
     scores = score_slide(annotated, options.specimen)
-    store.save_scores(scores.to_json())
+    if signer:
+        sign_off: SignOff | None = sign(signer, layers, scores)
+    else:
+        sign_off = still_signed(store.sign_off(), layers, scores)
+    store.save_scores(scores.to_json(), partial(panel_summary, annotated, scores, sign_off))
     if not with_report:
         return ScoredSlide(scores, None)
     store.save_file("scores.csv", to_csv([table_row(scores.to_json())]))
-    return ScoredSlide(scores, store.save_file(REPORT, render_page(annotated, scores, store.link)))
+    page = render_page(annotated, scores, store.link, sign_off)
+    return ScoredSlide(scores, store.save_file(REPORT, page))

@@ -11,6 +11,8 @@ from nephroloop.annotations.corrections.rerun import next_round
 from nephroloop.annotations.layer import Layer
 from nephroloop.errors import InputError
 from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.report.panel import Summary
+from nephroloop.report.sign_off import SignOff
 from nephroloop.report.slide import Link
 from nephroloop.slides.slide import Slide
 
@@ -60,8 +62,14 @@ class Store(Protocol):
     def has_current_scores(self) -> bool:
         """False if the slide has no scores, or its annotations have changed since."""
 
-    def save_scores(self, scores: Mapping[str, Any]) -> None:
-        """Save scores that were worked out from the last `layers`, with any added since."""
+    def save_scores(self, scores: Mapping[str, Any], summary: Summary | None = None) -> None:
+        """Save scores that were worked out from the last `layers`, with any added since.
+
+        `summary` is called only where there is a viewer, whose panel shows it.
+        """
+
+    def sign_off(self) -> SignOff | None:
+        """Who signed off the scores that were saved last."""
 
     def has_file(self, name: str) -> bool: ...
 

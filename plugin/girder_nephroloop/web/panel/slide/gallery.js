@@ -1,0 +1,179 @@
+// The gallery: every glomerulus and likely miss, settled from the keys.
+
+/** @import {Edit, Point} from "../../api.js" */
+/** @import {Panel} from "../types.js" */
+/** @import {Entry} from "./glomeruli.js" */
+import { classesOf, hotkeyOf } from "../../editing/classes.js";
+import { cornersOf } from "../../editing/geometry.js";
+import { h } from "../common/dom.js";
+import { overlaps, squareAround } from "../common/shapes.js";
+import { GLOMERULI, summaryOf } from "../common/summary.js";
+import { button, counted, kbd, swatch } from "../common/widgets.js";
+import { Cards, COLUMNS } from "./cards.js";
+import { accepting, entryAt, listGlomeruli, rejecting } from "./glomeruli.js";
+
+/** @type {Record<string, number>} */
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
+const CONTEXT_UM = 600;
+
+export class Gallery {
+  /** Whether its tab is open. Only then does the view follow it. */
+  isOpen = false;
+  /** @type {Entry[] | null} */
+  #entries = null;
+  #currentKey = "";
+  #panel;
+  #cards;
+
+  /** @param {Panel} panel */
+  constructor(panel) {
+    this.#panel = panel;
+    this.#cards = new Cards(panel, (entry) => this.#goTo(entry));
+    const changed = () => {
+      this.#entries = null;
+      this.#sketch();
+    };
+    panel.editing.on("change", ({ layers }) => layers.includes(GLOMERULI) && changed());
+    panel.editing.on("item", changed);
+    panel.editing.on("shown", changed);
+    changed();
+  }
+
+  get entries() {
+    this.#entries ??= listGlomeruli(this.#panel);
+    return this.#entries;
+  }
+
+  get current() {
+    return this.entries.find(({ key }) => key === this.#currentKey);
+  }
+
+  /** Choose what lies at a point of the slide, and say if anything does. @param {Point} point */
+  chooseAt(point) {
+    const entry = entryAt(this.entries, point);
+    this.choose(entry);
+    return Boolean(entry);
+  }
+
+  /** @param {Entry | undefined} entry */
+  choose(entry) {
+    this.#currentKey = entry?.key ?? "";
+    this.#sketch();
+    this.#panel.update();
+    this.#cards.reveal(this.#currentKey);
+  }
+
+  /** @param {Entry | undefined} entry */
+  #goTo(entry) {
+    const { viewer, editing } = this.#panel;
+    this.choose(entry);
+    if (!entry) return;
+    const umPerPx = summaryOf(editing.item)?.um_per_px ?? viewer.umPerPx ?? 1;
+    viewer.moveTo(squareAround(entry.box, 2, CONTEXT_UM / umPerPx));
+  }
+
+  #sketch() {
+    const { viewer, editing } = this.#panel;
+    const isShown = editing.layers().some((layer) => layer.name === GLOMERULI && layer.isShown);
+    const misses = this.entries.filter((entry) => isShown && !entry.shape && !entry.isSettled);
+    const rings = misses.map(({ ring }) => ring);
+    viewer.sketch("likely misses", rings, { color: "#222", dashed: true });
+    const frame = this.current ? [cornersOf(squareAround(this.current.box, 1.3))] : [];
+    viewer.sketch("current", frame, { color: "#337ab7", width: 2 });
+  }
+
+  /** @param {(entry: Entry) => Edit[]} edits */
+  #settle(edits) {
+    const { viewer, editing, say } = this.#panel;
+    const entry = this.current;
+    if (!entry || !overlaps(viewer.view(), entry.box)) {
+      say("First click a glomerulus, here or on the slide.");
+      return;
+    }
+    const next = this.entries[this.entries.indexOf(entry) + 1];
+    if (edits(entry).length) editing.apply(edits(entry));
+    if (this.isOpen && next) this.#goTo(next);
+  }
+
+  /** Those whose picture she has had in view, and has not settled. Likely misses stay out. */
+  #seen() {
+    return this.entries.filter((e) => e.shape && !e.isSettled && this.#cards.wasSeen(e));
+  }
+
+  #acceptSeen() {
+    const seen = this.#seen();
+    if (seen.length) this.#panel.editing.apply(seen.flatMap((entry) => accepting(entry)));
+    const next = this.entries.find((entry) => entry.shape && !entry.isSettled);
+    if (next) this.#goTo(next);
+    this.#panel.say(`Accepted ${counted(seen.length, "glomerulus", "glomeruli")}.`);
+  }
+
+  /** Ours, and any of the lab's own that the slide has. */
+  #classes() {
+    const present = this.entries.map(({ group }) => group).filter(Boolean);
+    return [...new Set([...classesOf(GLOMERULI), ...present])];
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey({ key, shiftKey, repeat }) {
+    if (this.isOpen && key in STEPS) {
+      const at = this.current ? this.entries.indexOf(this.current) + STEPS[key] : 0;
+      this.#goTo(this.entries[Math.max(0, Math.min(at, this.entries.length - 1))]);
+      return true;
+    }
+    const group = this.#classes().find((name) => hotkeyOf(name) === key.toLowerCase());
+    let action;
+    if (group) action = () => this.#settle((entry) => accepting(entry, group));
+    else if (key === "Enter" && shiftKey && this.isOpen) action = () => this.#acceptSeen();
+    else if (key === "Enter") action = () => this.#settle(accepting);
+    else if (key === "Delete" || key === "Backspace") action = () => this.#settle(rejecting);
+    // A key that is held down would settle glomeruli that she has not seen.
+    if (action && !repeat && this.#panel.viewer.canEdit) action();
+    return Boolean(action);
+  }
+
+  /** The classes with their keys and counts. Each is a button too. */
+  keysView() {
+    const disabled = !this.#panel.viewer.canEdit;
+    const classes = this.#classes().flatMap((group) => {
+      const count = this.entries.filter((entry) => entry.shape && entry.group === group).length;
+      const [key, title] = [hotkeyOf(group), `Make it a ${group}`];
+      const onclick = () => this.#settle((entry) => accepting(entry, group));
+      const label = group.replace(/ glomerulus$/, "");
+      const parts = [key && kbd(key), swatch(group), label, h("b", {}, count)];
+      return key || count ? [button(group, { title, disabled, onclick }, parts)] : [];
+    });
+    const reject = {
+      disabled,
+      title: "It is no glomerulus",
+      onclick: () => this.#settle(rejecting),
+    };
+    return h(
+      "div.nl-keys",
+      { key: "keys" },
+      classes,
+      button("reject", reject, kbd("Del"), "reject"),
+    );
+  }
+
+  view() {
+    if (!this.entries.length) return h("p.text-muted", {}, "No glomeruli are outlined.");
+    const [disabled, seen] = [!this.#panel.viewer.canEdit, this.#seen().length];
+    const accept = { disabled, repeats: true, onclick: () => this.#settle(accepting) };
+    const acceptSeen = {
+      disabled: disabled || !seen,
+      title: "Accept the outlined glomeruli that you have had in view",
+      onclick: () => this.#acceptSeen(),
+    };
+    return [
+      this.#cards.view(this.entries, this.#currentKey),
+      this.keysView(),
+      h(
+        "div.nl-keys",
+        { key: "accept" },
+        button("accept", accept, kbd("Enter"), "accept"),
+        button("accept-seen", acceptSeen, kbd("⇧ Enter"), `accept the ${seen} seen`),
+      ),
+    ];
+  }
+}

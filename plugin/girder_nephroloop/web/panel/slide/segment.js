@@ -1,0 +1,25 @@
+// The Segment button.
+
+/** @import {Panel} from "../types.js" */
+import { activity } from "../common/activity.js";
+import { button } from "../common/widgets.js";
+
+/** @param {Panel} panel */
+export function segmentButton({ viewer, editing }) {
+  const segmenting = activity("Segment", viewer.itemId);
+  const names = editing.layers().map(({ name }) => name);
+  // The layers that take longer are found again if the slide has them.
+  const form = {
+    tubules: names.includes("Tubules"),
+    components: names.includes("Glomerular components"),
+  };
+  const props = {
+    kind: names.length ? "default btn-xs" : "primary btn-block",
+    disabled: !viewer.canEdit || segmenting.isRunning,
+    title: names.length
+      ? "Segment again with the folder's model. Your corrections are kept."
+      : "Outline the glomeruli, the cortex and fibrosis (IFTA). For research use only.",
+    onclick: () => segmenting.run("Segment", editing.item, form, () => editing.whenSaved()),
+  };
+  return button("segment", props, "Segment");
+}

@@ -1,0 +1,33 @@
+"""The options of the tasks that the viewer's panel runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nephroloop.options.parameter import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class RescoreOptions(Options):
+    more_items: Sequence[str] | None = option(
+        None, "More slides", "For scripts: the ids of items of this folder to score too.", "names"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutlineOptions(Options):
+    points: Sequence[float] | None = option(
+        None,
+        "Points",
+        "The x,y of a point in each glomerulus, in full-resolution pixels.",
+        "numbers",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignOffOptions(Options):
+    sign_off: bool = option(
+        False,
+        "Sign off",
+        "Put your name on the report. It stays there until the outlines change.",
+        "switch",
+    )

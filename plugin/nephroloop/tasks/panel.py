@@ -1,0 +1,49 @@
+"""The tasks Rescore and Outline, which the viewer's panel runs after an edit."""
+
+import json
+
+from nephroloop.options.panel import OutlineOptions, RescoreOptions
+from nephroloop.tasks.job import Job
+from nephroloop.tasks.spec import Task
+
+
+def run_rescore(job: Job) -> None:
+    from nephroloop.workflows.report import rescore
+    from nephroloop.workflows.rescore_items import rescore_items
+
+    if job.arguments.more_items is None:
+        results = [rescore(job.store())]
+    else:
+        wanted = {job.item["_id"], *job.arguments.more_items}
+        results = rescore_items([s for s in job.stores() if s.item["_id"] in wanted], job.progress)
+    job.progress(1, results[-1].scores.summary() if results else "No slide could be scored")
+    print(*results, sep="\n")
+
+
+def run_outline(job: Job) -> None:
+    from nephroloop.report.rings import ring_text
+    from nephroloop.workflows.models import fetch_model
+    from nephroloop.workflows.outline import outline_points
+
+    points = job.arguments.points or ()
+    outlines = outline_points(job.store().slide, fetch_model(job.models), points)
+    print("Outlines:", json.dumps(list(map(ring_text, outlines))), flush=True)
+    job.progress(1, "Outlined")
+
+
+RESCORE = Task(
+    name="Rescore",
+    description="Bring this slide's scores up to date with its outlines, and its report if it has "
+    "one. The panel does this by itself after each edit.",
+    options=(RescoreOptions,),
+    visible=(),
+    run=run_rescore,
+)
+OUTLINE = Task(
+    name="Outline",
+    description="For the panel and for scripts: print the outline of the glomerulus at each point. "
+    "It changes nothing.",
+    options=(OutlineOptions,),
+    visible=("points",),
+    run=run_outline,
+)
