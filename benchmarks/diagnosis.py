@@ -17,6 +17,7 @@ from nephroloop.morphometry.glomerular_features import features_of
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.study.classifiers.samples import GlomerulusSample, read_samples
 from nephroloop.study.classifiers.training import fit_classifier
+from nephroloop.tables.reading import read_table
 from nephroloop.tables.writing import to_csv
 from tests.morphometry import reference
 
@@ -33,7 +34,9 @@ def write_crops(folder: str, split: str) -> Path:
 
 def crops(split: str) -> list[GlomerulusSample]:
     with tempfile.TemporaryDirectory() as folder:
-        return read_samples(write_crops(folder, split), ClassifierOptions(um_per_px=UM_PER_PX))
+        return read_samples(
+            read_table(write_crops(folder, split)), ClassifierOptions(um_per_px=UM_PER_PX)
+        )
 
 
 def by_site(method: str) -> dict:
@@ -45,15 +48,15 @@ def by_site(method: str) -> dict:
     figures["cross-validated"] = card.validation["cross-validation"]["glomeruli"][
         "balanced_accuracy"
     ]
-    method, sites = card.build_method(), defaultdict(list)
-    predictions = method.load(classifier.weights).predict(method.prepare(samples)).argmax(1)
+    built, sites = card.build_method(), defaultdict(list)
+    predictions = built.load(classifier.weights).predict(built.prepare(samples)).argmax(1)
     for sample, prediction in zip(samples, predictions, strict=True):
         for site in ("test", sample.patient.partition("_")[0]):
             sites[site].append((card.classes.index(sample.diagnosis), prediction))
     for site, pairs in sites.items():
-        truth, called = np.transpose(pairs)
+        truth, predicted = np.transpose(pairs)
         figures[f"{site} ({(truth == 0).sum()} sclerotic of {len(truth)})"] = (
-            balanced_accuracy_score(truth, called)
+            balanced_accuracy_score(truth, predicted)
         )
     return figures
 

@@ -14,16 +14,6 @@
       <channel>input</channel>
       <index>0</index>
     </image>
-    <string-enumeration>
-      <name>layer</name>
-      <longflag>layer</longflag>
-      <label>Layer</label>
-      <description>The outlines to compare.</description>
-      <default>IFTA</default>
-      <element>IFTA</element>
-      <element>Glomeruli</element>
-      <element>Cortex</element>
-    </string-enumeration>
     <file reference="_girder_id_">
       <name>table</name>
       <longflag>table</longflag>
@@ -31,10 +21,116 @@
       <description>A row for each case and a column for each rater, in place of outlines.</description>
       <channel>input</channel>
     </file>
+    <string>
+      <name>layer</name>
+      <longflag>layer</longflag>
+      <label>Layer</label>
+      <description>The outlines to compare, such as Glomeruli or Tubules.</description>
+      <default>IFTA</default>
+    </string>
+    <string-enumeration>
+      <name>scale</name>
+      <longflag>scale</longflag>
+      <label>Scale</label>
+      <description>What a table's ratings are. Kappa is given for grades, categories and banded percentages. auto gives it only where the table shows which they are.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>percent</element>
+      <element>grade</element>
+      <element>count</element>
+      <element>measurement</element>
+      <element>category</element>
+    </string-enumeration>
   </parameters>
   <parameters advanced="true">
     <label>Advanced</label>
     <description>Rarely needed.</description>
+    <string-enumeration>
+      <name>flagged</name>
+      <longflag>flagged</longflag>
+      <label>Flagged slides</label>
+      <description>Whether to use slides that have a flag, such as 'little of it looks like kidney'. If they are kept, each result that uses one says so.</description>
+      <default>keep</default>
+      <element>keep</element>
+      <element>drop</element>
+    </string-enumeration>
+    <string>
+      <name>sheet</name>
+      <longflag>sheet</longflag>
+      <label>Sheet</label>
+      <description>The workbook's sheet to read. Unset, the only visible one with a table.</description>
+      <default />
+    </string>
+    <string>
+      <name>header_row</name>
+      <longflag>header-row</longflag>
+      <label>Header row</label>
+      <description>The number of the row with the columns' titles. Unset, it is found by the title of the id column.</description>
+      <default />
+    </string>
+    <string>
+      <name>columns</name>
+      <longflag>columns</longflag>
+      <label>Columns</label>
+      <description>The table's own titles for the columns that are looked for, such as patient=MRN.</description>
+      <default />
+    </string>
+    <string>
+      <name>missing</name>
+      <longflag>missing</longflag>
+      <label>Missing</label>
+      <description>Codes that stand for a missing value, such as 999, or age=99 for one column. Give 'none' if a value that looks like such a code is real.</description>
+      <default />
+    </string>
+    <string-enumeration>
+      <name>decimal</name>
+      <longflag>decimal</longflag>
+      <label>Decimal mark</label>
+      <description>How to read a number such as 1,234.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>point</element>
+      <element>comma</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>measure</name>
+      <longflag>measure</longflag>
+      <label>Measure</label>
+      <description>What to compare of the outlines: their share of the area, their count, or the share of glomeruli that are globally sclerotic. auto is sclerosis for Glomeruli, and else area.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>area</element>
+      <element>count</element>
+      <element>sclerosis</element>
+    </string-enumeration>
+    <string>
+      <name>classes</name>
+      <longflag>classes</longflag>
+      <label>Classes</label>
+      <description>The layer's classes to count, or to take the area of.</description>
+      <default />
+    </string>
+    <string>
+      <name>raters</name>
+      <longflag>raters</longflag>
+      <label>Raters</label>
+      <description>The raters to compare. Unset, every one.</description>
+      <default />
+    </string>
+    <string>
+      <name>bands</name>
+      <longflag>bands</longflag>
+      <label>Bands</label>
+      <description>For kappa, the last whole number of each band but the highest. Unset, IFTA and a table's percentages go into Banff ci's bands, 5,25,50.</description>
+      <default />
+    </string>
+    <string>
+      <name>categories</name>
+      <longflag>categories</longflag>
+      <label>Categories</label>
+      <description>The categories in order, for ICC and weighted kappa.</description>
+      <default />
+    </string>
     <string>
       <name>girderApiUrl</name>
       <longflag>girderApiUrl</longflag>

@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Outcome</title>
-  <description>Set this folder's scores against eGFR, its slope and kidney failure.</description>
+  <description>Set this folder's scores against eGFR, its slope, kidney failure and any other outcome in a clinical table.</description>
   <version>0.3.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Outcome</label>
-    <description>Set this folder's scores against eGFR, its slope and kidney failure.</description>
+    <description>Set this folder's scores against eGFR, its slope, kidney failure and any other outcome in a clinical table.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -25,25 +25,79 @@
       <name>follow_up</name>
       <longflag>follow-up</longflag>
       <label>Follow-up table</label>
-      <description>Rows of patient, date and eGFR, for the two-year slope.</description>
+      <description>Rows of patient, date and eGFR, for the eGFR slope.</description>
       <channel>input</channel>
     </file>
+    <string>
+      <name>outcomes</name>
+      <longflag>outcomes</longflag>
+      <label>Outcomes</label>
+      <description>More clinical columns to predict, of numbers or of yes and no, such as 'eGFR 1 year'.</description>
+      <default />
+    </string>
   </parameters>
   <parameters advanced="true">
     <label>Advanced</label>
     <description>Rarely needed.</description>
+    <string-enumeration>
+      <name>flagged</name>
+      <longflag>flagged</longflag>
+      <label>Flagged slides</label>
+      <description>Whether to use slides that have a flag, such as 'little of it looks like kidney'. If they are kept, each result that uses one says so.</description>
+      <default>keep</default>
+      <element>keep</element>
+      <element>drop</element>
+    </string-enumeration>
+    <string>
+      <name>sheet</name>
+      <longflag>sheet</longflag>
+      <label>Sheet</label>
+      <description>The workbook's sheet to read. Unset, the only visible one with a table.</description>
+      <default />
+    </string>
+    <string>
+      <name>header_row</name>
+      <longflag>header-row</longflag>
+      <label>Header row</label>
+      <description>The number of the row with the columns' titles. Unset, it is found by the title of the id column.</description>
+      <default />
+    </string>
+    <string>
+      <name>columns</name>
+      <longflag>columns</longflag>
+      <label>Columns</label>
+      <description>The table's own titles for the columns that are looked for, such as patient=MRN.</description>
+      <default />
+    </string>
+    <string>
+      <name>missing</name>
+      <longflag>missing</longflag>
+      <label>Missing</label>
+      <description>Codes that stand for a missing value, such as 999, or age=99 for one column. Give 'none' if a value that looks like such a code is real.</description>
+      <default />
+    </string>
+    <string-enumeration>
+      <name>decimal</name>
+      <longflag>decimal</longflag>
+      <label>Decimal mark</label>
+      <description>How to read a number such as 1,234.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>point</element>
+      <element>comma</element>
+    </string-enumeration>
     <string>
       <name>scores</name>
       <longflag>scores</longflag>
       <label>Scores</label>
-      <description>Columns of either table. Unset, ifta_percent and glomerulosclerosis_percent.</description>
+      <description>Columns of either table. Unset, ifta_percent, glomerulosclerosis_percent and sclerotic_proportion_percent, where the cohort has them.</description>
       <default />
     </string>
     <string>
       <name>covariates</name>
       <longflag>covariates</longflag>
       <label>Covariates</label>
-      <description>Clinical columns. Unset, any of age, sex, hypertension and UPCR.</description>
+      <description>Columns to adjust for. Unset, any of age, sex, hypertension and UPCR.</description>
       <default />
     </string>
     <string>
@@ -53,6 +107,62 @@
       <description>Clinical columns of two values, to compare the scores by.</description>
       <default />
     </string>
+    <string>
+      <name>categorical</name>
+      <longflag>categorical</longflag>
+      <label>Categorical</label>
+      <description>Covariates whose numbers name categories, such as a site.</description>
+      <default />
+    </string>
+    <string>
+      <name>least_follow_up</name>
+      <longflag>least-follow-up</longflag>
+      <label>Least follow-up</label>
+      <description>The fewest days from a biopsy's first eGFR to its last, for it to have a slope.</description>
+      <default>365</default>
+    </string>
+    <string>
+      <name>slope_years</name>
+      <longflag>slope-years</longflag>
+      <label>Slope years</label>
+      <description>The years after the biopsy that the slope is of.</description>
+      <default>2</default>
+    </string>
+    <string>
+      <name>stain</name>
+      <longflag>stain</longflag>
+      <label>Stain</label>
+      <description>The stain to take a biopsy's scores from, if it has slides in several.</description>
+      <default>PAS</default>
+    </string>
+    <string>
+      <name>follow_up_sheet</name>
+      <longflag>follow-up-sheet</longflag>
+      <label>Follow-up sheet</label>
+      <description>The sheet of the follow-up table's workbook.</description>
+      <default />
+    </string>
+    <string-enumeration>
+      <name>date_order</name>
+      <longflag>date-order</longflag>
+      <label>Date order</label>
+      <description>The order of day, month and year in a date such as 03/04/20.</description>
+      <default>auto</default>
+      <element>auto</element>
+      <element>dmy</element>
+      <element>mdy</element>
+      <element>ymd</element>
+    </string-enumeration>
+    <string-enumeration>
+      <name>censored</name>
+      <longflag>censored</longflag>
+      <label>Censored values</label>
+      <description>What a value such as &lt;0.1 or &gt;90 is taken for: its limit, or a missing value.</description>
+      <default>refuse</default>
+      <element>refuse</element>
+      <element>limit</element>
+      <element>missing</element>
+    </string-enumeration>
     <string>
       <name>girderApiUrl</name>
       <longflag>girderApiUrl</longflag>

@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>TrainClassifier</title>
-  <description>Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested on patients that it did not learn from. For research use only.</description>
+  <description>Train a classifier of this folder's diagnoses on its segmented glomeruli. It is tested on patients that it was not trained on. For research use only.</description>
   <version>0.3.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>TrainClassifier</label>
-    <description>Learn to tell this folder's diagnoses from its segmented glomeruli. It is tested on patients that it did not learn from. For research use only.</description>
+    <description>Train a classifier of this folder's diagnoses on its segmented glomeruli. It is tested on patients that it was not trained on. For research use only.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -44,6 +44,15 @@
   <parameters advanced="true">
     <label>Advanced</label>
     <description>Rarely needed.</description>
+    <string-enumeration>
+      <name>flagged</name>
+      <longflag>flagged</longflag>
+      <label>Flagged slides</label>
+      <description>Whether to use slides that have a flag, such as 'little of it looks like kidney'. If they are kept, each result that uses one says so.</description>
+      <default>keep</default>
+      <element>keep</element>
+      <element>drop</element>
+    </string-enumeration>
     <string>
       <name>threads</name>
       <longflag>threads</longflag>

@@ -5,13 +5,14 @@ import inspect
 import pytest
 
 import nephroloop
-from nephroloop.options.cohorts import AgreeOptions, BatchOptions, OutcomeOptions
+from nephroloop.options.cohorts import BatchOptions
 from nephroloop.options.segmenting import (
     DeviceOptions,
     MeasureOptions,
     ScoreOptions,
     SegmentOptions,
 )
+from nephroloop.options.studies import AgreeOptions, OutcomeOptions
 from nephroloop.options.training import ClassifierOptions, DatasetOptions, TrainOptions
 
 OPTIONS = {

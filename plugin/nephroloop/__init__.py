@@ -18,31 +18,31 @@ if TYPE_CHECKING:
     from nephroloop.segmentation.segmenter import Segmenter as Segmenter
     from nephroloop.segmentation.segmenter import segment as segment
     from nephroloop.slides.files import open_slide as open_slide
-    from nephroloop.study.classifiers.files import classify as classify
-    from nephroloop.study.classifiers.files import train_classifier as train_classifier
-    from nephroloop.study.files import agree as agree
-    from nephroloop.study.files import outcome as outcome
     from nephroloop.training.trainer import train as train
+    from nephroloop.workflows.agree import agree as agree
+    from nephroloop.workflows.diagnosis import classify as classify
+    from nephroloop.workflows.diagnosis import train_classifier as train_classifier
+    from nephroloop.workflows.outcome import outcome as outcome
     from nephroloop.workflows.write_results import write_results as write_results
 
 # Imported on first use, so that --help is instant and segmenting on a CPU never loads torch.
 _MODULES = {
     "InputError": "errors",
     "Segmenter": "segmentation.segmenter",
-    "agree": "study.files",
+    "agree": "workflows.agree",
     "batch": "archive.batch.cohort",
     "cancel_batch": "archive.batch.cohort",
-    "classify": "study.classifiers.files",
+    "classify": "workflows.diagnosis",
     "evaluate": "evaluation.evaluator",
     "load_model": "models.model",
     "measure": "morphometry.object_table",
     "open_slide": "slides.files",
-    "outcome": "study.files",
+    "outcome": "workflows.outcome",
     "read_layers": "annotations.formats.files",
     "score": "scoring.scores",
     "segment": "segmentation.segmenter",
     "train": "training.trainer",
-    "train_classifier": "study.classifiers.files",
+    "train_classifier": "workflows.diagnosis",
     "write_layers": "annotations.formats.files",
     "write_results": "workflows.write_results",
 }

@@ -67,3 +67,15 @@ def test_agree_compares_each_persons_annotations_and_outcome_stays_with_its_tabl
     )
     assert "cases" not in found
     assert found["linear"][0]["r2"] > 0.8
+
+
+def test_outcome_uses_a_correction_that_was_saved_after_the_scores(archive, jobs, lab):
+    def glomeruli():
+        jobs.succeed("Outcome", lab.item, clinical=table["_id"], scores="glomeruli")
+        found = json.loads(attached(archive, {"_id": table["itemId"]}, "outcome.json"))
+        return found["cases"][0]["glomeruli"]
+
+    table = archive.replace_file(lab.folder["_id"], "one.csv", to_csv([{"patient": 0, "eGFR": 50}]))
+    before = glomeruli()
+    lab.delete_one()
+    assert glomeruli() == before - 1

@@ -21,15 +21,17 @@ from nephroloop.annotations.formats.files import encode_layers, parse_layers
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, ModelCard
 from nephroloop.models.model import read_model
+from nephroloop.options.studies import RatingOptions
 from nephroloop.scoring.scores import score
 from nephroloop.slides.box import Box
 from nephroloop.slides.files import read_scan
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
-from nephroloop.study.agreement.ratings import ratings_in
+from nephroloop.study.agreement.rating_tables import ratings_in
 from nephroloop.study.classifiers.classifier import ClassifierCard, read_classifier
 from nephroloop.synthetic.scanner import write_slide
-from nephroloop.tables.cells import dates, numbers, yes_or_no
+from nephroloop.tables.cells import numbers, yes_or_no
+from nephroloop.tables.dates import dates
 from nephroloop.tables.reading import parse_table
 from nephroloop.tables.writing import to_xlsx
 from tests.annotations.item import PITCH, Item, cell, disc, found
@@ -144,7 +146,7 @@ def _read_table(content):
         for column in range(min(6, len(table.header))):
             with suppress(InputError):
                 read(table, column)
-    return ratings_in(table)
+    return ratings_in(table, RatingOptions())
 
 
 def _table_samples():

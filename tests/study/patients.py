@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from nephroloop.annotations.layer import Provenance
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import Look
 
+ORIGIN = Provenance("id", "a model", ("cortex", "medulla"))
 WALLS_UM = {"thin basement membrane": 0.3, "minimal change": 1.2, "membranous": 2.6}
 
 

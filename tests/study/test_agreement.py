@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 import shapely
 from sklearn.metrics import cohen_kappa_score
-from statsmodels.stats.inter_rater import cohens_kappa
 
 from nephroloop import InputError, agree, write_layers
-from nephroloop.annotations.layer import Layer, Shape
+from nephroloop.annotations.layer import History, Layer, Shape
 from nephroloop.cli.main import main
+from nephroloop.options.studies import RatingOptions
 from nephroloop.study.agreement.outlines import ratings_of
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, slide_of
+from tests.study.patients import ORIGIN
 
 # Shrout and Fleiss 1979, table 2. The figures are those of the R package psych.
 JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
@@ -24,13 +25,13 @@ PUBLISHED = [
 
 @pytest.fixture
 def run(tmp_path):
-    def run(rows, raters="ABCD"):
+    def run(rows, raters="ABCD", *options):
         lines = [
             ["case", *raters[: len(rows[0])]],
             *([f"<b>{n}", *row] for n, row in enumerate(rows)),
         ]
         (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
-        code = main(["agree", str(tmp_path / "t.csv"), "--out", str(tmp_path)])
+        code = main(["agree", str(tmp_path / "t.csv"), "--out", str(tmp_path), *options])
         return code or json.loads((tmp_path / "agreement.json").read_text())
 
     return run
@@ -49,13 +50,9 @@ def test_kappa_correlation_and_limits_match_other_libraries(run):
     first, second = np.random.default_rng(0).choice([0, 1, 3], (2, 40))
     second[:20] = first[:20]
     (pair,) = run(np.column_stack([first, second]).tolist())["pairs"]
-    counts = np.histogram2d(first, second, 4, [(0, 4)] * 2)[0]
-    for name, weights in {
-        "kappa": None,
-        "linear_kappa": "linear",
-        "quadratic_kappa": "quadratic",
-    }.items():
-        assert pair[name] == pytest.approx(cohens_kappa(counts, wt=weights).kappa)
+    for weights in (None, "linear", "quadratic"):
+        theirs = cohen_kappa_score(first, second, labels=range(4), weights=weights)
+        assert pair[f"{weights}_kappa" if weights else "kappa"] == pytest.approx(theirs)
     assert pair["pearson"] == pytest.approx(np.corrcoef(first, second)[0, 1])
     assert np.diff(pair["limits"]) == pytest.approx(2 * 1.96 * np.std(first - second, ddof=1))
 
@@ -88,7 +85,7 @@ def test_overlaps_give_the_kappa_of_the_pixels():
         n: [Layer("IFTA", (Shape(shapely.box(a, 0, b, 1000), "ifta"),))]
         for n, (a, b) in spans.items()
     }
-    ratings = ratings_of("IFTA", [(slide_of(filled(1000, 1000), 2), layers)])
+    ratings = ratings_of([(slide_of(filled(1000, 1000), 2), layers)], RatingOptions())
     assert ratings.cases["slide.tif"] == pytest.approx([30, 40], abs=0.01)
     pixels = [(a <= np.arange(1000)) & (np.arange(1000) < b) for a, b in spans.values()]
     by_area = cohen_kappa_score(
@@ -137,7 +134,7 @@ def test_what_a_spreadsheet_adds_is_no_case_and_no_rater(before, after, last, tm
 @pytest.mark.parametrize("step", [1, 0.5])
 def test_grades_of_a_long_scale_are_not_taken_for_percentages(run, step):
     grades = np.array([(1, 5), (2, 4), (4, 1), (5, 2), (6, 6), (6, 6)])
-    (pair,) = run((grades * step).tolist())["pairs"]
+    (pair,) = run((grades * step).tolist(), "AB", "--scale", "grade")["pairs"]
     assert pair["kappa"] == pytest.approx(cohen_kappa_score(*grades.T))
 
 
@@ -152,7 +149,7 @@ def test_a_visitor_who_drew_on_one_slide_is_left_out_by_name():
         )
         for n in range(4)
     ]
-    ratings = ratings_of("IFTA", slides)
+    ratings = ratings_of(slides, RatingOptions())
     assert (len(ratings.cases), ratings.left_out) == (4, ["C: only 1 of 4 slides"])
 
 
@@ -171,7 +168,9 @@ def test_raters_are_compared_only_where_all_of_them_looked(mark, top, bottom):
         rater((0, 10, "ifta"), (top, bottom, mark)),
         rater((0, 10, "ifta"), (60, 90, "ifta")),
     )
-    ratings = ratings_of("IFTA", [(slide_of(filled(100, 100), 16), {"A": first, "B": second})])
+    ratings = ratings_of(
+        [(slide_of(filled(100, 100), 16), {"A": first, "B": second})], RatingOptions()
+    )
     assert ratings.cases["slide.tif"] == pytest.approx([20, 20], abs=0.5)
 
 
@@ -183,8 +182,29 @@ def test_the_peoples_sd_is_no_rater_beside_a_model(run):
 def test_a_rater_is_not_taken_for_the_cases_nor_row_numbers_for_a_rater(tmp_path):
     rows = [f"{str(row)[1:-1]},K-{number}" for number, row in enumerate(JUDGES)]
     (tmp_path / "t.csv").write_text("\n".join(["A,B,C,D,Case ID", *rows]))
-    with pytest.raises(InputError, match="Make 'Case ID' its first column"):
-        agree(tmp_path / "t.csv")
+    assert agree(tmp_path / "t.csv").figures["icc2_1"] == pytest.approx(0.290, abs=5e-4)
     rows = [f"{number},{number + 70},{str(row)[1:-1]}" for number, row in enumerate(JUDGES)]
     (tmp_path / "t.csv").write_text("\n".join(["No,Case ID,A,B,C,D", *rows]))
     assert agree(tmp_path / "t.csv").figures["icc2_1"] == pytest.approx(0.290, abs=5e-4)
+
+
+def test_any_layers_objects_can_be_counted_by_class():
+    def rater(atrophic):
+        groups = ["atrophic tubule"] * atrophic + ["tubule"] * 2
+        boxes = (shapely.box(10 * n, 10, 10 * n + 8, 20) for n in range(10))
+        return [Layer("Tubules", tuple(map(Shape, boxes, groups)))]
+
+    slides = [(slide_of(filled(100, 100), 16), {"A": rater(3), "B": rater(5)})]
+    options = RatingOptions(layer="tubules", measure="count", classes=["Atrophic tubule"])
+    assert ratings_of(slides, options).cases == {"slide.tif": [3, 5]}
+    assert ratings_of(slides, replace(options, classes=None)).cases == {"slide.tif": [5, 7]}
+    with pytest.raises(InputError, match="--classes names 'atrofic', which nobody outlined"):
+        ratings_of(slides, replace(options, classes=["atrofic"]))
+
+
+def test_a_slide_that_the_model_does_not_take_for_kidney_is_flagged():
+    scar = Layer("IFTA", (Shape(shapely.box(0, 0, 50, 50), "ifta"),))
+    slide = slide_of(filled(100, 100), 16)
+    little = Layer("Cortex", (Shape(shapely.box(0, 0, 20, 20), "cortex"),), ORIGIN, History())
+    ratings = ratings_of([(slide, {"A": [scar], "model": [scar, little]})], RatingOptions())
+    assert "little of it looks like kidney" in ratings.flags["slide.tif"]

@@ -5,9 +5,11 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nephroloop import classify, open_slide, read_layers, train_classifier
+from nephroloop.annotations.layer import History, Layer
 from nephroloop.cli.main import main
 from nephroloop.errors import InputError
 from nephroloop.options.training import ClassifierOptions
@@ -16,7 +18,8 @@ from nephroloop.study.classifiers.feature_method import FeatureMethod
 from nephroloop.study.classifiers.predictions import fit_calibration, patient_probabilities
 from nephroloop.study.classifiers.samples import read_samples
 from nephroloop.study.classifiers.training import fit_classifier
-from tests.study.patients import WALLS_UM, draw_patient
+from nephroloop.tables.reading import read_table
+from tests.study.patients import ORIGIN, WALLS_UM, draw_patient
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,7 @@ def classifier(table):
     return table.with_name("c")
 
 
-def test_new_patients_of_three_diagnoses_are_called_rightly(classifier, tmp_path):
+def test_new_patients_of_three_diagnoses_are_predicted_rightly(classifier, tmp_path):
     slides = [
         draw_patient(tmp_path / f"{n}.tif", 50 + n, name, 3000) for n, name in enumerate(WALLS_UM)
     ]
@@ -64,7 +67,7 @@ def test_new_patients_of_three_diagnoses_are_called_rightly(classifier, tmp_path
     assert "Cross-validation, 9 patients" in page
 
 
-def test_three_glomeruli_get_no_call(classifier, table):
+def test_three_glomeruli_get_no_diagnosis(classifier, table):
     (layer,) = read_layers(table.with_name("0.json"))
     prediction = classify(
         open_slide(table.with_name("0.tif")), [replace(layer, shapes=layer.shapes[:3])], classifier
@@ -87,7 +90,7 @@ def test_the_file_is_plain_data_and_a_pickle_is_refused(classifier, biopsy_path,
 
 
 def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
-    samples, seen = read_samples(table, ClassifierOptions()), []
+    samples, seen = read_samples(read_table(table), ClassifierOptions()), []
 
     class Spy:
         def __init__(self, inputs):
@@ -97,7 +100,7 @@ def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
             seen.append(self.patients & set(inputs))
             return np.full((len(inputs), 3), 1 / 3)
 
-        to_bytes = bytes
+        to_bytes, names = bytes, ()
 
     monkeypatch.setattr(FeatureMethod, "prepare", lambda _, own: np.array([s.patient for s in own]))
     monkeypatch.setattr(FeatureMethod, "fit", lambda _, inputs, *rest: Spy(inputs))
@@ -110,7 +113,7 @@ def test_no_patient_is_on_both_sides_of_a_fold(table, monkeypatch):
     [({"diagnosis": "membranous"}, "one class only"), ({"patient": "same"}, "has 1 patients")],
 )
 def test_one_class_or_one_patient_gets_an_explanation(change, words, table):
-    samples = [replace(s, **change) for s in read_samples(table, ClassifierOptions())]
+    samples = [replace(s, **change) for s in read_samples(read_table(table), ClassifierOptions())]
     with pytest.raises(InputError, match=words):
         fit_classifier(samples, ClassifierOptions(), 0)
 
@@ -154,14 +157,14 @@ def test_the_papers_networks_give_probabilities_and_heat(method):
     assert (own.probabilities.sum(), own.heat.ndim) == (pytest.approx(1), 2)
 
 
-def test_a_call_is_the_mean_of_the_four_surest():
+def test_a_patients_prediction_is_the_mean_of_the_four_most_confident():
     first = np.array([0.9, 0.55, 0.1, 0.8, 0.5, 0.7])
     assert patient_probabilities(np.column_stack([first, 1 - first])) == pytest.approx(
         [0.625, 0.375]
     )
 
 
-def test_the_confidence_is_how_often_such_calls_were_right():
+def test_the_confidence_is_how_often_such_predictions_were_right():
     strengths = np.repeat([0.6, 0.99], 200)
     intercept, slope = fit_calibration(
         strengths, [n % 2 == 0 for n in range(200)] + [n % 5 > 0 for n in range(200)]
@@ -178,3 +181,46 @@ def test_patients_are_known_by_any_usual_column_and_a_missing_diagnosis_is_no_cl
     card = train_classifier(table.with_name("other.csv"), table.with_name("other")).card
     assert (card.classes, card.slides_with_no_patient) == (["A", "B"], 0)
     assert card.validation["cross-validation"]["patients"]["count"] == 4
+
+
+def test_the_out_of_fold_predictions_give_the_reported_precision_recall_and_f1(classifier):
+    rows = pd.read_csv(classifier.with_name("c-glomeruli.csv"))
+    found = json.loads(classifier.with_name("c.json").read_text())
+    counts = pd.crosstab(rows.diagnosis, rows.predicted).to_numpy()
+    precision, recall = counts.diagonal() / counts.sum(0), counts.diagonal() / counts.sum(1)
+    ours = [(r["precision"], r["recall"], r["f1"]) for r in found["by_class"][:3]]
+    expected = np.transpose([precision, recall, 2 * precision * recall / (precision + recall)])
+    assert np.array(ours) == pytest.approx(expected, abs=1e-4)
+    by_fold = (rows.diagnosis == rows.predicted).groupby(rows.fold).mean()
+    assert found["accuracy"][0]["sd_of_folds"] == pytest.approx(by_fold.std(), abs=1e-4)
+    assert rows.groupby("patient").fold.nunique().tolist() == [1] * 9
+    assert (len(found["features"]), len(found["patients"])) == (10, 9)
+
+
+def test_the_file_names_no_patient_and_no_slide(classifier):
+    with zipfile.ZipFile(classifier) as archive:
+        assert b".tif" not in archive.read("card.json") and b'"007"' not in archive.read(
+            "card.json"
+        )
+
+
+def test_a_slides_flag_goes_with_its_diagnosis(classifier, table):
+    layers = [*read_layers(table.with_name("0.json")), Layer("Cortex", (), ORIGIN, History())]
+    prediction = classify(open_slide(table.with_name("0.tif")), layers, classifier)
+    assert "little of it looks like kidney" in prediction.summary()
+    assert any("kidney" in flag for flag in prediction.to_json()["flags"])
+
+
+@pytest.mark.parametrize(("flagged", "patients"), [("keep", 9), ("drop", 8)])
+def test_a_flagged_slide_is_counted_on_the_card_or_left_out(table, flagged, patients):
+    samples = read_samples(read_table(table), options := ClassifierOptions(flagged=flagged))
+    samples = [replace(s, flags=("Folded",) * (s.patient == "004")) for s in samples]
+    card = fit_classifier(samples, options, 0).card
+    assert card.flags == ({"Folded": 1} if flagged == "keep" else {})
+    assert card.validation["cross-validation"]["patients"]["count"] == patients
+
+
+def test_one_slide_under_two_patients_is_refused(table):
+    samples = read_samples(read_table(table), ClassifierOptions())
+    with pytest.raises(InputError, match="same slide, given for the patients '000' and 'x'"):
+        fit_classifier([*samples, replace(samples[0], patient="x")], ClassifierOptions(), 0)

@@ -1,12 +1,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 
-from nephroloop import outcome
+from nephroloop import InputError, outcome
 from nephroloop.cli.main import main
 from nephroloop.study.outcomes import regression
 from nephroloop.tables.writing import to_csv, to_xlsx
@@ -99,12 +100,24 @@ def test_mann_whitney_counts_the_pairs(found):
     assert found["mann_whitney"][0]["u"] == wins.sum()
 
 
-def test_standardised_coefficients_and_vif_match_scikit_learn(found):
-    predictors = stats.zscore(np.column_stack([IFTA, SCLEROSIS, AGE, np.arange(40) % 2 == 0, EGFR]))
+@pytest.mark.parametrize(
+    ("name", "score"), [("ifta_percent", IFTA), ("glomerulosclerosis_percent", SCLEROSIS)]
+)
+def test_each_score_has_its_own_adjusted_model_which_matches_scikit_learn(found, name, score):
+    rows = [r for r in found["multivariable"] if (r["outcome"], r["score"]) == ("eGFR slope", name)]
+    predictors = stats.zscore(np.column_stack([score, AGE, np.arange(40) % 2 == 0, EGFR]))
     betas = LinearRegression().fit(predictors, stats.zscore(SLOPES)).coef_
-    assert [row["standardised"] for row in found["multivariable"]] == pytest.approx(betas)
+    assert [row["standardised"] for row in rows] == pytest.approx(betas)
     inflation = np.linalg.inv(np.corrcoef(predictors.T)).diagonal()
-    assert [row["vif"] for row in found["multivariable"]] == pytest.approx(inflation)
+    assert [row["vif"] for row in rows] == pytest.approx(inflation)
+
+
+def test_the_adjusted_odds_ratio_matches_scikit_learn(found):
+    predictors = np.column_stack([IFTA, AGE, np.arange(40) % 2, EGFR])
+    theirs = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(
+        predictors, FAILED
+    )
+    assert found["logistic_adjusted"][0]["odds_ratio"] == pytest.approx(np.exp(theirs.coef_[0, 0]))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -178,3 +191,190 @@ def test_a_covariate_that_does_not_vary_is_named_and_the_model_is_kept(tmp_path)
     assert found.figures["multivariable_fit"]["n"] == 40
     assert any("sex (male) does not vary" in note for note in found.notes)
     assert any("no column named hypertension, upcr" in note for note in found.notes)
+
+
+def result_of(folder, clinical=CLINICAL, cohort=COHORT, *more, **options):
+    return outcome(*saved(folder, cohort, clinical, *more), **options).to_json()
+
+
+def changed(rows, index, **cells):
+    return [row | cells if number == index else row for number, row in enumerate(rows)]
+
+
+def retitled(rows, old, new):
+    return [{new if title == old else title: cell for title, cell in row.items()} for row in rows]
+
+
+R2 = stats.linregress(IFTA, EGFR).rvalue ** 2
+
+
+@pytest.mark.parametrize(
+    "clinical",
+    [
+        [
+            {"eGFR (5 years)": 99 - n} | row
+            for n, row in enumerate(retitled(CLINICAL, "eGFR", "Baseline eGFR (mL/min)"))
+        ],
+        retitled(CLINICAL, "eGFR", "eGFR (mL/min/1.73 m²)"),
+        retitled(CLINICAL, "Patient ID", "Patient No."),
+        [
+            row | {"Patient ID": float(n), "Kidney failure": float(FAILED[n])}
+            for n, row in enumerate(CLINICAL)
+        ],
+        [
+            *CLINICAL,
+            {"Patient ID": "Mean", "eGFR": "61 ± 20", "Kidney failure": "40%", "Sex": "20 M"},
+        ],
+    ],
+    ids=["a later eGFR", "units", "Patient No.", "floats from pandas", "a summary row"],
+)
+def test_a_clinical_table_as_people_keep_it_gives_the_clean_result(clinical, tmp_path):
+    found = result_of(tmp_path, clinical)
+    assert found["linear"][0]["r2"] == pytest.approx(R2)
+    assert found["logistic"][0]["failures"] == FAILED.sum()
+
+
+@pytest.mark.parametrize(
+    ("cells", "words", "options", "cases"),
+    [
+        ({"eGFR": 999}, "row 5, column 'eGFR', is 999, .*--missing 999", {"missing": [999]}, 39),
+        ({"eGFR": -9}, "--missing -9", {"missing": "-9"}, 39),
+        ({"Age": 999}, "column 'Age', is 999", {"missing": "age=999"}, 39),
+        ({"eGFR": ">90"}, "a limit .*--censored", {"censored": "missing"}, 39),
+        ({"eGFR": ">90"}, "a limit .*--censored", {"censored": "limit"}, 40),
+        ({"Sex": "U"}, "3 values in the column 'Sex'", {"missing": "U"}, 39),
+        ({"Baseline eGFR": 50}, "several columns .*--columns", {"columns": "egfr=eGFR"}, 40),
+    ],
+)
+def test_a_doubtful_table_is_refused_and_the_named_option_settles_it(
+    cells, words, options, cases, tmp_path
+):
+    with pytest.raises(InputError, match=words):
+        result_of(tmp_path, changed(CLINICAL, 3, **cells))
+    found = result_of(tmp_path, changed(CLINICAL, 3, **cells), **options)
+    assert found["multivariable_fit"]["n"] == cases
+
+
+def test_a_covariate_that_is_mostly_below_a_limit_is_still_a_number(tmp_path):
+    clinical = [row | {"UPCR": "<0.1" if n < 30 else n / 10} for n, row in enumerate(CLINICAL)]
+    found = result_of(tmp_path, clinical, censored="limit")
+    assert [case["upcr"] for case in found["cases"][29:31]] == [0.1, 3]
+
+
+def test_a_tables_own_titles_are_given_once_and_the_result_says_what_was_read(tmp_path):
+    clinical = retitled(retitled(CLINICAL, "Patient ID", "Study code"), "eGFR", "GFR0")
+    found = result_of(tmp_path, clinical, columns="patient=study code,eGFR=GFR0")
+    assert found["linear"][0]["r2"] == pytest.approx(R2)
+    read = found["read"][1]
+    assert (read["columns"]["eGFR"], read["unused"]) == ("GFR0", ["Biopsy date"])
+    with pytest.raises(InputError, match="has no column 'GFR1'"):
+        result_of(tmp_path, columns="eGFR=GFR1")
+
+
+def test_any_named_outcome_is_analysed_as_a_number_or_as_an_event(tmp_path):
+    clinical = [
+        row | {"eGFR 2 years": EGFR[n] / 2 + n, "Died": "ny"[n % 3 == 0]}
+        for n, row in enumerate(CLINICAL)
+    ]
+    found = result_of(tmp_path, clinical, outcomes="eGFR 2 years,died", scores="ifta_percent")
+    theirs = stats.linregress(IFTA, EGFR / 2 + np.arange(40)).rvalue ** 2
+    assert [row["r2"] for row in found["linear"]] == pytest.approx([R2, theirs])
+    assert [row["failures"] for row in found["roc"]] == [FAILED.sum(), 14]
+
+
+def test_a_short_follow_up_gives_no_slope_unless_that_is_asked_for(tmp_path):
+    short = [
+        {"patient": 0, "date": day, "egfr": 80 - n}
+        for n, day in enumerate(("2020-01-01", "2020-04-10"))
+    ]
+    visits = short + [visit for visit in FOLLOW_UP if visit["patient"]]
+    found = result_of(tmp_path, CLINICAL, COHORT, visits)
+    assert found["cases"][0]["eGFR slope"] is None
+    assert "Clinical row 2: its eGFRs span only 100 days" in found["left_out"]
+    found = result_of(tmp_path, CLINICAL, COHORT, visits, least_follow_up=90)
+    assert found["cases"][0]["eGFR slope"] == pytest.approx(-3.6525)
+
+
+def test_a_slides_flag_reaches_each_statistic_that_uses_it(tmp_path):
+    cohort = changed(COHORT, 3, flags="Check this slide: little of it looks like kidney")
+    found = result_of(tmp_path, CLINICAL, cohort)
+    assert found["flags"] == ["Clinical row 5: Check this slide: little of it looks like kidney"]
+    for table in (
+        "linear",
+        "dependent_r2",
+        "multivariable_fits",
+        "logistic",
+        "roc",
+        "mann_whitney",
+    ):
+        assert {row["flagged"] for row in found[table]} == {1}
+    dropped = result_of(tmp_path, CLINICAL, cohort, flagged="drop")
+    assert (dropped["linear"][0]["n"], dropped["flags"]) == (39, [])
+
+
+def test_a_biopsys_figure_is_from_its_reviewed_or_pas_slide_and_disagreement_is_flagged(tmp_path):
+    titles = "patient", "stain", "ifta_percent", "ifta_percent_status"
+    slides = [
+        (1, "H&E", 0, "provisional"), (1, "PAS", 80, "provisional"),
+        (1, "silver", 2, "provisional"), (2, "PAS", 30, "provisional"), (2, "trichrome", 20, ""),
+    ]  # fmt: skip
+    found = result_of(tmp_path, CLINICAL, [dict(zip(titles, own, strict=True)) for own in slides])
+    assert [case["ifta_percent"] for case in found["cases"]] == pytest.approx([80, 20])
+    assert found["flags"] == ["Clinical row 3: Its slides' ifta_percent ranges from 0 to 80"]
+
+
+def test_the_auc_and_its_interval_match_hanley_and_mcneils_example():
+    """Hanley and McNeil 1982, table 1: an area of 0.893. DeLong's standard error is 0.0307."""
+    ratings = np.repeat([1, 2, 3, 4, 5] * 2, [33, 6, 6, 11, 2, 3, 2, 2, 11, 33])
+    found = regression.auc(ratings, np.repeat([0, 1], [58, 51]))
+    assert (found["auc"], *found["interval"]) == pytest.approx((0.893, 0.833, 0.953), abs=5e-4)
+
+
+def test_cox_and_kaplan_meier_match_the_leukaemia_trial_of_freireich(tmp_path):
+    """Weeks of remission on 6-MP and on placebo. The censored are written as negative."""
+    treated = [
+        6,
+        6,
+        6,
+        -6,
+        7,
+        -9,
+        10,
+        -10,
+        -11,
+        13,
+        16,
+        -17,
+        -19,
+        -20,
+        22,
+        23,
+        -25,
+        -32,
+        -32,
+        -34,
+        -35,
+    ]
+    placebo = [1, 1, 2, 2, 3, 4, 4, 5, 5, 8, 8, 8, 8, 11, 11, 12, 12, 15, 17, 22, 23]
+    cohort = [{"patient": n, "ifta_percent": n // 21} for n in range(42)]
+    clinical = [
+        {"patient": n, "ESKD": int(weeks > 0), "Follow-up time (weeks)": abs(weeks)}
+        for n, weeks in enumerate(treated + placebo)
+    ]
+    assert (
+        main(["outcome", *map(str, saved(tmp_path, cohort, clinical)), "--out", str(tmp_path)]) == 0
+    )
+    found = json.loads((tmp_path / "outcome.json").read_text())
+    cox = found["cox"][0]
+    assert (cox["hazard_ratio"], *cox["hazard_ratio_interval"]) == pytest.approx(
+        (4.817, 2.147, 10.81), rel=5e-4
+    )
+    assert found["log_rank"][0]["chi2"] == pytest.approx(16.79, abs=0.005)
+    (data,) = tmp_path.glob("outcome-figures/*-kaplan-meier.csv")
+    assert ",23.0,0.448" in data.read_text()
+    assert "Follow-up time (weeks)" in data.with_suffix(".svg").read_text()
+
+
+def test_dataframes_give_what_their_files_give():
+    found = outcome(pd.DataFrame(COHORT), pd.DataFrame(CLINICAL).set_index("Patient ID"))
+    assert found.to_json()["linear"][0]["r2"] == pytest.approx(R2)

@@ -1,13 +1,18 @@
+import csv
+import io
 from datetime import date
 
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from nephroloop.errors import TableError
-from nephroloop.tables.cells import dates, numbers
-from nephroloop.tables.ids import matcher
+from nephroloop.tables.cells import categories, measurements, numbers, yes_or_no
+from nephroloop.tables.dates import dates
+from nephroloop.tables.ids import matcher, patients_in
 from nephroloop.tables.reading import parse_table
+from nephroloop.tables.table import ReadSettings
 from nephroloop.tables.writing import to_csv, to_xlsx
 
 CLEAN = "Patient,Müller,eGFR\n007,12.5,60\nb 2,,8.25\n"
@@ -15,8 +20,8 @@ ROWS = [{"Patient": "007", "Müller": 12.5, "eGFR": 60}, {"Patient": "b 2", "eGF
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def read(text):
-    return parse_table("t.csv", text.encode())
+def read(text, **settings):
+    return parse_table("t.csv", text.encode(), ReadSettings(**settings))
 
 
 @pytest.mark.parametrize(
@@ -138,3 +143,144 @@ def test_a_workbook_of_an_unknown_zip_version_is_refused():
     content[content.index(b"PK\1\2") + 6] = 235
     with pytest.raises(TableError, match="is not a workbook"):
         parse_table("t.xlsx", bytes(content))
+
+
+def workbook(sheets, hidden=(), number_format="General"):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        style = book.add_format({"num_format": number_format})
+        for title, rows in sheets.items():
+            sheet = book.add_worksheet(title)
+            for number, row in enumerate(rows, 1):
+                sheet.write_row(number, 1, row, style)
+            sheet.hide() if title in hidden else sheet.activate()
+    return content.getvalue()
+
+
+SHEETS = {"old": [["case", "a"], ["x", 1]], "new": [["case", "a"], ["x", 0.25]], "notes": [["Hi"]]}
+
+
+def test_a_hidden_sheet_is_passed_over():
+    table = parse_table("t.xlsx", workbook(SHEETS, hidden=["old"]))
+    assert (table.sheet, numbers(table, 1)) == ("new", {3: 0.25})
+
+
+def test_two_visible_tables_are_refused_until_one_is_named():
+    with pytest.raises(TableError, match=r"sheets 'old', 'new'\. .*--sheet"):
+        parse_table("t.xlsx", workbook(SHEETS), ReadSettings(flags={"sheet": "--sheet"}))
+    assert parse_table("t.xlsx", workbook(SHEETS), ReadSettings(sheet="OLD")).sheet == "old"
+
+
+@pytest.mark.parametrize(("style", "value"), [("0%", 25), ("0.0 %", 25), ('0.00"%"', 0.25)])
+def test_a_workbooks_percentage_is_read_as_it_is_shown(style, value):
+    assert numbers(parse_table("t.xlsx", workbook(SHEETS, ["old"], style)), 1) == {3: value}
+
+
+@pytest.mark.parametrize(
+    "title", ["Study,Kidney,March", "Exported,2024,by Ann", "Patient:,all", "Study,,\n,IFTA,IFTA"]
+)
+def test_any_title_above_a_header_with_an_id_column_is_passed_over(title):
+    table = read(f"{title}\nPatient No.,image,labels\n1,a.svs,a.json\n2,b.svs,b.json\n")
+    assert table.header == ("Patient No.", "image", "labels")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Study,Kidney,March\nKey,A,B\nx,1,2\n", "in row 1 or in row 2"),
+        ("x,3.5,2\ny,1,2\n", "may have no header"),
+    ],
+)
+def test_an_unclear_header_is_refused_until_its_row_is_given(text, words):
+    with pytest.raises(TableError, match=words):
+        read(text)
+    assert read(text, header_row=2).header_row == 2
+
+
+def test_a_header_that_joined_files_repeat_is_no_row():
+    assert numbers(read("id,a\nx,1\nid,a\ny,2\n"), 1) == {2: 1, 4: 2}
+
+
+def test_a_quotation_mark_that_is_never_closed_swallows_no_rows():
+    with pytest.raises(TableError, match="quotation marks"):
+        read('id,a,note\nx,1,"a fold\ny,2,\nz,3,\n')
+
+
+@pytest.mark.parametrize("title", ["Patient No.", "Pt #", "subject_code", "MRN", "Case ID"])
+def test_a_manifests_patient_is_found_under_any_usual_title(title):
+    assert patients_in(read(f"image,{title}\na,P1\nb,NA\n")) == {2: "P1", 3: ""}
+
+
+def test_a_column_that_may_name_the_patient_is_not_ignored():
+    with pytest.raises(TableError, match="'Patient pseudonym', which may name the patient"):
+        patients_in(read("image,Patient pseudonym\na,P1\n"))
+
+
+def test_two_numbers_in_a_cell_are_not_run_together():
+    with pytest.raises(TableError, match="is '10 20'"):
+        numbers(read("id,a\nx,10 20\n"), 1)
+
+
+@pytest.mark.parametrize("code", ["999", "-99", "-1", "99", "888", "999.9"])
+def test_a_code_for_a_missing_value_is_refused_until_it_is_declared(code):
+    text = f"id,a\nx,0\ny,30\nz,{code}\n"
+    with pytest.raises(TableError, match=r"row 4.* looks like a code"):
+        measurements(read(text), 1)
+    assert measurements(read(text, missing=[code]), 1) == {2: 0, 3: 30}
+    assert measurements(read(text, missing=["none"]), 1)[4] == float(code)
+
+
+def test_99_among_its_like_is_a_value():
+    assert measurements(read("id,a\nx,20\ny,70\nz,99\n"), 1)[4] == 99
+
+
+def test_yes_and_no_may_be_floats():
+    assert yes_or_no(read("id,a\nx,0.0\ny,1.0\nz,\n"), 1) == {2: 0, 3: 1}
+
+
+def test_a_minus_among_pluses_is_a_category():
+    assert list(categories(read("id,a\nx,-\ny,++\nz,NA\n"), 1).values()) == ["-", "++"]
+
+
+def test_dates_that_a_spreadsheet_converted_in_part_are_refused():
+    rows = [["id", "date"], ["a", "2019-07-02"], ["a", "20/07/2019"]]
+    with pytest.raises(TableError, match="converted only some dates"):
+        dates(parse_table("t.xlsx", workbook({"s": rows})), 1)
+
+
+def test_a_year_of_two_digits_could_come_first_until_the_order_is_given():
+    with pytest.raises(TableError, match="order of day, month and year"):
+        dates(read("id,date\na,19/11/25\n"), 1)
+    assert dates(read("id,date\na,19/11/25\n", date_order="ymd"), 1) == {2: date(2019, 11, 25)}
+
+
+LOCALES = [(",", ".", ","), (";", ",", "."), (";", ",", "\u202f"), (";", ".", "'"), ("\t", ",", "")]
+
+
+@given(
+    st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=8),
+    st.sampled_from(LOCALES),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["", "A study\n\n"]),
+)
+def test_numbers_survive_any_locale(cents, locale, encoding, title):
+    (delimiter, decimal, thousands), text = locale, io.StringIO()
+    marks = str.maketrans({".": decimal, ",": thousands})
+    rows = [[f"k{n}", f"{cent / 100:,.2f}".translate(marks)] for n, cent in enumerate(cents)]
+    csv.writer(text, delimiter=delimiter).writerows([["case", "value"], *rows])
+    table = parse_table("t.csv", (title + text.getvalue()).encode(encoding))
+    assert list(numbers(table, 1).values()) == [cent / 100 for cent in cents]
+
+
+@given(
+    st.lists(st.dates(date(1990, 1, 1), date(2040, 1, 1)), min_size=1, max_size=6),
+    st.sampled_from(
+        ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%y/%m/%d", "%d-%m-%y", "%Y/%m/%d", "%d %b %Y"]
+    ),
+)
+def test_dates_in_any_format_are_read_rightly_or_refused(days, layout):
+    table = read("id,date\n" + "".join(f"x,{day.strftime(layout)}\n" for day in days))
+    try:
+        assert list(dates(table, 1).values()) == days
+    except TableError as error:
+        assert "does not show the order" in str(error)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.options.cohorts import AgreeOptions
-from nephroloop.saving import save
+from nephroloop.options.studies import AgreeOptions
+from nephroloop.saving import prepare_folder
 
 if TYPE_CHECKING:
     from nephroloop.study.result import StudyResult
@@ -19,24 +19,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="TABLE",
-        help="A row for each case and a column for each rater. Or a folder of slides, with a "
-        "subfolder of label files for each rater.",
+        help="A row for each case and a column for each rater, or a row for each rating. Or a "
+        "folder of slides, with a subfolder of label files for each rater.",
     )
-    add_out(parser, "For agreement.json and agreement.html.")
+    add_out(parser, "For agreement.html, agreement.json and the figures.")
     add_options(parser, AgreeOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    findings = nephroloop.agree(
-        arguments.source, progress=ProgressLine(), **AgreeOptions.pick(vars(arguments))
-    )
-    return write_findings(arguments.out, "agreement", findings)
+    options = AgreeOptions.pick(vars(arguments))
+    prepare_folder(arguments.out)
+    result = nephroloop.agree(arguments.source, progress=ProgressLine(), **options)
+    return write_study(arguments.out, "agreement", result)
 
 
-def write_findings(out: Path, name: str, findings: "StudyResult") -> int:
+def write_study(out: Path, name: str, result: "StudyResult") -> int:
     from nephroloop.report.study import study_files
+    from nephroloop.workflows.study_files import SavedStudy, save_in_folder
 
-    for file, content in study_files(name, findings).items():
-        save(out / file, content)
-    show(f"{findings.in_words()}\nReport: {out / name}.html")
+    page = save_in_folder(out, study_files(name, name.capitalize(), result))
+    show(str(SavedStudy(result, page)))
     return 0

@@ -7,10 +7,9 @@ import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import show
 from nephroloop.cli.segment import add_slides, for_each_slide
-from nephroloop.options.segmenting import DeviceOptions, ScoreOptions, SlideOptions
+from nephroloop.options.segmenting import DeviceOptions, SlideOptions
 from nephroloop.options.training import ClassifierChoice
 from nephroloop.progress import Progress
-from nephroloop.saving import save, save_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,25 +19,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.annotations.classes import GLOMERULI
-    from nephroloop.report.diagnosis import render_prediction
     from nephroloop.study.classifiers.classifier import load_classifier
-    from nephroloop.workflows.folder_store import FolderStore
+    from nephroloop.study.classifiers.samples import LAYERS_TO_SEGMENT
+    from nephroloop.workflows.diagnosis import classify_slide
+    from nephroloop.workflows.store import Store
 
-    classifier, options = load_classifier(arguments.classifier), DeviceOptions.pick(vars(arguments))
-    segmenter = cache(lambda: nephroloop.Segmenter(layers=[GLOMERULI], **options))
+    classifier, options = load_classifier(arguments.classifier), DeviceOptions.of(vars(arguments))
+    segmenter = cache(lambda: nephroloop.Segmenter(layers=LAYERS_TO_SEGMENT, **vars(options)))
 
-    def classify(store: FolderStore, progress: Progress) -> None:
-        slide, folder, layers = store.slide, store.path, store.layers()
-        levels = store.score_options(ScoreOptions()).levels
-        if not any(layer.name == GLOMERULI for layer in layers):
-            layers = segmenter().segment(slide, progress=progress)
-        prediction = nephroloop.classify(slide, layers, classifier, levels, **options)
-        page = render_prediction(slide.name, classifier.card, prediction)
-        save(folder / "diagnosis.html", page)
-        save_json(
-            folder / "diagnosis.json", {"classes": classifier.card.classes} | prediction.to_json()
+    def classify(store: Store, progress: Progress) -> None:
+        classified = classify_slide(
+            store, classifier, options, lambda slide: segmenter().segment(slide, progress=progress)
         )
-        show(f"{slide.name}: {prediction.summary()} Report: {folder / 'diagnosis.html'}")
+        show(str(classified))
 
     return for_each_slide(arguments, classify)

@@ -1,22 +1,22 @@
-"""Set a cohort's scores against eGFR, its slope and kidney failure."""
+"""Set a cohort's scores against eGFR, its slope, kidney failure and other outcomes."""
 
 import argparse
 from pathlib import Path
 
 import nephroloop
-from nephroloop.cli.agree import write_findings
+from nephroloop.cli.agree import write_study
 from nephroloop.cli.arguments import add_options, add_out
-from nephroloop.options.cohorts import OutcomeOptions
+from nephroloop.options.studies import OutcomeOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cohort", type=Path, metavar="COHORT", help="The table that batch wrote.")
     parser.add_argument("clinical", type=Path, metavar="CLINICAL", help="A row for each biopsy.")
-    add_out(parser, "For outcome.json and outcome.html.")
+    add_out(parser, "For outcome.html, outcome.json and the figures.")
     add_options(parser, OutcomeOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
     options = OutcomeOptions.pick(vars(arguments))
-    findings = nephroloop.outcome(arguments.cohort, arguments.clinical, **options)
-    return write_findings(arguments.out, "outcome", findings)
+    result = nephroloop.outcome(arguments.cohort, arguments.clinical, **options)
+    return write_study(arguments.out, "outcome", result)

@@ -7,7 +7,6 @@ import nephroloop
 from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.options.training import ClassifierOptions
-from nephroloop.saving import save
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nephroloop.report.diagnosis import classifier_summary, render_classifier
+    from nephroloop.workflows.diagnosis import report_files
+    from nephroloop.workflows.study_files import save_in_folder
 
     out, options = arguments.out, ClassifierOptions.pick(vars(arguments))
-    card = nephroloop.train_classifier(
+    classifier = nephroloop.train_classifier(
         arguments.table, out, progress=ProgressLine(), **options
-    ).card
-    save(report := out.with_name(f"{out.name}.html"), render_classifier(out.name, card))
-    show(f"{classifier_summary(card)}\n{out} is the classifier. Report: {report}")
+    )
+    source = f"{arguments.table}, column {arguments.label}"
+    report = save_in_folder(out.parent, report_files(out.name, out.name, classifier, source))
+    show(f"{classifier.card.summary()}\n{out} is the classifier. Report: {report}")
     return 0

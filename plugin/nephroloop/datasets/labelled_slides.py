@@ -15,7 +15,7 @@ from nephroloop.options.segmenting import SlideOptions
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import numbers
-from nephroloop.tables.ids import PATIENT
+from nephroloop.tables.ids import patients_in
 from nephroloop.tables.reading import Table, read_table
 
 logger = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ def labelled_slides_in(
     """A manifest's rows, by their number. Its paths start from `folder`."""
     names = "labels", "split", "classes", "label source", "credit"
     columns = {name: table.texts(table.find(name)) for name in names}
-    columns["patient"] = table.texts(table.find(*PATIENT))
+    columns["patient"] = patients_in(table)
     image, scale = table.column("image", "slide"), table.find("um per px")
     scales = {} if scale is None else numbers(table, scale)
     examples = {}

@@ -1,17 +1,16 @@
-"""The options of batches and studies."""
+"""The options of batches."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nephroloop.options.choices import PIXEL_SIZES_UM
 from nephroloop.options.parameter import Options, option, same_as
-from nephroloop.options.segmenting import DeviceOptions, SegmentOptions, SlideOptions
+from nephroloop.options.segmenting import DeviceOptions, SegmentOptions
 
 if TYPE_CHECKING:
-    from nephroloop.models.model import Model
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,53 +49,4 @@ class BatchOptions(ArchiveOptions):
     )
     image: str | None = option(
         None, "Image", "The plugin's image and tag. Unset, the last one that was added."
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class RatedLayer(Options):
-    layer: str = option(
-        "IFTA", "Layer", "The outlines to compare.", choices=("IFTA", "Glomeruli", "Cortex")
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class RatingsTable(Options):
-    table: str | None = option(
-        None,
-        "Table",
-        "A row for each case and a column for each rater, in place of outlines.",
-        "file",
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class AgreeOptions(RatedLayer, SlideOptions):
-    model: "str | Path | Model | None" = same_as(SegmentOptions, "model")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClinicalTable(Options):
-    clinical: str | None = option(None, "Clinical table", "A row for each biopsy.", "file")
-
-
-@dataclass(frozen=True, kw_only=True)
-class OutcomeOptions(Options):
-    follow_up: str | None = option(
-        None, "Follow-up table", "Rows of patient, date and eGFR, for the two-year slope.", "file"
-    )
-    scores: Sequence[str] | None = option(
-        None,
-        "Scores",
-        "Columns of either table. Unset, ifta_percent and glomerulosclerosis_percent.",
-        "names",
-    )
-    covariates: Sequence[str] | None = option(
-        None,
-        "Covariates",
-        "Clinical columns. Unset, any of age, sex, hypertension and UPCR.",
-        "names",
-    )
-    groups: Sequence[str] | None = option(
-        None, "Groups", "Clinical columns of two values, to compare the scores by.", "names"
     )

@@ -12,6 +12,7 @@ from nephroloop.options.choices import (
 )
 from nephroloop.options.parameter import Options, option, same_as
 from nephroloop.options.segmenting import DeviceOptions, SlideOptions
+from nephroloop.options.studies import FlagOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,7 @@ class ModelChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierOptions(SlideOptions, DeviceOptions):
+class ClassifierOptions(SlideOptions, DeviceOptions, FlagOptions):
     method: str = option(
         FEATURES,
         "Method",

@@ -2,12 +2,12 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_BLUE, _GRAY = "#1746a2", "#5c5c66"
+_BLUE = "#1746a2"
 
 
 def histogram(values: Sequence[float], x: str, y: str = "Slides") -> str:
@@ -17,24 +17,9 @@ def histogram(values: Sequence[float], x: str, y: str = "Slides") -> str:
     return _url(axes)
 
 
-def scatter(
-    xs: Sequence[float],
-    ys: Sequence[float],
-    x: str,
-    y: str,
-    levels: Mapping[str, float] | None = None,
-    line: tuple[float, float] | None = None,
-) -> str:
-    """`levels` are named horizontal lines, and `line` is an intercept and a slope."""
+def scatter(xs: Sequence[float], ys: Sequence[float], x: str, y: str) -> str:
     axes = _axes(x, y)
     axes.plot(xs, ys, "o", color=_BLUE, markersize=4, alpha=0.6, markeredgewidth=0)
-    for name, level in (levels or {}).items():
-        axes.axhline(level, color=_GRAY, linestyle="--", linewidth=0.8)
-        place = {"xycoords": ("axes fraction", "data"), "ha": "right", "va": "bottom"}
-        axes.annotate(f"{name} {level:.3g}", (1, level), color=_GRAY, fontsize=8, **place)  # type: ignore[arg-type]
-    if line:
-        ends = [min(xs), max(xs)]
-        axes.plot(ends, [line[0] + line[1] * end for end in ends], color=_GRAY, linewidth=1)
     return _url(axes)
 
 

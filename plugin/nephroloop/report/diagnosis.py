@@ -1,4 +1,4 @@
-"""The pages of a classifier, and of one patient's call."""
+"""The page of one biopsy's predicted diagnosis."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from nephroloop.study.classifiers.predictions import Prediction
 
 _PICTURE_PX = 224
-
-
-def render_classifier(title: str, card: "ClassifierCard") -> bytes:
-    return render("diagnosis.html", title=title, card=card, prediction=None, gallery=[])
 
 
 def render_prediction(
@@ -44,13 +40,3 @@ def render_prediction(
 def _heat_url(heat: np.ndarray) -> str:
     levels = cv2.resize((255 * heat).astype(np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC)
     return jpeg_url(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO)[..., ::-1])
-
-
-def classifier_summary(card: "ClassifierCard") -> str:
-    return " ".join(
-        f"In {name}, the balanced accuracy is {own['balanced_accuracy']:.2f} "
-        f"on {own['count']} {unit}."
-        for name, figures in card.validation.items()
-        for unit, own in figures.items()
-        if unit != "folds"
-    )

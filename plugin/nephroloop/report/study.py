@@ -1,30 +1,38 @@
-"""An analysis as a page and as JSON."""
+"""A study's files: its page, its JSON, and each plot as SVG beside its data."""
 
+import base64
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nephroloop.report.charts import scatter
 from nephroloop.report.html import render
+from nephroloop.report.study_figures import to_svg
+from nephroloop.study.result import StudyResult
+from nephroloop.tables.writing import to_csv
 
-if TYPE_CHECKING:
-    from nephroloop.study.result import StudyResult
+FIGURES = "-figures"
+"""The folder NAME-figures holds the plots of NAME.html."""
 
 
-def study_files(name: str, findings: "StudyResult") -> dict[str, bytes]:
-    """`name`.json and `name`.html."""
-    charts = {
-        section.key: [
-            (scatter(p.xs, p.ys, p.x, p.y, p.levels, p.line), p.caption) for p in section.plots
-        ]
-        for section in findings.sections
-    }
-    page = render("study.html", name=name, findings=findings, charts=charts)
-    text = json.dumps(_finite(findings.to_json()), indent=2, ensure_ascii=False) + "\n"
-    return {
-        f"{name}.json": text.encode(errors="replace"),
-        f"{name}.html": page,
-    }
+def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes]:
+    """By path: the plots, then `name`.json, and last `name`.html."""
+    files: dict[str, bytes] = {}
+    charts: dict[int, tuple[str, str]] = {}
+    for part in (result, *result.parts):
+        for plot in (plot for section in part.sections for plot in section.plots):
+            stem = f"{name}{FIGURES}/{len(charts) + 1:02}-{plot.kind}"
+            files[f"{stem}.svg"] = svg = to_svg(plot)
+            files |= {f"{stem}.csv": to_csv(plot.rows())} if result.shares_plot_data else {}
+            url = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+            charts[id(plot)] = url, f"Figure {len(charts) + 1}. {plot.caption}"
+    page = render(
+        "study.html",
+        heading=heading,
+        result=result,
+        charts=lambda section: [charts[id(plot)] for plot in section.plots],
+    )
+    text = json.dumps(_finite(result.to_json()), indent=2, ensure_ascii=False) + "\n"
+    return files | {f"{name}.json": text.encode(errors="replace"), f"{name}.html": page}
 
 
 def _finite(value: Any) -> Any:

@@ -8,25 +8,26 @@ Adequacy = Literal["adequate", "marginal", "inadequate", "arteries not counted"]
 
 OXFORD_FEWEST_GLOMERULI, DONOR_FEWEST_GLOMERULI, VOLUME_FEWEST_PROFILES = 8, 25, 8
 MARGINAL_GLOMERULI, _ADEQUATE_GLOMERULI = 7, 10
+BANFF_CI_TOPS = (5, 25, 50)
 _PLAIN = ("minimal", "mild", "moderate", "severe")
 
 
-def _band(percent: float, *tops: int) -> int:
+def band_of(percent: float, *tops: float) -> int:
     """`tops` are the last whole percents of each band but the highest."""
     return bisect_left(tops, math.floor(round(percent, 6) + 0.5))
 
 
 def banff_ci(percent: float) -> int:
-    return _band(percent, 5, 25, 50)
+    return band_of(percent, *BANFF_CI_TOPS)
 
 
 def banff_ct(percent: float) -> int:
     """Under 0.5% rounds to none, so that a speck is not ct1."""
-    return _band(percent, 0, 25, 50)
+    return band_of(percent, 0, 25, 50)
 
 
 def oxford_t(percent: float) -> int:
-    return _band(percent, 25, 50)
+    return band_of(percent, 25, 50)
 
 
 def oxford_c(with_crescents: int, glomeruli: int) -> int:
@@ -34,7 +35,7 @@ def oxford_c(with_crescents: int, glomeruli: int) -> int:
 
 
 def chronicity_points(percent: float) -> int:
-    return _band(percent, 9, 25, 50)
+    return band_of(percent, 9, 25, 50)
 
 
 def plain_band(percent: float) -> str:
@@ -46,7 +47,7 @@ def chronicity_grade(total: int) -> str:
 
 
 def donor_points(percent: float) -> int:
-    return _band(percent, 0, 19, 50)
+    return band_of(percent, 0, 19, 50)
 
 
 def adequacy(glomeruli: int, arteries: int | None) -> Adequacy:

@@ -1,120 +1,134 @@
-"""A column as numbers, dates or yes and no. A cell that could be read two ways is named."""
+"""A column as numbers, or as yes and no. A cell that could be read two ways is refused by name."""
 
+import math
 import re
-from datetime import date, datetime
+from collections.abc import Iterable
 from typing import Any
 
 from nephroloop.errors import TableError
-from nephroloop.tables.reading import Table
+from nephroloop.tables.table import ReadSettings, Table, as_text, column_key, is_missing
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "."}
-_YES_NO = dict.fromkeys(("1", "yes", "y", "true"), 1.0) | dict.fromkeys(
-    ("0", "no", "n", "false"), 0.0
-)
+_YES_NO = dict.fromkeys(("yes", "y", "true"), 1.0) | dict.fromkeys(("no", "n", "false"), 0.0)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_NUMERIC_DATE = re.compile(r"(\d{1,2})([./ -])(\d{1,2})\2(\d{2}|\d{4})\b")
-_NO_CENTURY = re.compile(r"\d\d(-?)\d\d\1\d\d")
-
-
-def is_missing(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.casefold() in _MISSING
+_CENSORED = re.compile(r"([<>]=?|[≤≥])\s*")
+_MISSING_CODE = re.compile(r"-1|-?(9+|88+|77+|99+[78])(\.9+)?")
+# Typographic minus signs, and the full-width forms that East Asian keyboards type.
+_TO_ASCII = {0x2212: "-", 0x2013: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\s%]", "", text).replace("\N{MINUS SIGN}", "-")
+    """Without a percent sign, or the spaces and apostrophes that group thousands."""
+    text = text.translate(_TO_ASCII).removesuffix("%").strip()
+    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", text)
 
 
-def is_numeric(table: Table, column: int) -> bool:
-    """Whether most of it is numbers, so that any other cell in it is a mistake."""
-    cells = [text for text in table.texts(column).values() if not is_missing(text)]
-    matches = [_NUMBER.fullmatch(_bare(text)) or _GROUPED.fullmatch(_bare(text)) for text in cells]
-    return 2 * sum(map(bool, matches)) > len(cells)
+def is_number(cell: Any) -> bool:
+    return bool(_NUMBER.fullmatch(text := _bare(str(cell))) or _GROUPED.fullmatch(text))
+
+
+def decimal_mark_of(cells: Iterable[Any], delimiter: str, settings: ReadSettings) -> str:
+    """The given one, the one in numbers that can only be read one way, or the delimiter's."""
+    if given := {"point": ".", "comma": ","}.get(settings.decimal):
+        return given
+    texts = {_bare(c) for c in cells if isinstance(c, str) and ("," in c or "." in c)}
+    plain = (text for text in texts if _NUMBER.fullmatch(text) and not _GROUPED.fullmatch(text))
+    if marks := {mark for text in plain for mark in ".," if mark in text}:
+        return marks.pop() if len(marks) == 1 else ""
+    return "," if delimiter == ";" and any("," in t and is_number(t) for t in texts) else "."
+
+
+def filled(table: Table, column: int) -> dict[int, Any]:
+    """The cells by row, without those that are empty or hold a code for a missing value."""
+    codes = set()
+    for title, _, code in (entry.rpartition("=") for entry in table.settings.missing or ()):
+        if code.casefold() != "none" and (not title or table.find(title) == column):
+            codes.add(_code_key(code))
+    cells = {row: own[column] for row, own in table.rows.items()}
+    negative = "-" if any(str(cell).endswith("+") for cell in cells.values()) else None  # -, +, ++
+    return {
+        row: cell
+        for row, cell in cells.items()
+        if (cell == negative or not is_missing(cell)) and not (codes and _code_key(cell) in codes)
+    }
+
+
+def _code_key(cell: Any) -> str:
+    return re.sub(r"[.,]0*$", "", _bare(as_text(cell)).casefold())
+
+
+def has_numbers(table: Table, column: int) -> bool:
+    """Whether any cell starts as a number does, so that the column is not one of categories."""
+    texts = (_CENSORED.sub("", _bare(str(cell))) for cell in filled(table, column).values())
+    return any(_NUMBER.match(text) for text in texts)
 
 
 def numbers(table: Table, column: int) -> dict[int, float]:
-    """By row, without the empty cells."""
-    values, decimal = {}, None
-    for row, cells in table.rows.items():
-        if is_missing(cell := cells[column]):
-            continue
-        text = _bare(str(cell))
+    """By row, without the missing ones."""
+    values, settings = {}, table.settings
+    for row, cell in filled(table, column).items():
+        text, place = _bare(str(cell)), table.cell(row, column)
+        if (sign := _CENSORED.match(text)) and is_number(text := text[sign.end() :]):
+            if settings.censored == "missing":
+                continue
+            if settings.censored != "limit":
+                cure = settings.cure("Write a number", "censored", "limit or missing")
+                raise TableError(place, f"is {cell!r}, a limit and not a value. {cure}")
         if isinstance(cell, str) and (grouped := _GROUPED.fullmatch(text)):
-            decimal = _decimal_mark(table) if decimal is None else decimal
-            if grouped[2] or grouped[3] or (decimal and decimal != grouped[1] and decimal == ","):
+            is_settled = table.decimal_mark == "," or settings.decimal == "point"
+            if grouped[2] or grouped[3] or (is_settled and table.decimal_mark != grouped[1]):
                 text = text.replace(grouped[1], "")
-            elif decimal != grouped[1]:
+            elif table.decimal_mark != grouped[1]:
+                cure = settings.cure("Write it with no thousands mark", "decimal")
                 raise TableError(
-                    table.cell(row, column),
-                    f"is {cell!r}, which could be thousands or decimals. Write it with no "
-                    "thousands mark, and with a point for decimals.",
+                    place, f"is {cell!r}, which could be thousands or decimals. {cure}"
                 )
         if not _NUMBER.fullmatch(text) or abs(value := float(text.replace(",", "."))) > 1e100:
-            raise TableError(
-                table.cell(row, column), f"is {cell!r}. Give a number, or leave it empty."
-            )
+            cure = settings.cure("Write a number, leave it empty", "missing", f'"{cell}"')
+            raise TableError(place, f"is {cell!r}. {cure}")
         values[row] = value
     return values
 
 
-def _decimal_mark(table: Table) -> str:
-    """The one that the table's other numbers use, or else that its delimiter implies."""
-    texts = (_bare(c) for cells in table.rows.values() for c in cells if isinstance(c, str))
-    plain = (text for text in texts if _NUMBER.fullmatch(text) and not _GROUPED.fullmatch(text))
-    marks = {mark for text in plain for mark in ".," if mark in text}
-    if len(marks) == 1:
-        return marks.pop()
-    has_commas = any(
-        "," in cell for cells in table.rows.values() for cell in cells if isinstance(cell, str)
-    )
-    return "" if marks else "," if table.delimiter == ";" and has_commas else "."
+def measurements(
+    table: Table, column: int, limits: tuple[float, float] = (-math.inf, math.inf)
+) -> dict[int, float]:
+    """As `numbers`, but an impossible value, or one like 999 that stands apart, is refused."""
+    values, settings = numbers(table, column), table.settings
+    codes = {value for value in values.values() if _MISSING_CODE.fullmatch(as_text(value))}
+    if "none" in map(column_key, settings.missing or ()):
+        codes = set()
+    usual = set(values.values()) - codes
+    lowest, highest = (min(0, 2 * min(usual)), 2 * max(usual)) if len(usual) > 1 else limits
+    for row, value in values.items():
+        if not limits[0] <= value <= limits[1]:
+            problem, choice = f"outside {limits[0]:g} to {limits[1]:g}", ""
+        elif value in codes and not lowest <= value <= max(highest, 0):
+            problem, choice = "which looks like a code for a missing value", " (or none, if real)"
+        else:
+            continue
+        cure = settings.cure("Correct it", "missing", f"{as_text(value)}{choice}")
+        raise TableError(table.cell(row, column), f"is {as_text(value)}, {problem}. {cure}")
+    return values
 
 
 def yes_or_no(table: Table, column: int) -> dict[int, float]:
-    texts = {row: text for row, text in table.texts(column).items() if not is_missing(text)}
-    for row, text in texts.items():
-        if text.casefold() not in _YES_NO:
-            raise TableError(table.cell(row, column), f"is {text!r}. Give yes or no, or 1 or 0.")
-    return {row: _YES_NO[text.casefold()] for row, text in texts.items()}
+    """1 or 0 by row, without the missing ones."""
+    values, meanings = {}, _YES_NO | {"1": 1.0, "0": 0.0}
+    for row, cell in filled(table, column).items():
+        if (value := meanings.get(_code_key(cell))) is None:
+            cure = table.settings.cure("Write yes or no, 1 or 0", "missing", f'"{as_text(cell)}"')
+            raise TableError(table.cell(row, column), f"is {as_text(cell)!r}. {cure}")
+        values[row] = value
+    return values
 
 
-def dates(table: Table, column: int) -> dict[int, date]:
-    """03/04/2020 is read only where another cell of the column, such as 25/04/2020, settles it."""
-    cells = {row: own[column] for row, own in table.rows.items() if not is_missing(own[column])}
-    numeric = {
-        row: found for row, cell in cells.items() if (found := _NUMERIC_DATE.match(str(cell)))
-    }
-    for row in (row for row, cell in cells.items() if _NO_CENTURY.fullmatch(str(cell))):
-        raise TableError(
-            table.cell(row, column),
-            f"is {cells[row]!r}, which does not show where its year is. Write dates as 2020-04-03.",
-        )
-    day_first = any(int(found[1]) > 12 or found[2] == "." for found in numeric.values())
-    month_first = any(int(found[3]) > 12 for found in numeric.values())
-    for row, found in numeric.items():
-        if day_first == month_first and int(found[1]) != int(found[3]):
-            raise TableError(
-                table.cell(row, column),
-                f"is {cells[row]!r}, and the column does not show whether the day or the month "
-                "comes first. Write dates as 2020-04-03.",
-            )
-    return {
-        row: _date(table.cell(row, column), cell, day_first and row in numeric)
-        for row, cell in cells.items()
-    }
+def categories(table: Table, column: int) -> dict[int, str]:
+    """By row, in one spelling whatever the case and spacing: the one that comes first."""
+    spellings: dict[str, str] = {}
+    texts = {row: as_text(cell).casefold() for row, cell in filled(table, column).items()}
+    return {row: spellings.setdefault(category_key(text), text) for row, text in texts.items()}
 
 
-def _date(place: str, cell: Any, day_first: bool) -> date:
-    from dateutil import parser
-
-    if isinstance(cell, date):
-        return cell.date() if isinstance(cell, datetime) else cell
-    try:
-        # A part that the cell lacks would be taken from the default, and so would differ.
-        (day,) = {
-            parser.parse(str(cell), dayfirst=day_first, default=datetime(year, n, n)).date()
-            for year, n in ((2000, 1), (2001, 2))
-        }
-    except (ValueError, ArithmeticError) as error:
-        raise TableError(place, f"is {cell!r}. Give a whole date, such as 2020-04-03.") from error
-    return day
+def category_key(text: str) -> str:
+    return re.sub(r"[\s_]|(?<=[^\W\d])-(?=\w)", "", _code_key(text))

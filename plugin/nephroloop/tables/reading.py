@@ -1,205 +1,134 @@
-"""Find the header and rows of a CSV or Excel file."""
+"""Read a CSV file or a workbook: choose its sheet, and find its header and rows."""
 
-import csv
-import io
 import re
 import unicodedata
-import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nephroloop.errors import TableError
+from nephroloop.tables.cells import decimal_mark_of, is_number
+from nephroloop.tables.grids import WORKBOOKS, Grid, check_size, delimited_grid, sheet_grids
+from nephroloop.tables.ids import is_id_title
+from nephroloop.tables.table import ReadSettings, Table, as_text, column_key, is_missing
 from nephroloop.tables.writing import FORMULA_STARTS
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 MAX_BYTES = 256 * 1024**2
-_MAX_CELLS = 25_000_000
-_MAX_UNPACKED_BYTES = 2 * 1024**3
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_SAMPLE_LINES = 50
+_TOP_ROWS = 50
+_INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
+Rows = dict[int, tuple[Any, ...]]
 
 
-@dataclass(frozen=True)
-class Table:
-    name: str
-    header: tuple[str, ...]
-    rows: dict[int, tuple[Any, ...]]
-    """By their number in the file. A cell is text, or a workbook's number or date."""
-    delimiter: str = ""
-
-    def find(self, *names: str) -> int | None:
-        """The first of those columns that it has, whatever the case, spacing or unit."""
-        for key in (column_key, _without_unit):
-            own = [key(title) for title in self.header]
-            for name in (name for name in map(column_key, names) if name in own):
-                if own.count(name) > 1:
-                    title = self.header[own.index(name)]
-                    raise TableError(self.name, f"has two columns like {title!r}. Rename one.")
-                return own.index(name)
-        return None
-
-    def column(self, *names: str) -> int:
-        if (index := self.find(*names)) is None:
-            titles = ", ".join(filter(None, self.header))
-            raise TableError(self.name, f"has no column {names[0]!r}. Its columns are: {titles}.")
-        return index
-
-    def texts(self, column: int | None) -> dict[int, str]:
-        """A workbook's 7.0 is "7". A column that is absent is all empty."""
-        return {n: "" if column is None else _text(row[column]) for n, row in self.rows.items()}
-
-    def cell(self, row: int, column: int) -> str:
-        """How an error names a cell."""
-        return f"{self.name}, row {row}, column {self.header[column] or column + 1!r},"
-
-
-def column_key(title: str) -> str:
-    return re.sub(r"[\W_]+", "", title.replace("%", "percent").casefold())
-
-
-def _without_unit(title: str) -> str:
-    return column_key(re.sub(r"[(\[,].*|\bml ?/ ?min.*", "", title, flags=re.IGNORECASE))
-
-
-def _text(cell: Any) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def read_table(path: str | Path) -> Table:
-    path = Path(path)
-    if not path.is_file():
+def read_table(source: "str | Path | DataFrame", settings: ReadSettings | None = None) -> Table:
+    if hasattr(source, "to_csv"):
+        text = source.to_csv(index=any(source.index.names))  # type: ignore[union-attr]
+        return parse_table("DataFrame", text.encode(), settings)
+    if not (path := Path(source)).is_file():
         raise TableError(path, "does not exist. Check its name and folder.")
     with path.open("rb") as file:
-        return parse_table(str(path), file.read(MAX_BYTES + 1))
+        return parse_table(str(path), file.read(MAX_BYTES + 1), settings)
 
 
-def parse_table(name: str, content: bytes) -> Table:
-    """A workbook's first sheet with a table on it, or text with commas, semicolons or tabs."""
+def parse_table(name: str, content: bytes, settings: ReadSettings | None = None) -> Table:
+    """A workbook's only visible table, or text with commas, semicolons or tabs."""
+    settings, delimiter = settings or ReadSettings(), ""
     if len(content) > MAX_BYTES:
         raise TableError(name, "is over 256 MB, the limit for a table.")
-    if name.lower().endswith(_WORKBOOKS):
-        sheets, delimiter = _sheets(name, content), ""
+    grids: dict[str | None, Grid] = {}
+    if name.lower().endswith(WORKBOOKS):
+        grids.update(sheet_grids(name, content, settings.sheet))
     else:
-        lines, delimiter = _delimited(name, content)
-        sheets = iter([lines])
-    for lines in sheets:
-        rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _trimmed(line))}
-        if start := _header_row(rows):
-            return _table(name, rows, start, delimiter)
-    raise TableError(name, "is not a table: it needs a header row of at least two columns.")
+        grids[None], delimiter = delimited_grid(name, content)
+    sheets = {sheet: rows for sheet, grid in grids.items() if _top(rows := _filled_rows(grid))}
+    if not sheets:
+        raise TableError(name, "is not a table: it needs a header row of at least two columns.")
+    if len(sheets) > 1:
+        cure = settings.cure("Hide all but one", "sheet")
+        raise TableError(name, f"has tables on the sheets {', '.join(map(repr, sheets))}. {cure}")
+    ((sheet, rows),) = sheets.items()
+    start = settings.header_row or _header_row(name, rows, settings)
+    if start not in rows:
+        raise TableError(name, f"has nothing in row {start}, which was given as its header.")
+    header, body = _header_and_body(name, rows, start, len(grids[sheet][start - 1]))
+    mark = decimal_mark_of((c for cells in body.values() for c in cells), delimiter, settings)
+    return Table(name, header, body, mark, sheet, start, settings)
 
 
-def _header_row(rows: dict[int, tuple[Any, ...]]) -> int | None:
-    """A title above it is narrower, or has gaps where the next row has words and then numbers."""
-    width = _usual_width(list(rows.values()))
-    wide = [n for n, cells in rows.items() if len(cells) >= width and _filled(cells) > 1]
-    for this, below, third in zip(wide, wide[1:], wide[2:], strict=False):
-        is_sparse = _filled(rows[this][1:]) < _filled(rows[below][1:])
-        if not (is_sparse and _has_number(rows[third]) and not _has_number(rows[below])):
-            return this
-    return wide[0] if wide else None
+def _header_row(name: str, rows: Rows, settings: ReadSettings) -> int:
+    """The row with the title of an id column, or else the last row of words above the numbers."""
+    top, given = _top(rows), set(map(column_key, settings.titles.values())) - {""}
+    widths = Counter(len(rows[n]) for n in top)
+    width = max(widths, key=lambda own: (widths[own], -own))
+    titled = [
+        n
+        for n in top
+        if len(rows[n]) >= width - 1  # A column of remarks may have no title.
+        and any(is_id_title(title) or column_key(title) in given for title in map(str, rows[n]))
+    ]
+    if titled:  # A line such as "Patient: all" may stand above it.
+        return max(titled[:2], key=lambda n: sum(not _is_value(cell) for cell in rows[n]))
+    first, *below = (n for n in top if len(rows[n]) >= width)
+    has_values = [any(map(is_number, rows[n][1:])) for n in (first, *below[:2])]
+    if has_values[1:] == [False, True] and not all(map(_is_value, rows[below[0]][1:])):
+        if _filled(rows[first][1:]) < _filled(rows[below[0]][1:]):
+            return below[0]
+        problem = f"could have its header in row {first} or in row {below[0]}"
+    elif all(map(_is_value, rows[first][1:])):
+        problem = f"starts with numbers in row {first}, so it may have no header"
+    else:
+        return first
+    cure = settings.cure("Start it with one row of titles", "header_row")
+    raise TableError(name, f"{problem}. {cure}")
 
 
-def _has_number(cells: Sequence[Any]) -> bool:
-    return any(re.fullmatch(r"[\d.,% -]*\d[\d.,% ]*", str(cell)) for cell in cells)
-
-
-def _table(name: str, rows: dict[int, tuple[Any, ...]], start: int, delimiter: str) -> Table:
-    header = rows[start]
-    body = {n: cells for n, cells in rows.items() if n > start}
+def _header_and_body(name: str, rows: Rows, start: int, width: int) -> tuple[tuple[str, ...], Rows]:
+    """Without empty columns, and without the header where joined files repeat it."""
+    body = {n: cells for n, cells in rows.items() if n > start and cells != rows[start]}
     for number, cells in body.items():
-        if len(cells) > len(header):
+        if len(cells) > width:
             raise TableError(
                 f"{name}, row {number},",
                 "has more cells than the header. Title every column, and quote cells with commas.",
             )
-    _check_cells(name, len(header) * len(body))
-    used = [
-        i
-        for i, title in enumerate(header)
-        if title != "" or any(_filled(c[i : i + 1]) for c in body.values())
-    ]
-    padded = {n: (*cells, *[""] * len(header)) for n, cells in body.items()}
+    check_size(name, width * len(body))
+    padded = {n: (*cells, *[""] * width) for n, cells in ({start: rows[start]} | body).items()}
+    used = [i for i in range(width) if any(cells[i] != "" for cells in padded.values())]
     kept = {n: tuple(cells[index] for index in used) for n, cells in padded.items()}
-    return Table(name, tuple(_text(header[index]) for index in used), kept, delimiter)
+    return tuple(" ".join(as_text(title).split()) for title in kept.pop(start)), kept
 
 
-def _check_cells(name: str, count: int) -> None:
-    if count > _MAX_CELLS:
-        raise TableError(
-            name,
-            f"spans over {_MAX_CELLS:,} cells, the limit. Delete the rows and columns not needed.",
-        )
-
-
-def _sheets(name: str, content: bytes) -> Iterator[list[list[Any]]]:
-    import python_calamine
-
-    try:
-        if zipfile.is_zipfile(file := io.BytesIO(content)):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            if unpacked > _MAX_UNPACKED_BYTES:
-                raise TableError(name, "unpacks to over 2 GB, the limit for a workbook.")
-        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
-            _check_cells(name, (sheet.total_height + 1) * (sheet.total_width + 1))
-            yield sheet.to_python(skip_empty_area=False)
-    except (
-        python_calamine.CalamineError,
-        zipfile.BadZipFile,
-        NotImplementedError,
-        ValueError,
-    ) as error:
-        if asked := re.search(r"(\d+) cells requested", str(error)):  # Its own limit is higher.
-            _check_cells(name, int(asked[1]))
-        raise TableError(
-            name, "is not a workbook, or is locked. Save it as xlsx or CSV."
-        ) from error
-
-
-def _delimited(name: str, content: bytes) -> tuple[list[list[str]], str]:
-    import charset_normalizer
-
-    _check_cells(name, max(map(content.count, (b"\t", b";", b",", b"\n", b"\r"))))
-    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise TableError(name, "is not text. Save it as 'CSV UTF-8', or as xlsx.")
-
-    def split(delimiter: str, lines: Any) -> list[list[str]]:
-        return list(csv.reader(lines, delimiter=delimiter))
-
-    def fit(delimiter: str) -> int:
-        """A header has no decimal commas, so only the true delimiter splits it as it does rows."""
-        widths = Counter(map(len, split(delimiter, str(text).splitlines()[:_SAMPLE_LINES])))
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    try:
-        delimiter = max("\t;,", key=fit)
-        return split(delimiter, io.StringIO(str(text), newline="")), delimiter
-    except csv.Error as error:
-        raise TableError(name, f"cannot be read as CSV ({error}). Save it again.") from error
-
-
-def _trimmed(line: Sequence[Any]) -> tuple[Any, ...]:
-    cells = [_clean(cell) if isinstance(cell, str) else cell for cell in line]
-    while cells and cells[-1] == "":
-        cells.pop()
-    return tuple(cells)
+def _filled_rows(grid: Grid) -> Rows:
+    """By their number in the file, without the empty cells at their end."""
+    rows = {}
+    for number, line in enumerate(grid, 1):
+        cells = [_clean(cell) if isinstance(cell, str) else cell for cell in line]
+        while cells and cells[-1] == "":
+            cells.pop()
+        if cells:
+            rows[number] = tuple(cells)
+    return rows
 
 
 def _clean(text: str) -> str:
-    text = unicodedata.normalize("NFC", text).strip()
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text)).strip()
+    if text.startswith('="') and text.endswith('"'):  # How exports keep an id's leading zeros.
+        return text[2:-1]
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
+
+
+def _top(rows: Rows) -> list[int]:
+    """The first rows that could be a header."""
+    return list(islice((n for n, cells in rows.items() if _filled(cells) > 1), _TOP_ROWS))
+
+
+def _is_value(cell: Any) -> bool:
+    return is_number(cell) or is_missing(cell)
 
 
 def _filled(cells: Sequence[Any]) -> int:
     return sum(cell != "" for cell in cells)
-
-
-def _usual_width(rows: Sequence[Sequence[Any]]) -> int:
-    """A title above the header is narrower than this."""
-    widths = Counter(len(cells) for cells in rows if _filled(cells) > 1)
-    return max(widths, key=lambda width: (widths[width], -width), default=0)

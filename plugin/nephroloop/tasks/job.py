@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
     from nephroloop.archive.model_registry import ModelRegistry
     from nephroloop.archive.store import ArchiveStore
-    from nephroloop.tables.reading import Table
+    from nephroloop.tables.table import ReadSettings, Table
 
 Group = TypeVar("Group", bound=Options)
 # The viewer shows the message as text, entities too, so brackets are swapped and not escaped.
@@ -98,11 +98,15 @@ class Job:
 
         return ModelRegistry(self.archive, self.folder["_id"])
 
-    def table(self, file_id: str) -> "Table":
+    def item_of(self, file_id: str) -> "Document":
+        return self.archive.getItem(self.archive.chosen_file(file_id)["itemId"])
+
+    def table(self, file_id: str, settings: "ReadSettings | None" = None) -> "Table":
         from nephroloop.tables.reading import MAX_BYTES, parse_table
 
         file = self.archive.chosen_file(file_id)
-        return parse_table(file["name"], self.archive.file_bytes(file, end=MAX_BYTES + 1))
+        content = self.archive.file_bytes(file, end=MAX_BYTES + 1)
+        return parse_table(file["name"], content, settings)
 
     def publish(self, name: str, content: bytes) -> str:
         """Put a file about the whole folder in it. Returns its address."""

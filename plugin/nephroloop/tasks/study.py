@@ -3,33 +3,32 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nephroloop.cancelling import finishing
 from nephroloop.errors import OptionError
-from nephroloop.options.cohorts import ClinicalTable, OutcomeOptions, RatedLayer, RatingsTable
+from nephroloop.options.studies import ClinicalTable, OutcomeOptions, RatingOptions, RatingsTable
 from nephroloop.tasks.job import Job
 from nephroloop.tasks.spec import Task
 
 if TYPE_CHECKING:
-    from nephroloop.annotations.layer import Layer
     from nephroloop.archive.client import Document
-    from nephroloop.slides.slide import Slide
     from nephroloop.study.result import StudyResult
+    from nephroloop.workflows.agree import RatedSlide
 
 
 def run_agree(job: Job) -> None:
-    from nephroloop.study.agreement.analysis import agreement
-    from nephroloop.study.agreement.outlines import ratings_of
-    from nephroloop.study.agreement.ratings import ratings_in
+    from nephroloop.tables.table import ReadSettings
+    from nephroloop.workflows.agree import agree_on_outlines, agree_on_table
 
-    if job.arguments.table:
-        table = job.table(job.arguments.table)
-        findings = agreement(table.name, ratings_in(table))
-        return _publish(job, "agreement", findings, job.arguments.table)
-    ratings = ratings_of(job.options(RatedLayer).layer, _outlined(job))
-    _publish(job, "agreement", agreement(job.folder["name"], ratings))
+    options, folder = job.options(RatingOptions), job.folder
+    if given := job.arguments.table:
+        item = _writable_item_of(job, given)
+        result = agree_on_table(job.table(given, ReadSettings.of(options)), options)
+    else:
+        result = agree_on_outlines(folder["name"], _rated_slides(job), options)
+        item = job.archive.item_named(folder["_id"], f"Agreement in {folder['name']}")
+    _publish(job, AGREE, "agreement", result, item)
 
 
-def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
+def _rated_slides(job: Job) -> Iterator["RatedSlide"]:
     from nephroloop.study.agreement.ratings import MODEL
 
     stores = job.stores()
@@ -42,69 +41,62 @@ def _outlined(job: Job) -> Iterator[tuple["Slide", dict[str, list["Layer"]]]]:
 
 def run_outcome(job: Job) -> None:
     from nephroloop.archive.metadata import identity_of
-    from nephroloop.scoring.score_labels import table_row
-    from nephroloop.study.outcomes.analysis import outcomes
-    from nephroloop.tables.reading import parse_table
-    from nephroloop.tables.writing import to_csv
-    from nephroloop.workflows.report import current_scores
+    from nephroloop.tables.table import ReadSettings
+    from nephroloop.workflows.outcome import follow_up_settings, outcome_of_stores
 
     options, given = job.options(OutcomeOptions), job.arguments.clinical
     if not given:
         raise OptionError(
             "--clinical", "is empty. Upload a table with a row for each biopsy, and choose it."
         )
-    rows = [
-        table_row(scores) | identity_of(store.item)
-        for store in job.stores()
-        if (scores := current_scores(store))
-    ]
-    cohort = parse_table(f"The scores of {job.folder['name']}", to_csv(rows, ("slide", "patient")))
-    follow_up = job.table(options.follow_up) if options.follow_up else None
-    findings = outcomes(job.folder["name"], cohort, job.table(given), follow_up, options)
-    folders = {_item_of(job, file)["folderId"] for file in (given, options.follow_up) if file}
-    if folders != {job.folder["_id"]}:
+    item, visits = _writable_item_of(job, given), options.follow_up
+    result = outcome_of_stores(
+        job.folder["name"],
+        ((store, identity_of(store.item)) for store in job.stores()),
+        job.table(given, ReadSettings.of(options)),
+        job.table(visits, follow_up_settings(options)) if visits else None,
+        options,
+    )
+    items = [item, job.item_of(visits)] if visits else [item]
+    if any(own["folderId"] != job.folder["_id"] for own in items):
         # Other people may see that table than see the slides or the follow-up.
-        print(*(f"Left out: {line}" for line in findings.left_out), sep="\n")
-        del findings.figures["cases"]
-        findings.left_out[:] = [
-            f"{len(findings.left_out)} things, which the job's log lists"
-        ] * bool(findings.left_out)
-    _publish(job, "outcome", findings, given)
+        print(*(f"Flagged: {line}" for line in result.flags), sep="\n")
+        print(*(f"Left out: {line}" for line in result.left_out), sep="\n")
+        result = result.without_cases()
+    _publish(job, OUTCOME, "outcome", result, item)
 
 
-def _item_of(job: Job, file_id: str) -> "Document":
-    return job.archive.getItem(job.archive.getFile(file_id)["itemId"])
-
-
-def _publish(job: Job, name: str, findings: "StudyResult", table_id: str | None = None) -> None:
+def _writable_item_of(job: Job, file_id: str) -> "Document":
     """What comes of a table is kept with that table, which may be more private than the slides."""
-    from nephroloop.report.study import study_files
+    job.archive.writable_folder((item := job.item_of(file_id))["folderId"])
+    return item
 
-    archive, files = job.archive, study_files(name, findings).items()
-    with finishing():
-        if table_id:
-            item = _item_of(job, table_id)
-            archive.writable_folder(item["folderId"])
-        else:
-            item = archive.item_named(job.folder["_id"], f"Agreement in {job.folder['name']}")
-        prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
-        *_, page = (archive.attach(item, prefix + file, content) for file, content in files)
-    job.progress(1, findings.summary)
-    print(f"{findings.in_words()}\nReport: {archive.page_address(page)}")
+
+def _publish(job: Job, task: Task, name: str, result: "StudyResult", item: "Document") -> None:
+    from nephroloop.report.study import study_files
+    from nephroloop.workflows.study_files import SavedStudy, save_in_item
+
+    for part in (result, *result.parts):
+        part.notes[:] = map(task.in_form_words, part.notes)
+    prefix = f"{job.folder['name']} " * (item["folderId"] != job.folder["_id"])
+    page = save_in_item(job.archive, item, study_files(name, name.capitalize(), result), prefix)
+    job.progress(1, result.summary)
+    print(SavedStudy(result, page))
 
 
 AGREE = Task(
     name="Agree",
     description="Measure how well people agree, from the annotations that each made in this folder "
     "or from a table, with the model as one more rater.",
-    options=(RatedLayer, RatingsTable),
-    visible=("layer", "table"),
+    options=(RatingsTable, RatingOptions),
+    visible=("layer", "table", "scale"),
     run=run_agree,
 )
 OUTCOME = Task(
     name="Outcome",
-    description="Set this folder's scores against eGFR, its slope and kidney failure.",
+    description="Set this folder's scores against eGFR, its slope, kidney failure and any other "
+    "outcome in a clinical table.",
     options=(ClinicalTable, OutcomeOptions),
-    visible=("clinical", "follow_up"),
+    visible=("clinical", "follow_up", "outcomes"),
     run=run_outcome,
 )

@@ -14,10 +14,7 @@ _FORMS = {1: "raters differ by case", 2: "absolute agreement", 3: "consistency"}
 def intraclass(ratings: np.ndarray) -> dict[str, Row]:
     """All six forms, from (cases, raters). One that is undefined for these ratings is None."""
     n, k = ratings.shape
-    rows, columns = k * ratings.mean(1).var(ddof=1), n * ratings.mean(0).var(ddof=1)
-    residue = ratings - ratings.mean(1, keepdims=True) - ratings.mean(0) + ratings.mean()
-    # A trace of error keeps perfect agreement finite.
-    error = (residue**2).sum() / (n - 1) / (k - 1) + 1e-15 * ratings.var()
+    rows, columns, error = _mean_squares(ratings)
     within = (columns + (n - 1) * error) / n
     forms = {}
     with np.errstate(all="ignore"):
@@ -39,13 +36,32 @@ def intraclass(ratings: np.ndarray) -> dict[str, Row]:
     return forms
 
 
+def absolute_icc(ratings: np.ndarray) -> float:
+    """ICC(2,1) alone, with no interval."""
+    return _absolute_value(*_mean_squares(ratings), *ratings.shape)
+
+
+def _mean_squares(ratings: np.ndarray) -> tuple[float, float, float]:
+    """Between cases, between raters, and of the error."""
+    n, k = ratings.shape
+    rows, columns = k * ratings.mean(1).var(ddof=1), n * ratings.mean(0).var(ddof=1)
+    residue = ratings - ratings.mean(1, keepdims=True) - ratings.mean(0) + ratings.mean()
+    # A trace of error keeps perfect agreement finite.
+    error = (residue**2).sum() / (n - 1) / (k - 1) + 1e-15 * ratings.var()
+    return rows, columns, error
+
+
+def _absolute_value(rows: float, columns: float, error: float, n: int, k: int) -> float:
+    return (rows - error) / (rows + (k - 1) * error + k * (columns - error) / n)
+
+
 def _from_ratio(ratio: float, first: float, second: float, k: int) -> np.ndarray:
     bounds = 1, 1 / stats.f.ppf(0.975, first, second), stats.f.ppf(0.975, second, first)
     return (ratio * np.array(bounds) - 1) / (ratio * np.array(bounds) + k - 1)
 
 
 def _absolute(rows: float, columns: float, error: float, n: int, k: int) -> np.ndarray:
-    value = (rows - error) / (rows + (k - 1) * error + k * (columns - error) / n)
+    value = _absolute_value(rows, columns, error, n, k)
     of_raters, of_error = k * value * columns, (n * (1 + (k - 1) * value) - k * value) * error
     freedom = (of_raters + of_error) ** 2 / (
         of_raters**2 / (k - 1) + of_error**2 / (n - 1) / (k - 1)

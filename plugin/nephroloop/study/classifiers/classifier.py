@@ -3,15 +3,18 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from nephroloop.errors import ModelError
 from nephroloop.models.container import open_container
 from nephroloop.options.choices import CLASSIFIER_METHODS, FEATURES
+from nephroloop.plurals import counted
 from nephroloop.study.classifiers.method import Method
 
 FORMAT_VERSION = 1
@@ -32,6 +35,31 @@ class ClassifierCard:
     fingerprints: list[str]
     slides_with_no_patient: int = 0
     format_version: int = FORMAT_VERSION
+    flags: dict[str, int] = field(default_factory=dict)
+    """How many of the slides that it was trained or tested on had each flag."""
+    features: dict[str, int] = field(default_factory=dict)
+    """The features that it uses, and how many of the folds also chose each."""
+
+    def validated(self) -> list[tuple[str, str, dict[str, Any]]]:
+        """Each split and unit, such as "test" and "patients", with its figures."""
+        splits = self.validation.items()
+        return [
+            (s, unit, own) for s, units in splits for unit, own in units.items() if unit != "folds"
+        ]
+
+    def summary(self) -> str:
+        sentences = [
+            f"In {split}, the balanced accuracy is {own['balanced_accuracy']:.2f} on "
+            f"{own['count']} {unit}."
+            for split, unit, own in self.validated()
+        ]
+        return " ".join(sentences + ["Some of its slides are flagged."] * bool(self.flags))
+
+    def flags_in_words(self) -> list[str]:
+        return [
+            f"{counted(count, 'slide')} of the classifier's had the flag: {flag}"
+            for flag, count in self.flags.items()
+        ]
 
     def build_method(self, device: str = "auto", threads: int = 1, seed: int = 0) -> Method:
         if self.method == FEATURES:
@@ -43,11 +71,31 @@ class ClassifierCard:
         return NetworkMethod(self.method, len(self.classes), self.side_um, device, threads, seed)
 
 
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One glomerulus, as predicted by a model that was not trained on its patient."""
+
+    patient: str
+    patient_name: str
+    slide: str
+    centre: tuple[float, float]
+    flags: tuple[str, ...]
+    fold: int
+    """From 1. It is 0 in the test split."""
+    label: int
+    probabilities: np.ndarray
+
+
 @dataclass(frozen=True)
 class Classifier:
     card: ClassifierCard
     weights: bytes
     """JSON for the feature method, and safetensors for a network."""
+    held_out: Sequence[HeldOut] = ()
+    """Only after training. They are not in the file, which names no patient."""
+
+    def __repr__(self) -> str:
+        return f"<Classifier of {', '.join(self.card.classes)}. {self.card.summary()}>"
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()

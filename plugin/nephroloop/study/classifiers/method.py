@@ -1,5 +1,6 @@
 """What every method of classification provides. `--method` chooses one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,6 +19,10 @@ class Explanation:
 
 
 class FittedModel(Protocol):
+    @property
+    def names(self) -> Sequence[str]:
+        """The features that it chose. A network has none."""
+
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Probabilities (glomeruli, classes)."""
 

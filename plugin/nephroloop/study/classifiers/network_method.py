@@ -35,6 +35,8 @@ _HEAD_RATE, _TUNING_RATE = 2e-3, 3e-4
 class GlomerulusNetwork(nn.Module):
     """As in the paper: global average pooling, then three layers with dropout between them."""
 
+    names = ()
+
     def __init__(self, encoder: str, classes: int, pretrained: bool) -> None:
         super().__init__()
         try:

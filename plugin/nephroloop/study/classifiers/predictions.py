@@ -24,17 +24,21 @@ class Prediction:
     probabilities: dict[str, float]
     notes: list[str]
     glomeruli: list[tuple[GlomerulusSample, Explanation]]
+    flags: tuple[str, ...] = ()
+    """The slide's, as in its report."""
 
     def summary(self) -> str:
-        sureness = "" if self.confidence is None else f", confidence {self.confidence:.0%}"
-        return " ".join(
-            [f"{self.diagnosis}{sureness}." if self.diagnosis else "No call.", *self.notes]
-        )
+        confidence = "" if self.confidence is None else f", confidence {self.confidence:.0%}"
+        headline = f"{self.diagnosis}{confidence}." if self.diagnosis else "No diagnosis."
+        return " ".join([headline, *(f"{flag}." for flag in self.flags), *self.notes])
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {self.summary()}>"
 
     def to_json(self) -> dict[str, Any]:
         glomeruli = [
             {
-                "centre": [round(n, 1) for n in sample.outline.centroid.coords[0]],
+                "centre": list(sample.centre),
                 "probabilities": np.round(own.probabilities.astype(float), 4).tolist(),
                 "reasons": own.reasons,
             }
@@ -75,6 +79,8 @@ def predict_patient(
         notes.append(f"Left out as too small: {counted(small, 'glomerulus')}.")
     if kept and kept[0].slide.is_among(card.fingerprints):
         notes.append("The classifier learned from this slide, so this is no test of it.")
+    if card.flags:
+        notes.append("Some of the slides that the classifier was trained on are flagged.")
     method = card.build_method(settings.device, settings.thread_count)
     explanations = method.load(classifier.weights).explain(method.prepare(kept)) if kept else []
     glomeruli = list(zip(kept, explanations, strict=True))
@@ -95,6 +101,6 @@ def predict_patient(
     if card.calibration:
         confidence = round(float(1 / (1 + np.exp(-np.dot(card.calibration, [1, mean.max()])))), 3)
     else:
-        notes.append("It learned from too few patients for a confidence.")
+        notes.append("The classifier was trained on too few patients for a confidence.")
     probabilities = dict(zip(card.classes, mean.astype(float).round(4).tolist(), strict=True))
     return Prediction(card.classes[mean.argmax()], confidence, probabilities, notes, glomeruli)

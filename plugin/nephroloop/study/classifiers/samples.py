@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shapely import Polygon
 
-from nephroloop.annotations.classes import GLOMERULI, classes_of
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, classes_of
 from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.labelled_slides import LabelledSlide, labelled_slides_in
 from nephroloop.errors import TableError
@@ -18,10 +18,13 @@ from nephroloop.progress import Progress, silent
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.slide import Slide
-from nephroloop.tables.cells import is_missing
-from nephroloop.tables.reading import read_table
+from nephroloop.study.flags import flags_of
+from nephroloop.tables.table import Table, is_missing
 
 logger = logging.getLogger(__name__)
+
+LAYERS_TO_SEGMENT = (GLOMERULI, CORTEX)
+"""The cortex shows whether the tissue is kidney at all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,12 @@ class GlomerulusSample:
     patient: str = ""
     diagnosis: str = ""
     is_test: bool = False
+    flags: tuple[str, ...] = ()
+    """Its slide's."""
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return round(self.outline.centroid.x, 1), round(self.outline.centroid.y, 1)
 
     @property
     def area_um2(self) -> float:
@@ -59,14 +68,15 @@ def samples_on(
         ]
     else:
         logger.warning("%s has no glomeruli outlined.", slide.name)
-    return [GlomerulusSample(slide, g, patient, diagnosis, is_test) for g in outlines]
+    flags = flags_of(slide, layers, levels) if diagnosis else ()
+    return [GlomerulusSample(slide, g, patient, diagnosis, is_test, flags) for g in outlines]
 
 
 def read_samples(
-    path: str | Path, settings: ClassifierOptions, progress: Progress = silent
+    table: Table, settings: ClassifierOptions, progress: Progress = silent
 ) -> list[GlomerulusSample]:
     """From a manifest with a column of diagnoses. A row with no label file is segmented."""
-    table, column, um_per_px = read_table(path), settings.label, settings.um_per_px
+    path, column, um_per_px = table.name, settings.label, settings.um_per_px
     diagnoses, examples = (
         table.texts(table.column(column)),
         labelled_slides_in(table, Path(path).parent, um_per_px),
@@ -75,7 +85,9 @@ def read_samples(
         logger.warning("%d rows have no %s, and are left out.", len(unnamed), column)
     if len(unnamed) == len(diagnoses):
         raise TableError(path, f"has nothing in its column {column!r}.")
-    segmenter = cache(lambda: Segmenter(layers=[GLOMERULI], **DeviceOptions.pick(vars(settings))))
+    segmenter = cache(
+        lambda: Segmenter(layers=LAYERS_TO_SEGMENT, **DeviceOptions.pick(vars(settings)))
+    )
 
     def read(example: LabelledSlide, diagnosis: str) -> list[GlomerulusSample]:
         slide = example.open()

@@ -2,22 +2,22 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedGroupKFold
 
 from nephroloop.errors import InputError
 from nephroloop.morphometry.compartments import FINEST_UM_PER_PX
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, silent
-from nephroloop.study.classifiers.classifier import Classifier, ClassifierCard
-from nephroloop.study.classifiers.predictions import fit_calibration, patient_probabilities
+from nephroloop.study.classifiers.classifier import Classifier, ClassifierCard, HeldOut
+from nephroloop.study.classifiers.predictions import fit_calibration
 from nephroloop.study.classifiers.samples import GlomerulusSample
+from nephroloop.study.classifiers.validation import by_patient, validation_figures
+from nephroloop.tables.cells import category_key
 from nephroloop.tables.ids import id_key
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,9 @@ def fit_classifier(
     deadline: float,
     progress: Progress = silent,
 ) -> Classifier:
-    """Glomeruli that are marked as a test are only scored."""
+    """Glomeruli of the test split are only predicted."""
+    samples = _checked(samples, settings.flagged)
+    names = {id_key(s.patient) or s.slide.fingerprint: s.patient or s.slide.name for s in samples}
     samples, card = _cleaned(samples, settings.method)
     method = card.build_method(settings.device, settings.thread_count, settings.seed)
     progress(0, "Cutting out the glomeruli")
@@ -46,19 +48,58 @@ def fit_classifier(
         max(deadline - time.monotonic(), 15 * settings.minutes) * (1 - _OVERHEAD) / (len(folds) + 1)
     )
     probabilities = np.zeros((len(labels), len(card.classes)))
-    for done, (seen, unseen) in enumerate(folds, 1):
-        progress(done / (len(folds) + 2), f"Fold {done} of {len(folds)}")
+    fold_of, chosen = np.zeros(len(labels), int), Counter[str]()
+    for fold, (seen, unseen) in enumerate(folds, 1):
+        progress(fold / (len(folds) + 2), f"Fold {fold} of {len(folds)}")
         fitted = method.fit(inputs[own[seen]], labels[own[seen]], share)
-        probabilities[own[unseen]] = fitted.predict(inputs[own[unseen]])
-    progress(1 - 1 / (len(folds) + 2), "Learning from all")
+        probabilities[own[unseen]], fold_of[own[unseen]] = fitted.predict(inputs[own[unseen]]), fold
+        chosen.update(fitted.names)
+    progress(1 - 1 / (len(folds) + 2), "Training on all the patients")
     fitted = method.fit(inputs[own], labels[own], share)
-    figures, calibration = _figures(probabilities[own], labels[own], patients[own])
-    validation = {"cross-validation": figures | {"folds": len(folds)}}
     if len(test):
-        validation["test"] = _figures(fitted.predict(inputs[test]), labels[test], patients[test])[0]
-    return Classifier(
-        replace(card, calibration=calibration, validation=validation), fitted.to_bytes()
+        probabilities[test] = fitted.predict(inputs[test])
+    held_out = [
+        HeldOut(
+            s.patient, names[s.patient], s.slide.name, s.centre, s.flags,
+            int(fold_of[index]), int(labels[index]), probabilities[index],
+        )
+        for index, s in enumerate(samples)
+    ]  # fmt: skip
+    card = replace(card, features={name: chosen[name] for name in fitted.names})
+    return Classifier(_validated(card, held_out, len(folds)), fitted.to_bytes(), held_out)
+
+
+def _validated(card: ClassifierCard, held_out: Sequence[HeldOut], folds: int) -> ClassifierCard:
+    in_folds, classes = (
+        [glomerulus for glomerulus in held_out if glomerulus.fold],
+        len(card.classes),
     )
+    figures, calibration = validation_figures(in_folds, classes), []
+    if "patients" in figures:
+        means = [(own[0].label, mean) for own, mean in by_patient(in_folds) if mean is not None]
+        were_right = [mean.argmax() == label for label, mean in means]
+        calibration = fit_calibration([mean.max() for _, mean in means], were_right)
+    validation = {"cross-validation": figures | {"folds": folds}}
+    if test := [glomerulus for glomerulus in held_out if not glomerulus.fold]:
+        validation["test"] = validation_figures(test, classes)
+    return replace(card, calibration=calibration, validation=validation)
+
+
+def _checked(samples: Sequence[GlomerulusSample], flagged: str) -> list[GlomerulusSample]:
+    """One slide under two patients would be on both sides of a fold."""
+    first: dict[str, GlomerulusSample] = {}
+    for sample in samples:
+        if id_key((own := first.setdefault(sample.slide.fingerprint, sample)).patient) != id_key(
+            sample.patient
+        ):
+            raise InputError(
+                f"{own.slide.name} and {sample.slide.name}",
+                f"are the same slide, given for the patients {own.patient!r} and "
+                f"{sample.patient!r}. Keep one.",
+            )
+    for sample in (sample for sample in first.values() if sample.flags and flagged == "drop"):
+        logger.warning("%s is left out. %s.", sample.slide.name, ". ".join(sample.flags))
+    return [sample for sample in samples if flagged == "keep" or not sample.flags]
 
 
 def _cleaned(
@@ -71,7 +112,7 @@ def _cleaned(
     samples = [
         replace(
             s,
-            diagnosis=spellings.setdefault(" ".join(s.diagnosis.casefold().split()), s.diagnosis),
+            diagnosis=spellings.setdefault(category_key(s.diagnosis.casefold()), s.diagnosis),
             patient=id_key(s.patient) or s.slide.fingerprint,
         )
         for s in samples
@@ -93,6 +134,7 @@ def _cleaned(
         np.ptp(np.reshape(s.outline.bounds, (2, 2)), axis=0).max() * s.slide.um_per_px
         for s in training
     ]
+    flags_by_slide = {sample.slide.fingerprint: sample.flags for sample in kept}
     return kept, ClassifierCard(
         method=method,
         classes=sorted({sample.diagnosis for sample in training}),
@@ -103,6 +145,7 @@ def _cleaned(
         validation={},
         fingerprints=sorted({sample.slide.fingerprint for sample in training}),
         slides_with_no_patient=unnamed,
+        flags=dict(Counter(f for own in flags_by_slide.values() for f in own)),
     )
 
 
@@ -119,7 +162,7 @@ def _check_classes(
         if len(own) < _FEWEST_PATIENTS:
             raise InputError(
                 f"The class {diagnosis!r}",
-                f"has {len(own)} patients to learn from, so none could be held out to test it. "
+                f"has {len(own)} patients to train on, so none could be held out to test it. "
                 "Add patients, check its spelling, or leave it out.",
             )
 
@@ -135,40 +178,3 @@ def _folds(
         if all(len(set(labels[seen])) == len(set(labels)) < len(seen) for seen, _ in folds):
             return folds
     raise InputError("The patients", "are too few to hold any out from every class. Add more.")
-
-
-def _figures(
-    probabilities: np.ndarray, labels: np.ndarray, patients: np.ndarray
-) -> tuple[dict[str, Any], list[float]]:
-    """By glomerulus, and by patient where all of a patient's glomeruli have one diagnosis."""
-    cases, classes = defaultdict(list), probabilities.shape[1]
-    for index, patient in enumerate(patients):
-        cases[patient].append(index)
-    means = [
-        (labels[own[0]], patient_probabilities(probabilities[own]))
-        for own in cases.values()
-        if len(set(labels[own])) == 1
-    ]
-    predicted = [(label, mean) for label, mean in means if mean is not None]
-    figures = {"glomeruli": _summary(labels, probabilities.argmax(1), classes)}
-    if {label for label, _ in predicted} != set(labels):  # It would flatter, with a class missing.
-        return figures, []
-    truth, predictions = np.array([(label, mean.argmax()) for label, mean in predicted]).T
-    figures["patients"] = _summary(truth, predictions, classes) | {
-        "no_call": len(means) - len(predicted)
-    }
-    strengths = [mean.max() for _, mean in predicted]
-    return figures, fit_calibration(
-        strengths, [mean.argmax() == label for label, mean in predicted]
-    )
-
-
-def _summary(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict[str, Any]:
-    matrix = confusion_matrix(truth, predicted, labels=range(classes))
-    recalls = matrix.diagonal()[matrix.any(1)] / matrix.sum(1)[matrix.any(1)]
-    return {
-        "count": len(truth),
-        "accuracy": round(float(matrix.trace() / matrix.sum()), 4),
-        "balanced_accuracy": round(float(recalls.mean()), 4),
-        "confusion": matrix.tolist(),
-    }

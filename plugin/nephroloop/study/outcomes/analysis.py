@@ -1,233 +1,141 @@
-"""A cohort's scores against kidney function and failure."""
+"""Join a cohort's scores to its clinical data, and say what was read, flagged and left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import combinations
+from collections.abc import Sequence
 
 import numpy as np
 
 from nephroloop.errors import TableError
-from nephroloop.options.cohorts import OutcomeOptions
+from nephroloop.options.studies import OutcomeOptions
 from nephroloop.plurals import counted
-from nephroloop.study.outcomes import regression
-from nephroloop.study.outcomes.cases import Case, egfr_slopes, join, pooled
-from nephroloop.study.outcomes.regression import NotEstimable, complete
-from nephroloop.study.result import Plot, Row, Section, StudyResult
-from nephroloop.tables.cells import is_missing, is_numeric, numbers, yes_or_no
-from nephroloop.tables.ids import BIOPSY, PATIENT
-from nephroloop.tables.reading import Table
+from nephroloop.study.outcomes.cases import Case, join
+from nephroloop.study.outcomes.egfr import egfr_slopes
+from nephroloop.study.outcomes.models import Models
+from nephroloop.study.outcomes.pooling import slide_flags
+from nephroloop.study.outcomes.variables import SLOPE, VariableReader, Variables
+from nephroloop.study.result import Row, StudyResult, software, source_of
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, ids_in
+from nephroloop.tables.table import Table, check_titles
 
-Columns = dict[str, np.ndarray]
-EGFR, SLOPE, FAILURE = "eGFR", "eGFR slope", "kidney failure"
-_SCORES = ("ifta_percent", "glomerulosclerosis_percent", "sclerotic_proportion_percent")
-_COVARIATES = (("age", "age at biopsy"), ("sex", "gender"), ("hypertension", "htn"), ("upcr",))
-_SPELLINGS = {"m": "male", "f": "female", "y": "yes", "n": "no", "true": "yes", "false": "no"}
+_METHODS = {
+    "linear": "Each numeric outcome was regressed on each score by least squares.",
+    "dependent_r2": "Scores' R² were compared by Williams' t (Steiger 1980).",
+    "multivariable": "One adjusted linear model was fitted for each score and outcome.",
+    "logistic": "Events were modelled by logistic regression, with Wald intervals.",
+    "roc": "The areas under the ROC curves have DeLong's intervals.",
+    "mann_whitney": "Groups were compared by the two-sided Mann-Whitney test.",
+    "cox": "Time to kidney failure was modelled by Cox regression, with Efron's method for ties.",
+    "log_rank": "Kaplan-Meier curves, split at the median score, had a log-rank test.",
+}
 
 
-def outcomes(
-    title: str, cohort: Table, clinical: Table, follow_up: Table | None, settings: OutcomeOptions
+def analyse(
+    title: str, cohort: Table, clinical: Table, follow_up: Table | None, options: OutcomeOptions
 ) -> StudyResult:
-    findings = StudyResult(title)
-    if not (cases := join(cohort, clinical, findings.left_out)):
-        raise TableError(clinical.name, f"has no row that joins a slide: {findings.left_out[0]}.")
-    scores = _scores(cohort, clinical, cases, settings.scores)
-    ends: Columns = {}
-    if (column := clinical.find(EGFR, "egfr at biopsy", "baseline egfr")) is not None:
-        ends[EGFR] = _aligned(numbers(clinical, column), cases)
-    if follow_up:
-        ends[SLOPE] = egfr_slopes(clinical, follow_up, cases, findings.left_out)
-    groups = dict(
-        pair for name in settings.groups or () for pair in _variable(clinical, name, cases).items()
-    )
-    if (column := clinical.find(FAILURE, "eskd", "esrd", "graft failure")) is not None:
-        groups = {FAILURE: _aligned(yes_or_no(clinical, column), cases)} | groups
-    if not (ends or groups):
-        raise TableError(clinical.name, "has no outcome. Give a column eGFR, or kidney failure.")
-    usual = {
-        own[0]: [name for name in own if clinical.find(name) is not None] for own in _COVARIATES
-    }
-    names = settings.covariates or [own[0] for own in usual.values() if own]
-    absent = [name for name in (EGFR, FAILURE) if name not in ends | groups]
-    absent += [name for name, own in usual.items() if not (own or settings.covariates)]
-    if absent:
-        findings.notes.append(f"The clinical table has no column named {', '.join(absent)}.")
-    covariates = dict(pair for name in names for pair in _variable(clinical, name, cases).items())
-
+    result = StudyResult(title)
+    check_titles(clinical, *filter(None, [follow_up]))
+    if options.flagged == "drop":
+        cohort = _without_flagged(cohort, result)
+    if not (cases := join(cohort, clinical, result.left_out)):
+        raise TableError(clinical.name, f"has no row that joins a slide: {result.left_out[0]}.")
+    reader = VariableReader(cohort, clinical, cases, options)
+    variables = reader.read()
+    used = reader.clinical_titles
+    unused = [title for title in clinical.header if title and title not in used.values()]
+    result.read += [
+        source_of(cohort, reader.cohort_titles, missing=[]),
+        source_of(clinical, used, unused=unused),
+    ]
+    if reader.absent:
+        result.notes.append(f"The clinical table has no column named {', '.join(reader.absent)}.")
+    if follow_up is not None:
+        variables.measured[SLOPE] = egfr_slopes(clinical, follow_up, cases, options, result)
+    if not (variables.measured or variables.events or variables.groups):
+        raise TableError(
+            clinical.name,
+            "has no outcome. Title a column eGFR or kidney failure, or name one with --outcomes.",
+        )
     slides = counted(sum(len(case.slides) for case in cases), "slide")
-    findings.summary = f"{counted(len(cases), 'biopsy')}, from {slides}."
-    findings.figures["biopsies"] = len(cases)
-    _add_linear(findings, scores, ends)
-    _add_groups(findings, scores, groups)
-    _add_multivariable(findings, scores | covariates, ends)
-    _add_cases(findings, cohort, clinical, cases, scores | ends | groups | covariates)
-    return findings
+    result.summary = f"{counted(len(cases), 'biopsy')}, from {slides}."
+    result.figures["biopsies"] = len(cases)
+    Models(result, variables).fit_all()
+    _add_cases(result, cases, variables)
+    _add_caveats(result, cohort, clinical, cases)
+    models = ", ".join(sorted(set(cohort.texts(cohort.find("model")).values()) - {""}))
+    scored_by = f"The slides were segmented by the model {models}. " if models else ""
+    result.methods = scored_by + _methods(result, variables, options)
+    return result
 
 
-def _aligned(values: dict[int, float], cases: Sequence[Case]) -> np.ndarray:
-    return np.array([values.get(case.row, np.nan) for case in cases])
+def _without_flagged(cohort: Table, result: StudyResult) -> Table:
+    flags, names = slide_flags(cohort), ids_in(cohort, SLIDE)
+    result.left_out += [
+        f"{names.get(row, f'Cohort row {row}')}: flagged: {'. '.join(own)}"
+        for row, own in flags.items()
+        if own
+    ]
+    if flags and all(flags.values()):
+        raise TableError(
+            cohort.name, "has a flag on every slide. Review them, or give --flagged keep."
+        )
+    return cohort.only([row for row, own in flags.items() if not own])
 
 
-def _scores(
-    cohort: Table, clinical: Table, cases: list[Case], names: Sequence[str] | None
-) -> Columns:
-    """A score may also be a clinical column, such as a pathologist's own estimate."""
-    scores = {}
-    for name in names or [n for n in _SCORES if cohort.find(n) is not None] or _SCORES[:1]:
-        if cohort.find(name) is None and (column := clinical.find(name)) is not None:
-            scores[name] = _aligned(numbers(clinical, column), cases)
-        else:
-            scores[name] = pooled(cohort, cohort.column(name), cases)
-    return scores
-
-
-def _variable(clinical: Table, name: str, cases: Sequence[Case]) -> Columns:
-    """Numbers, or a column of ones and zeros for each category but the first."""
-    column = clinical.column(name)
-    if is_numeric(clinical, column):
-        return {name: _aligned(numbers(clinical, column), cases)}
-    texts = {row: t.casefold() for row, t in clinical.texts(column).items() if not is_missing(t)}
-    texts = {row: _SPELLINGS.get(text, text) for row, text in texts.items()}
-    kinds = sorted(set(texts.values()))
-    return {
-        f"{name} ({kind})": _aligned({row: float(t == kind) for row, t in texts.items()}, cases)
-        for kind in kinds[1:] or kinds
-    }
-
-
-@contextmanager
-def _explained(findings: StudyResult, analysis: str) -> Iterator[None]:
-    try:
-        yield
-    except NotEstimable as reason:
-        findings.notes.append(f"No {analysis}: {reason}.")
-
-
-def _add(
-    findings: StudyResult,
-    key: str,
-    title: str,
-    rows: list[Row],
-    text: str = "",
-    plots: Sequence[Plot] = (),
-) -> None:
-    if rows:
-        findings.sections.append(Section(key, title, rows, text, list(plots)))
-
-
-def _add_linear(findings: StudyResult, scores: Columns, ends: Columns) -> None:
-    fits, plots, tests = [], [], []
-    for end, outcome in ends.items():
-        for name, score in scores.items():
-            with _explained(findings, f"regression of {end} on {name}"):
-                x, y = complete({name: score, end: outcome})
-                fits.append(fit := {"outcome": end, "score": name} | regression.linear(x, y))
-                line = float(fit["intercept"]), float(fit["slope"])
-                plots.append(
-                    Plot(f"R² {fit['r2']:.2f}", name, end, x.tolist(), y.tolist(), line=line)
-                )
-        for pair in combinations(scores, 2):
-            with _explained(findings, f"test between {' and '.join(pair)} for {end}"):
-                test = regression.dependent_r2(
-                    *complete({n: scores[n] for n in pair} | {end: outcome})
-                )
-                tests.append({"outcome": end, "scores": " and ".join(pair)} | test)
-    _add(
-        findings,
-        "linear",
-        "Linear regression",
-        fits,
-        "A slope is in a year." * (SLOPE in ends),
-        plots,
-    )
-    _add(
-        findings,
-        "dependent_r2",
-        "Does one score explain more?",
-        tests,
-        "Williams' t between dependent R².",
-    )
-
-
-def _add_groups(findings: StudyResult, scores: Columns, groups: Columns) -> None:
-    def rows(analysis: str, test: Callable[..., Row], own: Columns) -> list[Row]:
-        found = []
-        for group, name in ((group, name) for group in own for name in scores):
-            with _explained(findings, f"{analysis} of {name} by {group}"):
-                score, member = complete({name: scores[name], group: own[group]})
-                if len(set(member)) > 2:
-                    raise NotEstimable("it has more than two values")
-                found.append(
-                    {"group": group, "score": name} | test(score, 1.0 * (member == member.max()))
-                )
-        return found
-
-    failure = {name: values for name, values in groups.items() if name == FAILURE}
-    fits = rows("logistic regression", regression.logistic, failure)
-    _add(
-        findings,
-        "logistic",
-        "Logistic regression",
-        fits,
-        "The odds ratio is for one unit of the score.",
-    )
-    _add(
-        findings,
-        "mann_whitney",
-        "Mann-Whitney test",
-        rows("Mann-Whitney test", regression.mann_whitney, groups),
-    )
-
-
-def _add_multivariable(findings: StudyResult, predictors: Columns, ends: Columns) -> None:
-    """On the slope, with the eGFR at biopsy as one more predictor, or else on that eGFR."""
-    end = SLOPE if SLOPE in ends else EGFR
-    predictors = {name: values for name, values in (predictors | ends).items() if name != end}
-    for name in [n for n, own in predictors.items() if len(set(own[~np.isnan(own)])) < 2]:
-        findings.notes.append(f"{name} does not vary, so it is in no multivariable regression.")
-        del predictors[name]
-    if end in ends and len(predictors) > 1:
-        with _explained(findings, "multivariable regression"):
-            *values, outcome = complete(predictors | {end: ends[end]})
-            whole, rows = regression.multivariable(list(predictors), values, outcome)
-            findings.figures["multivariable_fit"] = {"outcome": end} | whole
-            text = (
-                "n = {n}, R² {r2:.3f} (adjusted {adjusted_r2:.3f}), F {f:.3g}, p {p:.3g}.".format(
-                    **whole
-                )
-            )
-            _add(findings, "multivariable", f"Multivariable regression on {end}", rows, text)
-
-
-def _add_cases(
-    findings: StudyResult, cohort: Table, clinical: Table, cases: list[Case], columns: Columns
-) -> None:
+def _add_cases(result: StudyResult, cases: Sequence[Case], variables: Variables) -> None:
     rows: list[Row] = []
+    columns, scores = variables.by_name(), variables.scores
     for index, case in enumerate(cases):
-        values = {
-            name: None if np.isnan(own[index]) else own[index] for name, own in columns.items()
-        }
-        rows.append({"clinical_row": case.row, "slides": len(case.slides)} | values)
+        values = {n: None if np.isnan(own[index]) else own[index] for n, own in columns.items()}
+        flags = ". ".join(dict.fromkeys(f for own in scores.values() for f in own.flags[index]))
+        rows.append({"clinical_row": case.row, "slides": len(case.slides), "flags": flags} | values)
+        result.flags += [f"Clinical row {case.row}: {flags}"] * bool(flags)
         if lacking := [name for name, value in values.items() if value is None]:
-            findings.left_out.append(
+            result.left_out.append(
                 f"Clinical row {case.row}: left out of the analyses that need {', '.join(lacking)}"
             )
-    findings.figures["cases"] = rows
-    for name in columns:
-        statuses = cohort.texts(cohort.find(f"{name}_status"))
-        if count := sum(
-            any(statuses[s].startswith("provisional") for s in c.slides) for c in cases
-        ):
-            findings.notes.append(f"{name} is provisional in {count} of {len(cases)} biopsies.")
-    biopsies = cohort.texts(cohort.find(*BIOPSY))
-    if unsure := sum(len(c.slides) > 1 and not all(biopsies[s] for s in c.slides) for c in cases):
-        findings.notes.append(
+    result.figures |= {"flagged": len(result.flags), "cases": rows}
+    if result.flags:
+        (commonest, _), *_ = Counter(row["flags"] for row in rows if row["flags"]).most_common()
+        result.summary += f" {len(result.flags)} of them are flagged."
+        result.notes.append(
+            f"The commonest flag is: {commonest}. To leave flagged slides out, give --flagged drop."
+        )
+    result.notes += [
+        f"{name} is provisional in {score.provisional} of {len(cases)} biopsies."
+        for name, score in scores.items()
+        if score.provisional
+    ]
+
+
+def _add_caveats(result: StudyResult, cohort: Table, clinical: Table, cases: list[Case]) -> None:
+    biopsies = ids_in(cohort, BIOPSY)
+    if unsure := sum(len(c.slides) > 1 and not all(s in biopsies for s in c.slides) for c in cases):
+        result.notes.append(
             f"{unsure} cases have several slides that name no biopsy, and are taken for one block."
         )
-    of_rows, of_slides = (table.texts(table.find(*PATIENT)) for table in (clinical, cohort))
-    patients = Counter((of_rows[c.row] or of_slides[c.slides[0]]).casefold() for c in cases)
+    of_rows, of_slides = ids_in(clinical, PATIENT), ids_in(cohort, PATIENT)
+    patients = Counter(id_key(of_rows.get(c.row) or of_slides.get(c.slides[0], "")) for c in cases)
     if repeated := sum(count > 1 for name, count in patients.items() if name):
-        findings.notes.append(
+        result.notes.append(
             f"{repeated} patients have several biopsies. The tests take those as independent, so "
             "their p values are somewhat too small."
         )
+
+
+def _methods(result: StudyResult, variables: Variables, options: OutcomeOptions) -> str:
+    sentences = [
+        "A case was one biopsy, and each analysis used the cases that had all of its variables.",
+        f"Flagged slides were {'kept' if options.flagged == 'keep' else 'left out'}.",
+    ]
+    if SLOPE in variables.measured:
+        sentences.append(
+            f"The eGFR slope was fitted by least squares over the {options.slope_years:g} years "
+            f"after the biopsy, where its values spanned at least {options.least_follow_up} days."
+        )
+    if options.censored != "refuse":
+        taken = "at their limit" if options.censored == "limit" else "as missing"
+        sentences.append(f"Values such as <0.1 were taken {taken}.")
+    sentences += [_METHODS[own.key] for own in result.sections if own.key in _METHODS]
+    if variables.covariates:
+        sentences.append(f"The covariates were {', '.join(variables.covariates)}.")
+    return " ".join([*sentences, "Intervals are 95%.", software()])

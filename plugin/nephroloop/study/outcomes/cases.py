@@ -3,18 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
-
-import numpy as np
-from scipy import stats
 
 from nephroloop.errors import TableError
-from nephroloop.tables.cells import dates, numbers
-from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, matcher
-from nephroloop.tables.reading import Table
-
-_FOLLOW_UP_DAYS, _SHORTEST_DAYS = 731, 90
-_WEIGHTS = {"ifta": "cortex_mm2", "glomerulosclerosis": "glomeruli_all_levels"}
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, ids_in, matcher
+from nephroloop.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -27,12 +19,15 @@ class Case:
 
 def join(cohort: Table, clinical: Table, left_out: list[str]) -> list[Case]:
     """By biopsy, slide or patient: the first that both rows give. The patient never differs."""
-    keys = [key for key in (BIOPSY, SLIDE, PATIENT) if _ids(cohort, key) and _ids(clinical, key)]
+    keys = [
+        key for key in (BIOPSY, SLIDE, PATIENT) if ids_in(cohort, key) and ids_in(clinical, key)
+    ]
     if not keys:
+        cure = clinical.settings.cure("Title one so in both", "columns", "patient=TITLE")
         raise TableError(
-            clinical.name, f"shares no column biopsy, slide or patient with {cohort.name}."
+            clinical.name, f"shares no column biopsy, slide or patient with {cohort.name}. {cure}"
         )
-    of_slide, of_row = ({key: _ids(t, key) for key in keys} for t in (cohort, clinical))
+    of_slide, of_row = ({key: ids_in(t, key) for key in keys} for t in (cohort, clinical))
     finders = {key: _row_finder(of_row[key]) for key in keys}
 
     def fitting(slide: int) -> list[int]:
@@ -65,10 +60,6 @@ def join(cohort: Table, clinical: Table, left_out: list[str]) -> list[Case]:
     return _one_for_each_biopsy(cohort, clinical, slides_of, left_out)
 
 
-def _ids(table: Table, key: tuple[str, ...]) -> dict[int, str]:
-    return {row: text for row, text in table.texts(table.find(*key)).items() if text}
-
-
 def _row_finder(ids: dict[int, str]) -> Callable[[str], list[int]]:
     rows_of = defaultdict(list)
     for row, text in ids.items():
@@ -80,8 +71,8 @@ def _row_finder(ids: dict[int, str]) -> Callable[[str], list[int]]:
 def _one_for_each_biopsy(
     cohort: Table, clinical: Table, slides_of: dict[int, list[int]], left_out: list[str]
 ) -> list[Case]:
-    of_slide, of_row = _ids(cohort, BIOPSY), _ids(clinical, BIOPSY)
-    patient_of_slide, patient_of_row = _ids(cohort, PATIENT), _ids(clinical, PATIENT)
+    of_slide, of_row = ids_in(cohort, BIOPSY), ids_in(clinical, BIOPSY)
+    patient_of_slide, patient_of_row = ids_in(cohort, PATIENT), ids_in(clinical, PATIENT)
     cases: dict[object, Case] = {}
     for row, slides in sorted(slides_of.items()):
         biopsies, patients = (
@@ -94,7 +85,7 @@ def _one_for_each_biopsy(
             )
             continue
         name = (
-            next(iter(patients), patient_of_row.get(row)),
+            next(iter(patients), id_key(patient_of_row.get(row, ""))),
             next(iter(biopsies), of_row.get(row, row)),
         )
         if first := cases.get(name):
@@ -105,63 +96,3 @@ def _one_for_each_biopsy(
             Case(first.row, (*first.slides, *slides)) if first else Case(row, tuple(slides))
         )
     return list(cases.values())
-
-
-def pooled(cohort: Table, column: int, cases: list[Case]) -> np.ndarray:
-    """Each biopsy's figure. Its slides are cuts of one block, so nothing is ever added up.
-
-    A percentage is their weighted mean. Any other figure is that of the slide with most glomeruli.
-    """
-    values, title = numbers(cohort, column), cohort.header[column].casefold()
-    is_share = "percent" in title or "%" in title
-    basis = next(
-        (name for word, name in _WEIGHTS.items() if is_share and word in title), "glomeruli"
-    )
-    weights = {} if (found := cohort.find(basis, "glomeruli")) is None else numbers(cohort, found)
-    figures = np.full(len(cases), np.nan)
-    for index, case in enumerate(cases):
-        if own := [
-            (weights.get(slide) or 1e-9, values[slide]) for slide in case.slides if slide in values
-        ]:
-            sizes, own_values = np.transpose(own)
-            figures[index] = (
-                np.average(own_values, weights=sizes) if is_share else own_values[sizes.argmax()]
-            )
-    return figures
-
-
-def egfr_slopes(
-    clinical: Table, follow_up: Table, cases: list[Case], left_out: list[str]
-) -> np.ndarray:
-    """The change in a year, over the two years from each biopsy."""
-    key = next((k for k in (PATIENT, BIOPSY) if _ids(follow_up, k) and _ids(clinical, k)), None)
-    if key is None:
-        raise TableError(
-            follow_up.name, f"shares no column patient or biopsy with {clinical.name}."
-        )
-    starts = dates(clinical, clinical.column("biopsy date", "date of biopsy", "date"))
-    days, values = (
-        dates(follow_up, follow_up.column("date")),
-        numbers(follow_up, follow_up.column("egfr")),
-    )
-    ids, own_ids = _ids(follow_up, key), _ids(clinical, key)
-    find = matcher(own_ids.values())
-    series: dict[str, list[tuple[date, float]]] = defaultdict(list)
-    for row in follow_up.rows:
-        owners = find(ids.get(row, ""))
-        if len({owner.casefold() for owner in owners}) == 1 and row in days and row in values:
-            series[owners[0].casefold()].append((days[row], values[row]))
-        else:
-            left_out.append(
-                f"Follow-up row {row}: it lacks a date, an eGFR, or one {key[0]} to join"
-            )
-    slopes = np.full(len(cases), np.nan)
-    for index, case in enumerate(cases):
-        own = series[own_ids.get(case.row, "").casefold()] if case.row in starts else []
-        points = [((day - starts[case.row]).days, value) for day, value in own]
-        since, egfr = np.reshape([p for p in points if 0 <= p[0] <= _FOLLOW_UP_DAYS], (-1, 2)).T
-        if late := len(points) - len(since):
-            left_out.append(f"Clinical row {case.row}: {late} eGFRs are outside its two years")
-        if len(since) and np.ptp(since) >= _SHORTEST_DAYS:
-            slopes[index] = stats.linregress(since / 365.25, egfr).slope
-    return slopes
