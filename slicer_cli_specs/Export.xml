@@ -42,7 +42,7 @@
       <name>classes</name>
       <longflag>classes</longflag>
       <label>Classes</label>
-      <description>The classes of a mask's values, in order from 1, with commas between. On import, also those of ImageScope layers that have no name.</description>
+      <description>What the file's own names mean, such as Normal=glomerulus,GS=sclerotic glomerulus. It adds to the folder's nephroloop-classes.txt. Names with no '=' are the classes of a mask's values, or of ImageScope's unnamed layers, in order from 1.</description>
       <default />
     </string>
     <string>

@@ -1,4 +1,5 @@
 import json
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -9,14 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nephroloop import open_slide, read_layers, write_layers
+from nephroloop.annotations.corrections.importing import with_imported
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.formats.files import encode_layers, parse_layers
-from nephroloop.annotations.geometry import polygon_from, polygons_in, rasterise
+from nephroloop.annotations.geometry import mended, polygon_from, polygons_in, rasterise
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.cli.main import main
 from nephroloop.datasets.pairing import pair_by_name
 from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
+from tests.annotations.item import Item
+from tests.annotations.labels import collection, feature, in_a_row, square
 from tests.helpers import filled, named
 
 VECTOR = (".json", ".geojson", ".xml")
@@ -71,7 +75,7 @@ REAL = {
     "asap/asap-dot.xml": (0, 0),
     "asap/asap-pointset.xml": (0, 0),
     "dsa/arteries_arterioles.json": (13, 276_292),
-    "imagescope/XMLunittest.xml": (4, 702_070),
+    "imagescope/XMLunittest.xml": (3, 702_070),
     "qupath/qupath-ellipse.json": (1, 45_350),
     "qupath/qupath-rectangle.json": (1, 36_960),
     "qupath/qupath-polyline.json": (0, 0),
@@ -81,7 +85,7 @@ REAL = {
 def test_every_real_file_converts_and_loses_no_area(data, tmp_path):
     paths = [p for p in sorted(data.glob("formats/*/*")) if p.parent.name != "slides"]
     for path in paths:
-        shapes = [shape for layer in read_layers(path) for shape in layer.shapes]
+        shapes = [shape for layer in read_layers(path) for shape in layer.objects]
         count, area = len(shapes), sum(shape.geometry.area for shape in shapes)
         key = f"{path.parent.name}/{path.name}"
         assert (
@@ -92,7 +96,7 @@ def test_every_real_file_converts_and_loses_no_area(data, tmp_path):
         for suffix in VECTOR:
             assert main(["convert", str(path), str(tmp_path / f"a{suffix}")]) == 0
             back = [
-                shape for layer in read_layers(tmp_path / f"a{suffix}") for shape in layer.shapes
+                shape for layer in read_layers(tmp_path / f"a{suffix}") for shape in layer.objects
             ]
             assert sum(shape.geometry.area for shape in back) == pytest.approx(area, rel=0.001), key
             assert {shape.group for shape in back} == {shape.group for shape in shapes}
@@ -117,9 +121,7 @@ def test_labelme_shapes_have_their_true_area():
         )
     ]
     (layer,) = parse_layers("a.json", json.dumps({"shapes": shapes}).encode())
-    assert [s.geometry.area for s in layer.of("glomerulus")] == pytest.approx(
-        [50, 200, 78.5], abs=0.1
-    )
+    assert [s.geometry.area for s in layer.objects] == pytest.approx([50, 200, 78.5], abs=0.1)
 
 
 LEICA = """<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">
@@ -183,3 +185,39 @@ def test_convert_refuses_an_unknown_extension_and_its_own_input(biopsy_path, tmp
 def test_deep_nesting_and_wild_numbers_are_our_own_error(content):
     with pytest.raises(LabelError):
         parse_layers("a.json", content)
+
+
+@given(st.lists(st.lists(RINGS, min_size=1, max_size=4), min_size=1, max_size=3))
+@pytest.mark.parametrize("suffix", [*VECTOR, ".mask.png"])
+def test_an_object_count_survives_any_round_trip(suffix, objects):
+    """Each object is the even-odd sum of random rings: it has parts, holes and islands."""
+    outlines = [
+        mended(reduce(shapely.symmetric_difference, (mended(polygon_from(r)) for r in rings)))
+        for rings in objects
+    ]
+    shapes = tuple(Shape(outline, "glomerulus") for outline in outlines if outline.area)
+    (back,) = there_and_back(suffix, [Layer("Glomeruli", shapes)])
+    assert sorted(s.geometry.area for s in back.shapes) == pytest.approx(
+        sorted(s.geometry.area for s in shapes), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("suffix", [".geojson", ".xml"])
+def test_an_export_gives_back_the_names_notes_and_one_ignore_shape_that_were_imported(suffix):
+    notes = {"name": "50%", "metadata": {"ANNOTATION_DESCRIPTION": "<ask> & see"}}
+    names = "glomerulus", "cortex", "ifta", "artery", "Ignore*"
+    content = collection(feature("glomerulus", square(900), **notes), *in_a_row(*names))
+    item = Item()
+    for layer in parse_layers("a.geojson", content):
+        item.post(*to_dsa([with_imported([], layer, is_complete=False)]))
+    (exported,) = encode_layers(f"a{suffix}", item.layers()).values()
+    assert exported.count(b'"ignore"') == 1
+    layers = parse_layers(f"a{suffix}", exported)
+    assert [len(layer.of("ignore")) for layer in layers] == [1] * 4
+    assert ("50%", "<ask> & see") in [(s.note, s.description) for s in named(layers).shapes]
+
+
+def test_writing_onto_a_file_keeps_a_copy_of_it(tmp_path):
+    (path := tmp_path / "corrected.json").write_text("earlier work")
+    write_layers(path, [Layer("IFTA", (HOLED,))])
+    assert (tmp_path / "corrected.before-1.json").read_text() == "earlier work"

@@ -100,17 +100,16 @@ def test_an_imagescope_ellipse_is_two_corners(read):
     assert shape.geometry.area == pytest.approx(math.pi * 200, rel=0.001)
 
 
-def test_points_and_open_lines_are_skipped_with_a_note(read, caplog):
-    point = {"type": "point", "center": [1, 1, 0]}
-    assert (
-        len(read("a.json", dsa(point, polyline(OUTER, closed=False), polyline(OUTER))).shapes) == 1
-    )
-    assert "skipped 2 points or open lines" in caplog.text
+def test_points_and_open_lines_are_kept_and_an_arrow_is_skipped_with_a_note(read, caplog):
+    point, arrow = {"type": "point", "center": [1, 1, 0]}, {"type": "arrow", "points": OUTER[:2]}
+    layer = read("a.json", dsa(point, arrow, polyline(OUTER, closed=False), polyline(OUTER)))
+    assert (len(layer.shapes), len(layer.objects)) == (3, 1)
+    assert "skipped 1 element" in caplog.text
 
 
-def test_a_bow_tie_keeps_both_lobes(read):
+def test_a_bow_tie_is_one_object_with_both_lobes(read):
     layer = read("a.json", dsa(polyline([[0, 0], [20, 20], [20, 0], [0, 20]])))
-    assert [shape.geometry.area for shape in layer.shapes] == [100, 100]
+    assert [shape.geometry.area for shape in layer.shapes] == [200]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +178,6 @@ def test_a_black_and_white_mask_is_the_first_class(white, tmp_path):
     ("values", "message"),
     [
         (np.full((9, 9), 7, np.uint8), "has the value 7"),
-        (np.full((9, 9, 3), (255, 0, 0), np.uint8), "is in colour"),
         (np.ones((4, 9), np.uint8), "is 9 x 4, and its slide is 9 x 9"),
     ],
 )

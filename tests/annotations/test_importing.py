@@ -29,3 +29,20 @@ def test_complete_labels_never_make_the_models_outlines_truth(is_complete, left)
     imported(item, is_complete)
     assert [len(item.at(site)) for site in range(4)] == [1, 1, left, 1]
     assert not item.at(0)[0].by_model
+
+
+def test_complete_labels_replace_the_models_outlines_on_a_slide_that_was_reviewed():
+    item = Item()
+    item.segment(*map(found, range(4)))
+    item.review_all()
+    imported(item, is_complete=True)
+    assert item.layer().keys == FILE.keys
+
+
+@pytest.mark.parametrize(("is_complete", "left"), [(False, 1), (True, 0)])
+def test_a_newer_version_of_a_file_replaces_the_older(is_complete, left):
+    item = Item()
+    imported(item, is_complete)
+    newer = Layer("Glomeruli", (Shape(disc(0, 75), "glomerulus"),))
+    item.post(*to_dsa([with_imported(item.layers(), newer, is_complete)]))
+    assert ([s.geometry for s in item.at(0)], len(item.at(1))) == ([disc(0, 75)], left)

@@ -85,13 +85,13 @@ def test_notes_points_and_lines_are_carried_forward_but_teach_nothing(item):
     assert truth_of(item.layer(), SLIDE) is None
 
 
-@pytest.mark.parametrize("group", ["", "default", "ifta"])
+@pytest.mark.parametrize("group", ["", "default"])
 def test_a_shape_with_no_class_of_this_layer_is_kept_and_noted(group, item, caplog):
     item.draw(item.segment(), disc(1), group)
     item.review_all()
     assert len(item.elements(item.segment())) == 1
     assert not truth_of(item.layer(), SLIDE).known.intersects(disc(1, 70))
-    assert "1 shapes have no group, or another layer's (the first is at 600, 200)" in caplog.text
+    assert "1 shapes have no class of this layer (the first is at 600, 200)" in caplog.text
 
 
 def test_a_tiny_shape_of_a_persons_is_never_dropped(item):
@@ -231,8 +231,9 @@ def test_a_box_in_a_manual_annotation_vouches_for_the_round_that_was_shown(item)
 
 def test_a_review_is_of_one_layer(item):
     mine = item.post({"name": "Annotation 1", "elements": []})
-    for site, group in enumerate([NORMAL, NORMAL, "artery", "reviewed"]):
+    for site, group in enumerate([NORMAL, NORMAL, "artery"]):
         item.draw(mine, disc(site), group)
+    item.draw(mine, cell(3), "reviewed")
     assert {m.name: len(m.of("reviewed")) for m in item.layers()} == {"Glomeruli": 1, "Tubules": 0}
 
 

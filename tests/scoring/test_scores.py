@@ -4,6 +4,7 @@ import pytest
 import shapely
 
 from nephroloop import score
+from nephroloop.annotations.classes import layer_of
 from nephroloop.annotations.corrections.review import as_reviewed
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from tests.helpers import filled, slide_of
@@ -52,12 +53,12 @@ def test_a_reviewed_layer_is_no_longer_provisional():
 
 
 def test_a_labs_own_kind_of_glomerulus_counts_and_any_other_shape_is_named():
-    groups = *CLASSES, "crescentic glomerulus", "", "vessel"
+    groups = *CLASSES, "glomerulus > crescentic", "not a glomerulus", "", "vessel"
     scores = score(SLIDE, proposal(*groups, reviewed="someone"))
     assert scores.glomeruli == 3
     assert (
         scores.status["glomeruli"]
-        == "provisional: the count leaves out 2 shapes (no class, vessel)"
+        == "provisional: it leaves out 2 shapes (no class, vessel), the first at 84, 4"
     )
 
 
@@ -181,3 +182,54 @@ def test_components_give_oxford_s_and_only_typed_crescents_give_c(kind, count, g
     scores = score(SLIDE, layers)
     assert (scores.crescents_percent, scores.oxford_c, scores.oxford_s) == (12.5 * count, grade, 1)
     assert scores.sclerotic_proportion_percent == 100 * 0.4 / 8
+
+
+def trusted_layers(*extra):
+    """Eight glomeruli with their tufts, from a model that is trusted for all that it knows."""
+    layers = []
+    for name, classes, width in (
+        ("Glomeruli", CLASSES, 40),
+        ("Glomerular components", ("tuft", "sclerosis", "crescent"), 30),
+    ):
+        shapes = [
+            replace(strip(50 * i, 50 * i + width, classes[0]), by_model=True) for i in range(8)
+        ]
+        shapes += [shape for shape in extra if layer_of(shape.group) == name]
+        origin = Provenance("1", "m", classes, trusted=classes)
+        layers.append(Layer(name, tuple(shapes), origin, History(1)))
+    return layers
+
+
+SEGMENTAL = strip(500, 540, "segmentally sclerotic glomerulus")
+TUFT = replace(strip(500, 530, "tuft"), by_model=True)
+SPECK = Shape(shapely.box(5, 5, 9, 9), "sclerosis")
+
+
+@pytest.mark.parametrize(
+    ("shapes", "grade"),
+    [
+        ((), 0),
+        ((SEGMENTAL, TUFT), 1),
+        ((replace(SEGMENTAL, by_model=True), TUFT), None),
+        ((SPECK,), 1),
+        ((replace(SPECK, by_model=True),), 0),
+    ],
+)
+def test_a_segmental_lesion_that_a_person_drew_is_never_s0(shapes, grade):
+    assert score(SLIDE, trusted_layers(*shapes)).oxford_s == grade
+
+
+def test_an_arteriole_is_neither_an_artery_nor_a_tubule():
+    scores = score(SLIDE, [*scarred(0), tubules("tubule", "artery", "arteriole")])
+    assert (scores.tubules, scores.arteries) == (1, 1)
+
+
+def test_a_layer_that_is_unassessable_gives_no_figure_until_it_is_reviewed():
+    glomeruli, cortex, _ = scarred(30)
+    ifta = scarred(30, unassessable="it is silver")[2]
+    scores = score(SLIDE, [glomeruli, cortex, ifta])
+    assert (scores.ifta_percent, scores.status["banff_ci"]) == (
+        None,
+        "not assessable: it is silver",
+    )
+    assert score(SLIDE, as_reviewed("", [glomeruli, cortex, ifta], ["IFTA"])).banff_ci == 2

@@ -1,19 +1,37 @@
-"""The layers and classes that we know by name, their colours, and other tools' names for them."""
+"""The layers and the tree of classes, with their colours and other tools' names for them.
+
+What a class means for a score comes from its place in the tree, and never from a part of its name.
+"""
 
 import re
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 from nephroloop.options.choices import LAYERS
 
 GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES = LAYERS
+COUNTABLE_LAYERS = (GLOMERULI, TUBULES)
+IMPORTED = "Imported"
+"""The layer of imported shapes whose class is in no other."""
 GLOMERULUS = "glomerulus"
 SCLEROTIC = "sclerotic glomerulus"
 SEGMENTALLY_SCLEROTIC = "segmentally sclerotic glomerulus"
 ABNORMAL_TUBULES = ("atrophic tubule", "tubulitis", "degenerated tubule")
+MERGED_TUBULES = {
+    **dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule"),
+    **dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule"),
+}
+"""With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022."""
 REVIEWED = "reviewed"
 IGNORE = "ignore"
 MARKS = (REVIEWED, IGNORE)
+NO_CLASS = ("", "default")
+OTHER = "other"
+"""The root of the classes that no score needs. In one of our layers they are background."""
+BACKGROUND = "background"
+SUBCLASS = " > "
+"""Puts a lab's own class in the tree, as in "glomerulus > crescentic"."""
 
 Colour = tuple[int, int, int]
 
@@ -25,37 +43,45 @@ class AnnotationClass:
     colour: Colour
     hotkey: str | None = None
     aliases: tuple[str, ...] = ()
+    parent: str | None = None
 
 
 # The viewer keeps a, b, c, e, i, l, m, o, p, q, r, s, w and the digits for itself.
-GROUPS = (
+CLASSES = (
     AnnotationClass(GLOMERULUS, GLOMERULI, (255, 221, 0), "g",
           ("gloms", "glomeruli", "non globally sclerotic glomeruli", "normal glomerulus")),
     AnnotationClass(SCLEROTIC, GLOMERULI, (230, 0, 0), "x",
           ("sclerotic glomeruli", "globally sclerotic glomeruli", "globally sclerotic glomerulus",
-           "sclerosed glomerulus", "glomerulus: sclerotic")),
-    AnnotationClass(SEGMENTALLY_SCLEROTIC, GLOMERULI, (255, 140, 0), "z"),
+           "sclerosed glomerulus", "glomerulus: sclerotic"), GLOMERULUS),
+    AnnotationClass(SEGMENTALLY_SCLEROTIC, GLOMERULI, (255, 140, 0), "z", parent=GLOMERULUS),
     AnnotationClass("ifta", IFTA, (0, 170, 60), "f"),
     AnnotationClass("cortex", CORTEX, (0, 130, 255), "k"),
     AnnotationClass("medulla", CORTEX, (140, 100, 50), "d"),
     AnnotationClass("tubule", TUBULES, (0, 190, 200), "t", ("tubules",)),
-    AnnotationClass("proximal tubule", TUBULES, (70, 130, 230)),
-    AnnotationClass("distal tubule", TUBULES, (120, 210, 130)),
-    AnnotationClass("atrophic tubule", TUBULES, (255, 120, 0), "j"),
-    AnnotationClass("tubulitis", TUBULES, (255, 0, 160)),
-    AnnotationClass("degenerated tubule", TUBULES, (150, 90, 20)),
+    AnnotationClass("proximal tubule", TUBULES, (70, 130, 230), parent="tubule"),
+    AnnotationClass("distal tubule", TUBULES, (120, 210, 130), parent="tubule"),
+    AnnotationClass("atrophic tubule", TUBULES, (255, 120, 0), "j", parent="tubule"),
+    AnnotationClass("tubulitis", TUBULES, (255, 0, 160), parent="tubule"),
+    AnnotationClass("degenerated tubule", TUBULES, (150, 90, 20), parent="tubule"),
     AnnotationClass("artery", TUBULES, (160, 0, 30), "y", ("arteries/arterioles",)),
+    AnnotationClass("arteriole", TUBULES, (235, 90, 120)),
     AnnotationClass("bowman space", COMPONENTS, (150, 220, 255), None, ("bowman's space",)),
     AnnotationClass("tuft", COMPONENTS, (40, 90, 255), "u"),
     AnnotationClass("crescent", COMPONENTS, (0, 200, 120), "h"),
-    AnnotationClass("cellular crescent", COMPONENTS, (0, 230, 200)),
-    AnnotationClass("fibrocellular crescent", COMPONENTS, (110, 200, 0)),
-    AnnotationClass("fibrous crescent", COMPONENTS, (0, 120, 70)),
+    AnnotationClass("cellular crescent", COMPONENTS, (0, 230, 200), parent="crescent"),
+    AnnotationClass("fibrocellular crescent", COMPONENTS, (110, 200, 0), parent="crescent"),
+    AnnotationClass("fibrous crescent", COMPONENTS, (0, 120, 70), parent="crescent"),
     AnnotationClass("sclerosis", COMPONENTS, (255, 70, 70)),
     AnnotationClass(REVIEWED, None, (0, 255, 255), "v"),
     AnnotationClass(IGNORE, None, (110, 110, 110), "n"),
 )  # fmt: skip
-_BY_NAME = {name: group for group in GROUPS for name in (group.name, *group.aliases)}
+_BY_NAME = {name: group for group in CLASSES for name in (group.name, *group.aliases)}
+_PARENTS = {group.name: group.parent for group in CLASSES} | dict.fromkeys(
+    ("not a glomerulus", BACKGROUND, "tissue", "region", "vein", "arteriosclerosis",
+     "intimal fibrosis"),
+    OTHER,
+) | {OTHER: None}  # fmt: skip
+_per_name = lru_cache(4096)
 
 
 def name_key(name: str) -> str:
@@ -63,6 +89,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
+@_per_name
 def class_name(name: str) -> str:
     """The name that we write for a class, however it was spelled."""
     key = name_key(name)
@@ -71,22 +98,44 @@ def class_name(name: str) -> str:
 
 def layer_name(name: str) -> str:
     """The name that we write for a layer. A lab's own layer keeps its spelling."""
-    known = {name_key(group.layer): group.layer for group in GROUPS if group.layer}
+    known = {name_key(group.layer): group.layer for group in CLASSES if group.layer}
     known |= dict.fromkeys(("components", "glomerularcomponents"), COMPONENTS)
     return known.get(name_key(name), name.strip())
 
 
+@_per_name
+def base_class(group: str) -> str:
+    """The class of ours that a lab's own subclass is under. Any other name is returned as it is."""
+    parent, _, own = group.partition(SUBCLASS)
+    is_a_measure = own[:1].isdigit() and parent != OTHER  # As in "sclerosis > 50%".
+    return parent if parent in _PARENTS and not is_a_measure else group
+
+
+@_per_name
+def lineage(group: str) -> tuple[str, ...]:
+    """The class, then each class that it is a kind of."""
+    base = base_class(group)
+    parent = _PARENTS.get(group) if base == group else base
+    return (group, *lineage(parent)) if parent else (group,)
+
+
+def is_a(group: str, ancestor: str) -> bool:
+    return ancestor in lineage(group)
+
+
+def is_unmapped(group: str) -> bool:
+    """Nobody has said what this name means."""
+    return base_class(group) not in _PARENTS
+
+
+@_per_name
 def layer_of(group: str) -> str | None:
-    return _BY_NAME[group].layer if group in _BY_NAME else None
+    known = _BY_NAME.get(base_class(group))
+    return known.layer if known else None
 
 
 def classes_of(layer: str) -> tuple[str, ...]:
-    return tuple(group.name for group in GROUPS if group.layer == layer)
-
-
-def is_glomerulus(group: str) -> bool:
-    """A lab's own kind, such as "crescentic glomerulus", is still a glomerulus."""
-    return "glomerul" in group
+    return tuple(group.name for group in CLASSES if group.layer == layer)
 
 
 def colour_of(group: str) -> Colour:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from nephroloop.annotations.classes import IGNORE, classes_of, is_glomerulus
+from nephroloop.annotations.classes import GLOMERULUS, IGNORE, base_class, classes_of, is_a
 from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
 
@@ -18,13 +18,15 @@ def ignored_area(layer: Layer) -> Geometry:
 
 def not_ignored(layer: Layer) -> list[Shape]:
     """The objects whose centre is not ignored."""
+    if not layer.of(IGNORE):
+        return list(layer.objects)
     centres = shapely.centroid([shape.geometry for shape in layer.objects])
     is_ignored = shapely.intersects(ignored_area(layer), centres)
     return [shape for shape, ignored in zip(layer.objects, is_ignored, strict=True) if not ignored]
 
 
 def glomeruli_of(layer: Layer) -> list[Shape]:
-    return outermost([shape for shape in not_ignored(layer) if is_glomerulus(shape.group)])
+    return outermost([shape for shape in not_ignored(layer) if is_a(shape.group, GLOMERULUS)])
 
 
 def outermost(shapes: Sequence[Shape]) -> list[Shape]:
@@ -45,15 +47,15 @@ def outermost(shapes: Sequence[Shape]) -> list[Shape]:
 def class_areas(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[str, Geometry]:
     """Each class's area, empty for one that is absent. No two overlap.
 
+    A lab's own subclass counts as the class that it is under.
     A person's shape lies over a model's, and a later class over an earlier: medulla over cortex.
     """
     order = {name: index for index, name in enumerate(classes_of(layer.name))}
     stacks = defaultdict(list)
     for shape in layer.objects if shapes is None else shapes:
         if not layer.is_misplaced(shape):
-            stacks[not shape.by_model, order.get(shape.group, len(order)), shape.group].append(
-                shape
-            )
+            group = base_class(shape.group)
+            stacks[not shape.by_model, order.get(group, len(order)), group].append(shape)
     areas: dict[str, Geometry] = defaultdict(MultiPolygon)
     taken = ignored_area(layer)
     for (_, _, group), own in sorted(stacks.items(), reverse=True):

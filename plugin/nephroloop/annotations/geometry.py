@@ -8,7 +8,7 @@ import contourpy
 import cv2
 import numpy as np
 import shapely
-from shapely import Geometry, MultiPolygon, Polygon, affinity
+from shapely import Geometry, LineString, MultiPolygon, Point, Polygon, affinity
 
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
@@ -43,6 +43,31 @@ def solid(geometry: Geometry) -> MultiPolygon:
     return MultiPolygon(polygons_in(geometry))
 
 
+def as_one(parts: Sequence[Polygon]) -> Geometry:
+    """One object's outline, from its valid parts, which may overlap."""
+    return parts[0] if len(parts) == 1 else shapely.union_all(parts) if parts else Polygon()
+
+
+def mended(geometry: Geometry) -> Geometry:
+    """A valid outline of the same object, in several parts if it must be."""
+    return as_one(polygons_in(geometry))
+
+
+def single_ring(outline: MultiPolygon) -> np.ndarray:
+    """An outline in several parts as one ring, for the formats that have no other way to hold it.
+
+    The ring goes out from part to part, and comes back along the same lines. Those enclose nothing,
+    so `mended` gives the parts back.
+    """
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(outline)))
+    path, anchors = [], [shapely.get_coordinates(rings[0])[0]]
+    for points in (shapely.get_coordinates(ring)[:-1] for ring in rings):
+        nearest = np.linalg.norm(points - anchors[-1], axis=1).argmin()
+        anchors.append(points[nearest])
+        path += [*np.roll(points, -nearest, axis=0), points[nearest]]
+    return np.array([*path, *anchors[-2:0:-1]])
+
+
 def rounded(geometry: Geometry) -> list[Polygon]:
     """Polygons that are valid with their points rounded to a tenth of a pixel."""
     # The second call clears the grid, which shapely would otherwise apply to later operations.
@@ -56,10 +81,20 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
         _check_near(ring)
     if len(rings[0]) < 3:
         return Polygon()
-    polygon = Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
+    holes = [ring for ring in rings[1:] if len(ring) >= 3]
+    polygon = Polygon(rings[0], holes) if holes else shapely.polygons(rings[0])
     if sum(map(len, rings)) > _MOST_WINDING:
         _check_mendable(polygon)
     return polygon
+
+
+def line_from(points: Sequence) -> Geometry:
+    """An open line or, if it ends where it began, the polygon that it encloses."""
+    if len(points) > 3 and list(points[0][:2]) == list(points[-1][:2]):
+        return polygon_from(points)
+    coordinates = np.array([point[:2] for point in points], float)
+    _check_near(coordinates)
+    return LineString(coordinates) if np.ptp(coordinates, axis=0).any() else Point(coordinates[0])
 
 
 def _check_mendable(outline: Geometry) -> None:
@@ -71,11 +106,11 @@ def _check_mendable(outline: Geometry) -> None:
 def checked(geometries: Sequence[Geometry]) -> list[Geometry]:
     """Valid geometry from a file's. Even ours may touch itself, once it has been rounded."""
     _check_near(shapely.get_coordinates(geometries))
-    mended = list(geometries)
+    valid = list(geometries)
     for index in np.flatnonzero(~shapely.is_valid(geometries)):
-        _check_mendable(mended[index])
-        mended[index] = solid(mended[index])
-    return mended
+        _check_mendable(valid[index])
+        valid[index] = mended(valid[index])
+    return valid
 
 
 def _check_near(coordinates: np.ndarray) -> None:

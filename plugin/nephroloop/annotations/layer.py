@@ -7,19 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import shapely
-from shapely import Geometry, Polygon
+from shapely import Geometry, MultiPolygon, Polygon
 
 from nephroloop.annotations.classes import (
-    GLOMERULI,
+    COUNTABLE_LAYERS,
     MARKS,
+    NO_CLASS,
     REVIEWED,
-    TUBULES,
+    base_class,
     classes_of,
     layer_name,
     layer_of,
 )
-
-NO_GROUP = ("", "default")
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,8 @@ class Shape:
     """One object, or one `reviewed` or `ignore` mark."""
 
     geometry: Geometry
-    """A valid polygon in full-resolution pixels, or a point or line that a person drew."""
+    """A valid polygon in full-resolution pixels. A person's may have several parts, or be a point
+    or a line."""
     group: str
     area_um2: float | None = None
     confidence: float | None = None
@@ -44,6 +44,10 @@ class Shape:
     """What Measure found, for the viewer's plots."""
     by_model: bool = field(default=False, kw_only=True)
     """A model drew it, and nobody has changed it. Otherwise it is manual: a person drew it."""
+    description: str = field(default="", kw_only=True)
+    """A longer note, from a label file."""
+    drawn_as: str | None = field(default=None, kw_only=True)
+    """The lab's own name, if a class map gave it `group`. It is stored under that name."""
 
     def __post_init__(self) -> None:
         if self.confidence is not None and not self.by_model:
@@ -55,8 +59,16 @@ class Shape:
         return (self.measures or {}).items() <= shown.items()
 
     @property
+    def stored_group(self) -> str:
+        return self.group if self.drawn_as is None else self.drawn_as
+
+    @property
+    def has_area(self) -> bool:
+        return isinstance(self.geometry, Polygon | MultiPolygon)
+
+    @property
     def is_object(self) -> bool:
-        return self.group not in MARKS and isinstance(self.geometry, Polygon)
+        return self.group not in MARKS and self.has_area
 
     @cached_property
     def key(self) -> str:
@@ -70,7 +82,7 @@ def keyed(shapes: Iterable[Shape]) -> list[Shape]:
     new = [shape for shape in shapes if "key" not in vars(shape)]
     outlines = shapely.transform([s.geometry for s in new], lambda points: points.round(2) + 0.0)
     for shape, outline in zip(new, shapely.to_wkb(shapely.normalize(outlines)), strict=True):
-        vars(shape)["key"] = hashlib.sha256(shape.group.encode() + outline).hexdigest()[:16]
+        vars(shape)["key"] = hashlib.sha256(shape.stored_group.encode() + outline).hexdigest()[:16]
     return shapes
 
 
@@ -94,6 +106,8 @@ class Provenance:
     """How the slide is unlike those that the model learned from, or what else is amiss."""
     model_labelled: bool = False
     """The model learned in part from outlines that no pathologist has checked."""
+    unassessable: str = ""
+    """Why the layer gives no figure on this slide until it is reviewed, such as its stain."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +136,8 @@ class History:
     """The latest round holds it all, with nothing still to be taken in from another annotation."""
     has_late_edits: bool = False
     """An older round was edited after the latest was made, so the latest does not show it all."""
+    rivals: tuple[str, ...] = ()
+    """The names of manual annotations in which different people outlined the same places."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +153,16 @@ class Layer:
     @cached_property
     def objects(self) -> tuple[Shape, ...]:
         return tuple(shape for shape in self.shapes if shape.is_object)
+
+    @cached_property
+    def groups(self) -> frozenset[str]:
+        return frozenset(shape.group for shape in self.shapes)
+
+    @cached_property
+    def misplaced(self) -> tuple[Shape, ...]:
+        """The objects with no class, or with another layer's."""
+        groups = set(filter(self._is_foreign, self.groups))
+        return tuple(shape for shape in self.objects if shape.group in groups) if groups else ()
 
     @property
     def is_known(self) -> bool:
@@ -159,15 +185,19 @@ class Layer:
 
     @property
     def is_countable(self) -> bool:
-        return self.origin.countable if self.origin else self.name in (GLOMERULI, TUBULES)
+        return self.origin.countable if self.origin else self.name in COUNTABLE_LAYERS
 
     def of(self, *groups: str) -> tuple[Shape, ...]:
-        return tuple(shape for shape in self.shapes if shape.group in groups)
+        """The shapes of those classes, or of a lab's own subclasses of them."""
+        own = {name for name in self.groups if name in groups or base_class(name) in groups}
+        return tuple(shape for shape in self.shapes if shape.group in own) if own else ()
 
     def is_misplaced(self, shape: Shape) -> bool:
         """An object with no class, or with another layer's."""
-        foreign = layer_of(shape.group) not in (None, self.name)
-        return shape.is_object and (shape.group in NO_GROUP or foreign)
+        return self._is_foreign(shape.group) and shape.is_object
+
+    def _is_foreign(self, group: str) -> bool:
+        return group in NO_CLASS or layer_of(group) not in (None, self.name)
 
 
 def plain_layer(name: str, shapes: Iterable[Shape], awaits_review: bool) -> Layer:
@@ -191,7 +221,7 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
     for annotation in annotations:
         own = layer_name(annotation.name)
         parts: dict[str, list[Shape]] = {own: []} if classes_of(own) else {}
-        for shape in annotation.objects:
+        for shape in (shape for shape in annotation.shapes if shape.group not in MARKS):
             parts.setdefault(layer_of(shape.group) or own, []).append(shape)
         if not parts:
             loose_marks += annotation.of(*MARKS)
@@ -203,4 +233,6 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
                 (*before.shapes, *shapes, *marks),
                 before.awaits_review or (annotation.awaits_review and name == own),
             )
+    if loose_marks and not layers:
+        return [Layer("", tuple(loose_marks))]
     return [replace(layer, shapes=(*layer.shapes, *loose_marks)) for layer in layers.values()]

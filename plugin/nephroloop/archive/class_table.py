@@ -2,7 +2,7 @@
 
 import json
 
-from nephroloop.annotations.classes import GROUPS
+from nephroloop.annotations.classes import CLASSES
 from nephroloop.annotations.formats.dsa import FORMAT_VERSION
 from nephroloop.annotations.formats.dsa_elements import style_of
 
@@ -10,7 +10,7 @@ from nephroloop.annotations.formats.dsa_elements import style_of
 def class_table() -> str:
     rows = (
         {"name": g.name, "layer": g.layer, "hotkey": g.hotkey, "style": style_of(g.name)}
-        for g in GROUPS
+        for g in CLASSES
     )
     return (
         "// Written by `make specs` from nephroloop/annotations/classes.py.\n\n"

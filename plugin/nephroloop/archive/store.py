@@ -8,14 +8,17 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.rerun import differs_from_shown
 from nephroloop.annotations.corrections.review import named_layers, region_marks
+from nephroloop.annotations.corrections.routing import needs_class_map
 from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.formats.slide_stamp import stamped
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.archive import metadata
 from nephroloop.archive.annotations import ItemAnnotations
+from nephroloop.archive.class_map import class_map_of
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.item_slide import ItemSlide
 from nephroloop.cancelling import finishing
@@ -57,6 +60,10 @@ class ArchiveStore:
     def link(self) -> Callable[[Sequence[float]], str]:
         return partial(self.archive.viewer_link, self.item)
 
+    @cached_property
+    def class_map(self) -> ClassMap:
+        return class_map_of(self.archive, self.item["folderId"])
+
     def writing(self) -> AbstractContextManager[None]:
         return finishing()
 
@@ -64,7 +71,9 @@ class ArchiveStore:
         documents = self._annotations.documents()
         if self._merged is None or self._merged[0] is not documents:
             own = map(self._with_author, self._slide.own_annotations(documents))
-            layers = current_layers(self.name, from_dsa(self.name, list(own), as_labels=False))
+            annotations = from_dsa(self.name, list(own), as_labels=False)
+            class_map = self.class_map if needs_class_map(annotations) else None
+            layers = current_layers(self.name, annotations, class_map)
             self._check_none_is_hidden(layers)
             self._withdraw_another_slides_scores()
             self._merged = documents, layers
@@ -76,7 +85,9 @@ class ArchiveStore:
         people, first = defaultdict(list), []
         for document, own in zip(documents, from_dsa(self.name, documents), strict=True):
             if own.posted is None and own.vouches_for is None:
-                people[document["creatorId"]].append(Layer(own.name, own.shapes))
+                people[document["creatorId"]].append(
+                    Layer(own.name, self.class_map.applied(own.shapes, own.name))
+                )
             elif (m := own.posted) and m.origin and m.history and m.history.round == 1:
                 first.append(replace(own, shapes=m.shapes))
         drawn = {self.archive.login_of(user): sort_into_layers(m) for user, m in people.items()}

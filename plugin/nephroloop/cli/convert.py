@@ -12,7 +12,7 @@ from nephroloop.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help="ASAP and labelme files too.")
+    parser.add_argument("source", type=Path, metavar="IN", help="ASAP, HALO, labelme and COCO too.")
     parser.add_argument("target", type=Path, metavar="OUT")
     parser.add_argument(
         "--slide", type=Path, help="Its slide, to size a mask or to scale a reduced one."
@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.annotations.formats.elements import with_marks_shared
+
     source, target, classes = arguments.source, arguments.target, arguments.classes or ()
     if source.resolve() == target.resolve() or target.is_dir():
         raise InputError(target, "is a folder, or the file to convert. Give OUT another name.")
@@ -29,6 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
     layers = nephroloop.read_layers(source, classes, slide)
     line(0.5, f"Writing {target.name}")
     files = nephroloop.write_layers(target, layers, classes, slide)
-    shapes = counted(sum(len(layer.shapes) for layer in layers), "shape")
+    shapes = counted(sum(len(layer.shapes) for layer in with_marks_shared(layers)), "shape")
     show(f"{shapes}: {', '.join(map(str, files))}")
     return 0

@@ -1,7 +1,6 @@
 """Score a slide from its annotations, corrected or imported, and write its report."""
 
 import argparse
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,9 @@ from nephroloop.cli.console import ProgressLine, show
 from nephroloop.options.choices import REVIEW_MEANS
 from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
 from nephroloop.options.transfer import ClassOrder
-from nephroloop.plurals import counted
 
 if TYPE_CHECKING:
     from nephroloop.workflows.folder_store import FolderStore
-
-logger = logging.getLogger(__name__)
 
 
 def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
@@ -53,10 +49,5 @@ def run(arguments: argparse.Namespace) -> int:
     store, options = open_store(arguments), ScoreOptions.of(vars(arguments))
     with store.writing():  # The labels may be the folder's own, which a Segment could be changing.
         labels = store.read_labels(arguments.annotations, arguments.classes or ())
-        for layer in (layer for layer in labels if not layer.is_known):
-            classes = ", ".join(sorted({shape.group or "no class" for shape in layer.objects}))
-            logger.warning(
-                "No score counts %s (%s).", counted(len(layer.objects), "shape"), classes
-            )
         show(str(report_slide(store, options, arguments.reviewed, labels, ProgressLine())))
     return 0

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.classes import class_name, classes_of, layer_of, name_key
 from nephroloop.annotations.corrections.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.formats.files import read_layers
@@ -113,7 +114,7 @@ def labelled_slides_in(
     columns["patient"] = patients_in(table)
     image, scale = table.column("image", "slide"), table.find("um per px")
     scales = {} if scale is None else numbers(table, scale)
-    examples = {}
+    examples, class_map = {}, ClassMap.near(folder)
     for row, path in table.texts(image).items():
         cells = {name: column[row] for name, column in columns.items()}
         if not path:
@@ -123,7 +124,9 @@ def labelled_slides_in(
         except InputError as error:
             place = table.cell(row, table.column("um per px"))
             raise TableError(place, "is no pixel size. Give one such as 0.25.") from error
-        classes = tuple(class_name(name) for name in cells["classes"].split(";") if name.strip())
+        classes = tuple(
+            class_map.class_of(class_name(n)) for n in cells["classes"].split(";") if n.strip()
+        )
         examples[row] = LabelledSlide(
             image=folder / path.replace("\\", "/"),
             labels=folder / cells["labels"].replace("\\", "/") if cells["labels"] else None,

@@ -9,7 +9,7 @@ from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, COMPONENTS, GLOMERULI, TUBULES
+from nephroloop.annotations.classes import COMPONENTS, GLOMERULI, MERGED_TUBULES, TUBULES
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.annotations.layer import Shape
 from nephroloop.datasets.labelled_slides import TEST, LabelledSlide, find_labelled_slides, of_split
@@ -26,10 +26,6 @@ from nephroloop.progress import Progress, part_of, silent
 from nephroloop.segmentation.segmenter import Segmenter
 
 logger = logging.getLogger(__name__)
-
-# With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022.
-_MERGED = dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule")
-_MERGED |= dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule")
 
 
 class _Result(NamedTuple):
@@ -124,11 +120,17 @@ def _compare_slide(
             results[f"{card.name}, in the labelled glomeruli"] = measure(
                 alone.objects, classes=card.classes
             )
-        if card.name == TUBULES and not truth.complete_for and set(card.classes) & set(_MERGED):
+        if (
+            card.name == TUBULES
+            and all(map(truth.is_complete_for, card.classes))
+            and set(card.classes) & set(MERGED_TUBULES)
+        ):
             results[f"{card.name}, merged"] = measure(
                 _merged(found[card.name].objects),
                 truth=replace(truth, objects=_merged(truth.objects)),
-                classes=tuple(dict.fromkeys(_MERGED.get(name, name) for name in card.classes)),
+                classes=tuple(
+                    dict.fromkeys(MERGED_TUBULES.get(name, name) for name in card.classes)
+                ),
             )
         if is_learned := slide.is_among(card.training.training_fingerprints):
             logger.warning("%s is a slide that this model's %s trained on.", slide.name, card.name)
@@ -137,7 +139,9 @@ def _compare_slide(
 
 
 def _merged(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-    return tuple(replace(shape, group=_MERGED.get(shape.group, shape.group)) for shape in shapes)
+    return tuple(
+        replace(shape, group=MERGED_TUBULES.get(shape.group, shape.group)) for shape in shapes
+    )
 
 
 def _summarise(slides: list[_Result]) -> dict[str, Any]:

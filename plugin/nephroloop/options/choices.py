@@ -4,6 +4,7 @@ STARTER, FEATURES = "starter", "features"
 CLASSIFIER_METHODS = (FEATURES, "network", "vgg16", "vgg19", "inception")
 NO_LAYER, EVERY_LAYER = "none", "all"
 LAYERS = ("Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules")
+CLASS_MAP_FILE = "nephroloop-classes.txt"
 REVIEW_MEANS = (
     "Only those that you have checked on the whole slide: nothing is missing, and every outline "
     "and its class is right, segmental sclerosis too."

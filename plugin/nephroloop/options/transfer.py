@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from nephroloop.options.choices import Scope
+from nephroloop.options.choices import CLASS_MAP_FILE, Scope
 from nephroloop.options.parameter import Options, option
 
 
@@ -13,8 +13,9 @@ class ClassOrder(Options):
     classes: Sequence[str] | None = option(
         None,
         "Classes",
-        "The classes of a mask's values, in order from 1, with commas between. On import, also "
-        "those of ImageScope layers that have no name.",
+        "What the file's own names mean, such as Normal=glomerulus,GS=sclerotic glomerulus. It "
+        f"adds to the folder's {CLASS_MAP_FILE}. Names with no '=' are the classes of a mask's "
+        "values, or of ImageScope's unnamed layers, in order from 1.",
         "names",
     )
 

@@ -8,7 +8,7 @@ import cv2
 import jinja2
 import numpy as np
 import shapely
-from shapely import Polygon
+from shapely import Geometry
 
 from nephroloop import __version__
 from nephroloop.annotations.classes import colour_of
@@ -50,6 +50,9 @@ def jpeg_url(pixels: np.ndarray) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 
 
-def _svg_path(polygon: Polygon) -> str:
-    rings = (shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(polygon))
+def _svg_path(outline: Geometry) -> str:
+    rings = (
+        shapely.get_coordinates(ring).tolist()
+        for ring in shapely.get_rings(shapely.get_parts(outline))
+    )
     return "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in ring) + "Z" for ring in rings)

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, colour_of
+from nephroloop.annotations.classes import ABNORMAL_TUBULES, base_class, colour_of
 from nephroloop.annotations.layer import Shape
 from nephroloop.report.html import jpeg_url
 from nephroloop.slides.box import Box
@@ -55,10 +55,14 @@ def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     for is_marked in (False, True):
         under = pixels.copy()
         for shape in tubules:
-            if (shape.group in (*ABNORMAL_TUBULES, "artery")) == is_marked:
-                ring = (shapely.get_coordinates(shape.geometry) / step - box[:2]) * 16
-                cv2.fillPoly(pixels, [ring.astype(np.int32)], colour_of(shape.group), shift=4)
-                cv2.polylines(pixels, [ring.astype(np.int32)], True, (255, 255, 255), shift=4)
+            if (base_class(shape.group) in (*ABNORMAL_TUBULES, "artery", "arteriole")) == is_marked:
+                parts = getattr(shape.geometry, "geoms", [shape.geometry])
+                rings = [
+                    ((shapely.get_coordinates(part) / step - box[:2]) * 16).astype(np.int32)
+                    for part in parts
+                ]
+                cv2.fillPoly(pixels, rings, colour_of(base_class(shape.group)), shift=4)
+                cv2.polylines(pixels, rings, True, (255, 255, 255), shift=4)
         opacity = 0.95 if is_marked else 0.3
         pixels = cv2.addWeighted(pixels, opacity, under, 1 - opacity, 0)
     return _picture(pixels, box, step)

@@ -1,7 +1,7 @@
 """A slide's report."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -10,13 +10,14 @@ from typing import Any
 import shapely
 
 from nephroloop.annotations.classes import (
-    ABNORMAL_TUBULES,
     COMPONENTS,
     CORTEX,
     GLOMERULI,
     IFTA,
+    MERGED_TUBULES,
     SCLEROTIC,
     TUBULES,
+    is_a,
 )
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Shape
@@ -118,10 +119,12 @@ def _basis(figures: dict[str, Any], name: str) -> str:
 
 def _merged(scores: Scores) -> dict[str, Any]:
     """The normal and abnormal tubules of Hara et al.'s five classes, once all kinds are known."""
-    kinds = {"normal": ("proximal tubule", "distal tubule"), "abnormal": ABNORMAL_TUBULES}
+    kinds = defaultdict(list)
+    for group, merged in MERGED_TUBULES.items():
+        kinds[merged].append(group)
     classes: dict[str, Any] = scores.tubule_classes or {}
     return {
-        f"all {name} tubules": {
+        f"all {name}s": {
             key: round(sum(classes[group][key] for group in groups), 1)
             for key in ("count", "area_percent")
         }
@@ -134,7 +137,9 @@ def _pieces(annotated: AnnotatedSlide) -> list[dict[str, Any]]:
     levels, glomeruli = annotated.levels, annotated.glomeruli
     owners = levels.pieces_of([shape.geometry for shape in glomeruli]).tolist()
     every = Counter(owners)
-    sclerotic = Counter(o for o, s in zip(owners, glomeruli, strict=True) if s.group == SCLEROTIC)
+    sclerotic = Counter(
+        o for o, s in zip(owners, glomeruli, strict=True) if is_a(s.group, SCLEROTIC)
+    )
     measured = annotated.cortex_for(IFTA)
     return [
         {

@@ -1,6 +1,5 @@
 """A slide's layers, sorted out for measuring: what counts, where it lies, and how sure it is."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,15 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.annotations.classes import (
+    COMPONENTS,
+    CORTEX,
+    GLOMERULI,
+    IFTA,
+    TUBULES,
+    layer_of,
+    lineage,
+)
 from nephroloop.annotations.counting import (
     class_areas,
     glomeruli_of,
@@ -26,7 +33,7 @@ from nephroloop.slides.slide import Slide
 # Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
 _CORTEX_WITH_GLOMERULI_MM2 = 2.5
 _LEAST_KIDNEY_SHARE = 0.3
-_OF_VESSELS = re.compile(r"\b(arter|vascul|vessel|intima)")
+SMALLEST_LESION_UM2 = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +47,15 @@ class AnnotatedSlide:
     def layer(self, name: str) -> Layer | None:
         return next((layer for layer in self.layers if layer.name == name), None)
 
-    def unknown_classes(self, *words: str) -> list[str]:
-        """The class of each shape that is in no layer, though its name has one of the words."""
-        groups = (shape.group for m in self.layers if not m.is_known for shape in m.objects)
-        return [g for g in groups if any(word in g for word in words) and not _OF_VESSELS.search(g)]
+    def lacks(self, name: str) -> str:
+        """Why a layer gives no figures at all, or "" if it gives some."""
+        if (trust := self.trust.get(name)) is None:
+            return f"there is no {name} layer"
+        origin = trust.layer.origin
+        return origin.unassessable if origin and not trust.is_reviewed else ""
+
+    def in_region(self, shapes: list[Shape]) -> list[Shape]:
+        return _centred_in(shapes, self.region)
 
     def mm2(self, area: Geometry) -> float:
         return area.area * self.slide.um_per_px**2 / 1e6
@@ -95,7 +107,7 @@ class AnnotatedSlide:
     def glomeruli(self) -> list[Shape]:
         """Of all kinds and on all levels, piece by piece."""
         layer = self.layer(GLOMERULI)
-        shapes = _centred_in(glomeruli_of(layer), self.region) if layer else []
+        shapes = self.in_region(glomeruli_of(layer)) if layer else []
         if not self.tissue:
             return []
         pieces = self.levels.pieces_of([shape.geometry for shape in shapes])
@@ -117,12 +129,8 @@ class AnnotatedSlide:
     def all_tubules(self) -> list[Shape]:
         """Arteries too."""
         layer = self.layer(TUBULES)
-        shapes = (
-            [shape for shape in not_ignored(layer) if not layer.is_misplaced(shape)]
-            if layer
-            else []
-        )
-        return _centred_in(outermost(shapes), self.region)
+        shapes = [s for s in not_ignored(layer) if layer_of(s.group) == TUBULES] if layer else []
+        return self.in_region(outermost(shapes))
 
     @cached_property
     def tubules(self) -> list[Shape]:
@@ -139,8 +147,35 @@ class AnnotatedSlide:
         for outline in (shape.geometry for shape in self.glomeruli):
             near = class_areas(layer, [layer.objects[i] for i in tree.query(outline, "intersects")])
             areas = {group: 1e6 * self.mm2(area & outline) for group, area in near.items()}
-            parts.append({group: area for group, area in areas.items() if area})
+            parts.append({group: area for group, area in areas.items() if area and layer_of(group)})
         return parts
+
+    @cached_property
+    def drawn_lesions(self) -> list[set[str]]:
+        """For each glomerulus, the classes that a person outlined in it, and their parents."""
+        layer = self.layer(COMPONENTS)
+        drawn = [shape for shape in not_ignored(layer) if not shape.by_model] if layer else []
+        tree = shapely.STRtree([shape.geometry.representative_point() for shape in drawn])
+        return [
+            {
+                name
+                for i in tree.query(shape.geometry, "intersects")
+                for name in lineage(drawn[i].group)
+            }
+            for shape in self.glomeruli
+        ]
+
+    def with_lesion(self, *groups: str) -> list[Shape]:
+        """The glomeruli that have any of those components. A speck of a model's does not count."""
+        return [
+            shape
+            for shape, areas, drawn in zip(
+                self.glomeruli, self.parts_um2, self.drawn_lesions, strict=True
+            )
+            if drawn.intersection(groups)
+            or sum(area for group, area in areas.items() if set(lineage(group)) & set(groups))
+            >= SMALLEST_LESION_UM2
+        ]
 
     @cached_property
     def flags(self) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from nephroloop.scoring.glomerular import count_glomeruli, measure_components
 from nephroloop.scoring.grades import grade
 from nephroloop.scoring.score_builder import PROVISIONAL, ScoreBuilder
 from nephroloop.scoring.tubulointerstitial import measure_cortex, measure_tubules
+from nephroloop.scoring.uncounted import flags_of
 from nephroloop.slides.slide import Slide
 
 Interval = tuple[float, float]
@@ -171,6 +172,7 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
 def _flags(annotated: AnnotatedSlide, builder: ScoreBuilder) -> tuple[str, ...]:
     reasons = dict.fromkeys(r for trust in annotated.trust.values() for r in trust.objections)
     flags = [f"Check this slide: {reason}" for reason in reasons]
+    flags += flags_of(annotated)
     if annotated.slide.scale.is_estimated:
         flags.append("Sizes are estimates: the slide gives its objective, and no pixel size")
     if (

@@ -5,11 +5,19 @@ from collections import defaultdict
 import numpy as np
 import shapely
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, CORTEX, GLOMERULI, IFTA, TUBULES
-from nephroloop.plurals import counted
+from nephroloop.annotations.classes import (
+    ABNORMAL_TUBULES,
+    CORTEX,
+    GLOMERULI,
+    IFTA,
+    TUBULES,
+    base_class,
+    is_a,
+)
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_builder import NOT_TRAINED, ScoreBuilder, percent
 from nephroloop.scoring.trust import Trust
+from nephroloop.scoring.uncounted import caveat_of
 
 _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
@@ -20,36 +28,21 @@ _KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
 
 
 def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
-    if CORTEX not in annotated.trust:
+    if reason := annotated.lacks(CORTEX):
         names = "cortex_mm2", "medulla_mm2", "ifta_mm2", "ifta_percent"
-        return builder.withhold("there is no Cortex layer", *names)
-    caveat = _misplaced_shapes(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
+        return builder.withhold(reason, *names)
+    caveat = caveat_of(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
     builder.give(caveat, cortex_mm2=round(annotated.mm2(annotated.cortex), 4))
     builder.give(caveat, medulla_mm2=round(annotated.mm2(annotated.medulla), 4))
-    if IFTA not in annotated.trust:
-        return builder.withhold("there is no IFTA layer", "ifta_mm2", "ifta_percent")
+    if reason := annotated.lacks(IFTA):
+        return builder.withhold(reason, "ifta_mm2", "ifta_percent")
     if not (cortex := annotated.cortex_for(IFTA).area):
         return builder.withhold("no cortex", "ifta_mm2", "ifta_percent")
     builder.give(
-        _misplaced_shapes(annotated, IFTA)
-        or _other_scars(annotated)
-        or annotated.trust[IFTA].caveat("ifta")
-        or caveat,
+        caveat_of(annotated, IFTA) or annotated.trust[IFTA].caveat("ifta") or caveat,
         ifta_mm2=round(annotated.mm2(annotated.ifta), 4),
         ifta_percent=percent(annotated.ifta.area, cortex),
     )
-
-
-def _misplaced_shapes(annotated: AnnotatedSlide, name: str) -> str:
-    layer = annotated.trust[name].layer
-    count = sum(map(layer.is_misplaced, layer.objects))
-    return f"{name} has {counted(count, 'shape')} with no class of that layer" if count else ""
-
-
-def _other_scars(annotated: AnnotatedSlide) -> str:
-    own = [shape.group for shape in annotated.trust[IFTA].layer.objects if shape.group != "ifta"]
-    names = sorted({*own, *annotated.unknown_classes("ifta", "fibros", "scar")})
-    return f"only 'ifta' is counted, and not {', '.join(map(repr, names))}" if names else ""
 
 
 def diameters_px(outlines: np.ndarray) -> np.ndarray:
@@ -60,21 +53,26 @@ def diameters_px(outlines: np.ndarray) -> np.ndarray:
 
 def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     """Hara et al. 2022's classes. Shares are of the cortex or, with none outlined, the tissue."""
-    if TUBULES not in annotated.trust:
-        return builder.withhold("there is no Tubules layer", *_OF_TUBULES, "arteries")
+    if reason := annotated.lacks(TUBULES):
+        return builder.withhold(reason, *_OF_TUBULES, "arteries")
     trust, outlines = annotated.trust[TUBULES], defaultdict(list)
-    _count_arteries(annotated, builder)
+    of_shapes = caveat_of(annotated, TUBULES)
+    _count_arteries(annotated, builder, of_shapes)
     for shape in annotated.tubules:
-        outlines[shape.group].append(shape.geometry)
+        outlines[base_class(shape.group)].append(shape.geometry)
     areas = {group: float(shapely.area(own).sum()) for group, own in outlines.items()}
-    tubules = [outline for group, own in outlines.items() if group != "artery" for outline in own]
+    tubules = [
+        outline for group, own in outlines.items() if is_a(group, "tubule") for outline in own
+    ]
     domain = annotated.cortex_for(TUBULES) if CORTEX in annotated.trust else annotated.tissue
     if not (tubules and (whole := domain.area)):
         return builder.withhold("no tubules in the cortex", *_OF_TUBULES)
     of_cortex = (
-        annotated.trust[CORTEX].caveat("cortex") if CORTEX in annotated.trust else _NO_CORTEX
+        caveat_of(annotated, CORTEX) or annotated.trust[CORTEX].caveat("cortex")
+        if CORTEX in annotated.trust
+        else _NO_CORTEX
     )
-    caveat = _misplaced_shapes(annotated, TUBULES) or trust.caveat(*outlines) or of_cortex
+    caveat = of_shapes or trust.caveat(*outlines) or of_cortex
 
     def summary(group: str) -> dict[str, float] | str:
         if not trust.knows(group):
@@ -100,19 +98,21 @@ def _measure_interstitium(
     tubular: float,
     caveat: str,
 ) -> None:
-    if GLOMERULI not in annotated.trust:
-        return builder.withhold("there is no Glomeruli layer", "interstitium_percent")
+    if reason := annotated.lacks(GLOMERULI):
+        return builder.withhold(reason, "interstitium_percent")
     shapely.prepare(domain)
     glomeruli = [s.geometry for s in annotated.glomeruli if domain.intersects(s.geometry.centroid)]
     left = max(0, domain.area - tubular - sum(outline.area for outline in glomeruli))
-    caveat = caveat or annotated.trust[GLOMERULI].caveat("glomerulus")
+    caveat = (
+        caveat or caveat_of(annotated, GLOMERULI) or annotated.trust[GLOMERULI].caveat("glomerulus")
+    )
     builder.give(caveat, interstitium_percent=percent(left, domain.area))
 
 
 def _measure_lesions(
     trust: Trust, builder: ScoreBuilder, areas: dict[str, float], caveat: str
 ) -> None:
-    tubular = sum(areas.values()) - areas.get("artery", 0)
+    tubular = sum(area for group, area in areas.items() if is_a(group, "tubule"))
     for name, groups in (
         ("atrophic_tubules_percent", ABNORMAL_TUBULES[:1]),
         ("abnormal_tubules_percent", ABNORMAL_TUBULES),
@@ -124,15 +124,15 @@ def _measure_lesions(
             builder.give(caveat or trust.caveat(*groups), **{name: share})
 
 
-def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
+def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str) -> None:
     """On the level with most glomeruli, and outside the cortex too, where arcuate ones lie."""
     trust = annotated.trust[TUBULES]
     if not trust.knows("artery"):
         return builder.withhold(trust.lacks("arteries"), "arteries")
     counts = annotated.levels.count_by_level(
-        [s.geometry for s in annotated.all_tubules if s.group == "artery"]
+        [s.geometry for s in annotated.all_tubules if is_a(s.group, "artery")]
     )
-    builder.give(trust.caveat("artery"), arteries=int(counts[annotated.counted_level]))
+    builder.give(caveat or trust.caveat("artery"), arteries=int(counts[annotated.counted_level]))
 
 
 def _median_diameter_um(annotated: AnnotatedSlide, outlines: list) -> float:

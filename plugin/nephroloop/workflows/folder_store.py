@@ -6,12 +6,14 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import orjson
 from filelock import FileLock
 
+from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.review import as_reviewed, with_review_stated
 from nephroloop.annotations.corrections.truth import has_truth
@@ -68,6 +70,10 @@ class FolderStore:
         if um_per_px is None and (scores := store.scores()).get("scale_source") == "given":
             return cls(open_slide(path, scores["um_per_px"]), out)
         return store
+
+    @cached_property
+    def class_map(self) -> ClassMap:
+        return ClassMap.near(self.path)
 
     def read_labels(self, path: Path, classes: Sequence[str]) -> list[Layer]:
         """A label file for this slide. It is refused if it is from another slide's results."""
@@ -143,7 +149,7 @@ class FolderStore:
         path = self._source / ANNOTATIONS
         content = path.read_bytes() if path.exists() else b""
         if content != self._file.content:
-            self._file = _parse(str(path), content)
+            self._file = _parse(str(path), content, self.class_map)
         return self._file
 
     def _write(self, layers: list[Layer], keep_copy: bool) -> None:
@@ -183,7 +189,7 @@ class FolderStore:
             logger.warning("The results of another slide of that name are now in %s.", aside)
 
 
-def _parse(source: str, content: bytes) -> _AnnotationFile:
+def _parse(source: str, content: bytes, class_map: ClassMap) -> _AnnotationFile:
     """A file of ours that cannot be read is an error: its corrections would be passed over."""
     try:
         with explained(source):
@@ -197,7 +203,9 @@ def _parse(source: str, content: bytes) -> _AnnotationFile:
     if not any(annotation.posted for annotation in annotations):
         return _AnnotationFile(content)
     is_edited = any(a.edits.added or a.edits.removed for a in annotations)
-    return _AnnotationFile(content, current_layers(source, annotations), fingerprints, is_edited)
+    return _AnnotationFile(
+        content, current_layers(source, annotations, class_map), fingerprints, is_edited
+    )
 
 
 def scores_in(folder: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from shapely import Geometry
 
+from nephroloop.annotations.corrections.importing import without_remapped
 from nephroloop.annotations.corrections.review import named_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.options.segmenting import ScoreOptions
@@ -56,7 +57,7 @@ def report_slide(
     progress(0.5, "Scoring, and writing the report")
     with store.writing():
         if labels:
-            store.add_layers(labels)
+            store.add_layers([*labels, *without_remapped(store.layers(), labels)])
         store.mark_reviewed(reviewed)
         return save_results(store, settled_layers(store), options, with_report=True, signer=signer)
 

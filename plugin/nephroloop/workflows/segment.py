@@ -43,7 +43,8 @@ def save_proposals(
     with store.writing():
         layers = with_proposals(store.layers(), proposals)
         store.add_layers(layers[: len(proposals)])
-        if store.has_changed():
+        others = layers[len(proposals) :]  # They may have shapes from the rounds just replaced.
+        if store.has_changed() or any(m.history and m.history.has_late_edits for m in others):
             layers = settled_layers(store)
         region = next((m.origin.region for m in proposals if m.origin), None)
         if region is not None and store.scores().get("whole_slide"):

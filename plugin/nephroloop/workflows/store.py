@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.corrections.rerun import next_round
 from nephroloop.annotations.layer import Layer
 from nephroloop.errors import InputError
@@ -37,6 +38,10 @@ class Store(Protocol):
     @property
     def link(self) -> Link | None:
         """Makes a link to a place in the viewer, where there is a viewer."""
+
+    @property
+    def class_map(self) -> ClassMap:
+        """What the lab's own class names mean, from the nearest folder that says."""
 
     def writing(self) -> AbstractContextManager[object]:
         """Write results inside this, so that no other writer or cancel leaves half of them."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nephroloop.annotations.corrections.importing import joined, with_imported
+from nephroloop.annotations.corrections.importing import joined, with_imported, without_remapped
 from nephroloop.annotations.formats.files import encode_layers, parse_layers
 from nephroloop.annotations.formats.imagescope import UNNAMED
 from nephroloop.annotations.layer import Layer
@@ -31,8 +31,9 @@ def import_labels(
 ) -> list[ImportedLayer]:
     """Join the outlines of `files`, each a name and its content, to those that the slide has."""
     layers: list[Layer] = []
+    class_map = store.class_map.with_option(classes)
     for name, content in files:
-        own = parse_layers(name, content, classes, store.slide)
+        own = parse_layers(name, content, class_map, store.slide)
         if any(shape.group.startswith(UNNAMED) for layer in own for shape in layer.shapes):
             raise LabelError(
                 name, "has layers with no name. Give their classes, in order, in Classes."
@@ -42,7 +43,7 @@ def import_labels(
     with store.writing():
         current = store.layers()
         merged = [with_imported(current, layer, is_complete) for layer in layers]
-        store.add_layers(list(filter(None, merged)))
+        store.add_layers([*filter(None, merged), *without_remapped(current, layers)])
         store.mark_reviewed([layer.name for layer in layers if is_complete])
     return [
         ImportedLayer(store.name, layer.name, len(layer.objects), is_new=new is not None)

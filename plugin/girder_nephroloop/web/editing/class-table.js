@@ -16,6 +16,7 @@ export const CLASSES = [
   {"name": "tubulitis", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(255, 0, 160)", "fillColor": "rgba(255, 0, 160, 0.4)", "lineWidth": 2}},
   {"name": "degenerated tubule", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(150, 90, 20)", "fillColor": "rgba(150, 90, 20, 0.4)", "lineWidth": 2}},
   {"name": "artery", "layer": "Tubules", "hotkey": "y", "style": {"lineColor": "rgb(160, 0, 30)", "fillColor": "rgba(160, 0, 30, 0.1)", "lineWidth": 2}},
+  {"name": "arteriole", "layer": "Tubules", "hotkey": null, "style": {"lineColor": "rgb(235, 90, 120)", "fillColor": "rgba(235, 90, 120, 0.1)", "lineWidth": 2}},
   {"name": "bowman space", "layer": "Glomerular components", "hotkey": null, "style": {"lineColor": "rgb(150, 220, 255)", "fillColor": "rgba(150, 220, 255, 0.1)", "lineWidth": 2}},
   {"name": "tuft", "layer": "Glomerular components", "hotkey": "u", "style": {"lineColor": "rgb(40, 90, 255)", "fillColor": "rgba(40, 90, 255, 0.1)", "lineWidth": 2}},
   {"name": "crescent", "layer": "Glomerular components", "hotkey": "h", "style": {"lineColor": "rgb(0, 200, 120)", "fillColor": "rgba(0, 200, 120, 0.1)", "lineWidth": 2}},

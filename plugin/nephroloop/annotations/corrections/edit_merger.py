@@ -10,11 +10,16 @@ from itertools import groupby
 
 from shapely import Geometry
 
-from nephroloop.annotations.classes import REVIEWED
+from nephroloop.annotations.classes import GLOMERULI, REVIEWED
+from nephroloop.annotations.corrections.accepted_outlines import as_object
 from nephroloop.annotations.corrections.edits import Annotation
-from nephroloop.annotations.corrections.precedence import mostly_inside, yield_to_corrections
+from nephroloop.annotations.corrections.precedence import (
+    mostly_inside,
+    rival_titles,
+    yield_to_corrections,
+)
 from nephroloop.annotations.corrections.shape_grid import ShapeGrid
-from nephroloop.annotations.layer import History, Layer, MergedEdits, Provenance, Shape
+from nephroloop.annotations.layer import History, Layer, MergedEdits, Provenance, Shape, keyed
 
 _INCOMPLETE = "a part of its outlines is missing, until Segment is run again"
 
@@ -62,18 +67,23 @@ class EditMerger:
         if is_current or (not annotation.posted and now != before):
             self._shown_in.append(annotation.key)
         self._is_shown &= is_current or now == before
-        # The viewer hides an older version, and her own annotation once a later one should hold it.
+        # The viewer hides an older version, and a manual annotation that a later one should hold.
         is_older = any("" < annotation.updated <= part.created for part in self._current)
-        is_hidden = not is_current and (bool(annotation.posted) or is_older)
+        is_hidden = not is_current and (bool(annotation.posted or annotation.drawn_in) or is_older)
         self._has_late_edits |= is_hidden and now != before
-        there = self._shapes.by_key
-        withdrawn = [there[key] for key in sorted(before.added - now.added) if key in there]
+        withdrawn = self._added_as(before.added - now.added)
+        if annotation.is_rating:  # Version 0.3 merged ratings into the slide's own layers.
+            self._is_shown &= not withdrawn
+            return self._shapes.remove(withdrawn)
         held = before if is_current else self._held_of(annotation)
         removed = [shape for shape in edits.removed if shape.key not in held.removed]
         for shape in (*withdrawn, *removed):
             self._remove(shape, is_current)
         restored = [_as_manual(s, annotation.made) for s in edits.kept if s.key in before.removed]
-        for shape in (*restored, *(s for s in edits.added if s.key not in held.added)):
+        added = (*restored, *(s for s in edits.added if s.key not in held.added))
+        for shape in sorted(added, key=lambda shape: shape.group == REVIEWED):
+            if shape.group == REVIEWED:
+                shape = self._as_object(shape, (*withdrawn, *edits.removed), annotation) or shape
             self._add(shape, annotation, is_current)
             if shape.group == REVIEWED and not is_current:
                 self._vouch(self._shown_with(annotation), shape.geometry)
@@ -90,6 +100,28 @@ class EditMerger:
                 self._restore([s for a in vouched for s in a.edits.kept if s.by_model])
         self._reviewed = review.made or "a person"
         self._seen[review.key] = MergedEdits()
+
+    def _added_as(self, keys: frozenset[str]) -> list[Shape]:
+        """The shapes that edits of those keys put here, even those taken out of `reviewed`."""
+        there = self._shapes.by_key
+        found = [there[key] for key in sorted(keys) if key in there]
+        if len(found) < len(keys):
+            manual = [s for s in there.values() if s.is_object and not s.by_model]
+            marks = keyed(Shape(shape.geometry, REVIEWED) for shape in manual)
+            found += [shape for shape, mark in zip(manual, marks, strict=True) if mark.key in keys]
+        return found
+
+    def _as_object(
+        self, mark: Shape, removed: Sequence[Shape], annotation: Annotation
+    ) -> Shape | None:
+        if not (mark.has_area and (removed or self._base.name == GLOMERULI)):
+            return None
+        near, shown = self._shapes.objects_under(mark.geometry), self._shown_with(annotation)
+        if not any(own in self._current for own in shown):
+            manual = [shape for shape in near if not shape.by_model]
+            near = [s for own in shown for s in own.edits.kept if s.is_object] + manual
+        layer = self._base if self._base.origin else self.layer()
+        return as_object(mark, layer, removed, near)
 
     def _vouched(self, key: str, review: Annotation) -> Annotation | None:
         """An upload gives annotations new keys. A round then goes by its own id."""
@@ -137,6 +169,7 @@ class EditMerger:
             tuple(self._shown_in),
             self._is_shown,
             self._has_late_edits and self._is_whole,
+            rival_titles(self._sources),
         )
         origin = self._base.origin
         if origin and not self._is_whole:

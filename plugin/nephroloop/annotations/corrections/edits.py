@@ -1,5 +1,6 @@
 """One annotation as it is now, and how that differs from what was posted."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,6 +36,9 @@ class Annotation:
     updated: str = ""
     made: str = ""
     """Who saved it last, and when."""
+    creator: str = ""
+    title: str = ""
+    """The name that the viewer shows."""
     posted: Layer | None = None
     """If it is a proposal, or one part of a large one: what it held when it was posted."""
     round_id: str = ""
@@ -43,14 +47,27 @@ class Annotation:
     vouches_for: tuple[str, ...] | None = None
     """If it marks a layer as reviewed on the whole slide: the keys of the annotations then."""
 
+    drawn_in: str = ""
+    """If these are shapes of this layer in another layer's round: that annotation's key."""
+    deleted: tuple[Shape, ...] = ()
+    """Those of them that were posted in that round, and are gone from it."""
+    is_rating: bool = False
+    """One rater's version of the layer. Its shapes are left out."""
+
     @property
     def part_id(self) -> str:
         """Names one part of one proposal, and any copy of it."""
         return f"{self.round_id}/{self.part}" if self.posted else ""
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Unlike its id, this stays the same when the slide is copied."""
+        if self.drawn_in:
+            return f"@{self.drawn_in}"
+        if not (self.created or self.posted or self.vouches_for is not None):
+            # In a file it has no date, and the next one of its name is not a new version of it.
+            keys = "".join(sorted(shape.key for shape in keyed(self.shapes)))
+            return f"{self.name}:{hashlib.sha256(keys.encode()).hexdigest()[:16]}@"
         return f"{self.part_id or ('' if self.created else self.name)}@{self.created}"
 
     @cached_property
@@ -60,7 +77,7 @@ class Annotation:
         kept, gone = [], []
         for before in keyed(self.posted.shapes if self.posted else ()):
             if same := now.pop(before.key, None):
-                kept.append(replace(before, note=same.note, element=same.element))
+                kept.append(_as_kept(before, same))
             else:
                 gone.append(before)
         new = list(now.values())
@@ -76,7 +93,17 @@ class Annotation:
             if same.group != before.group:
                 accepted.append(Shape(before.geometry.representative_point(), REVIEWED))
         added = (replace(shape, made=self.made) for shape in (*now.values(), *accepted))
-        return Edits(tuple(kept), tuple(added), tuple(removed))
+        return Edits(tuple(kept), tuple(added), (*removed, *self.deleted))
+
+
+def _as_kept(before: Shape, now: Shape) -> Shape:
+    """A typed label may look like one of ours, which `from_element` takes for no note."""
+    label = ((now.element or {}).get("label") or {}).get("value")
+    kept = replace(
+        before, note=before.note if label == before.note else now.note, element=now.element
+    )
+    vars(kept)["key"] = before.key  # Working it out again would double the time of a merge.
+    return kept
 
 
 def _is_unchanged(before: Shape, now: Shape) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import shapely
-from shapely import Geometry, Polygon
+from shapely import Geometry
 
+from nephroloop.annotations.corrections.edits import Annotation
 from nephroloop.annotations.geometry import rounded
-from nephroloop.annotations.layer import Provenance, Shape
+from nephroloop.annotations.layer import Provenance, Shape, union_of
 
 # An instance that is this much covered is the same instance as what covers it.
 _SAME_INSTANCE = 0.3
@@ -17,6 +19,22 @@ _LEAST_OVERLAP_UM2 = 20
 
 def mostly_inside(part: Geometry, whole: Geometry) -> bool:
     return part.intersects(whole) and (part & whole).area > part.area / 2
+
+
+def is_same_object(first: Geometry, second: Geometry) -> bool:
+    return mostly_inside(first, second) or mostly_inside(second, first)
+
+
+def rival_titles(annotations: Sequence[Annotation]) -> tuple[str, ...]:
+    """Two manual annotations by different people, of which one mostly repeats the other."""
+    for first, second in combinations(
+        (own for own in annotations if own.creator and not own.posted), 2
+    ):
+        if first.creator != second.creator:
+            one, other = (union_of(s for s in own.shapes if s.is_object) for own in (first, second))
+            if is_same_object(one, other):
+                return repr(first.title), repr(second.title)
+    return ()
 
 
 def yield_to_corrections(
@@ -37,7 +55,7 @@ def yield_to_corrections(
         if not len(hits):
             left.append(shape)
             continue
-        cover = shapely.union_all([blockers[i] for i in hits if isinstance(blockers[i], Polygon)])
+        cover = shapely.union_all([blockers[i] for i in hits if blockers[i].area])
         covered = (outline & cover).area / outline.area
         contains = any(i < len(objects) and mostly_inside(blockers[i], outline) for i in hits)
         on_point = any(blockers[i].area == 0 for i in hits)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import shapely
-from shapely import Polygon
 
 from nephroloop.annotations.classes import IGNORE, REVIEWED, name_key
 from nephroloop.annotations.corrections.precedence import mostly_inside, yield_to_corrections
@@ -55,7 +54,7 @@ def _join(current: Layer, proposal: Layer) -> Layer:
         (kept if stays(shape) else redone).append(shape)
     if region is not None and not origin.countable:
         kept += yield_to_corrections(redone, origin, closed=polygons_in(region))
-    ignored = [mark for mark in current.of(IGNORE) if isinstance(mark.geometry, Polygon)]
+    ignored = [mark for mark in current.of(IGNORE) if mark.has_area]
     closed = [s.geometry for s in (*current.of(REVIEWED), *ignored, *history.rejected)]
     new = yield_to_corrections(proposal.shapes, origin, (*drawn, *kept), closed)
 

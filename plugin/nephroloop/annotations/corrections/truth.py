@@ -9,7 +9,21 @@ import numpy as np
 import shapely
 from shapely import Geometry, Point, Polygon
 
-from nephroloop.annotations.classes import IGNORE, REVIEWED, classes_of, name_key
+from nephroloop.annotations.class_map import how_to_map
+from nephroloop.annotations.classes import (
+    COMPONENTS,
+    CORTEX,
+    GLOMERULI,
+    IFTA,
+    IGNORE,
+    OTHER,
+    REVIEWED,
+    TUBULES,
+    classes_of,
+    is_a,
+    lineage,
+    name_key,
+)
 from nephroloop.annotations.geometry import polygons_in, rasterise, solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.slides.box import Box
@@ -22,6 +36,7 @@ ANY_CLASS = "?"
 """The group of an object whose class is not known."""
 # To draw or accept an outline also says that the object ends there.
 _MARGIN_UM = 25
+_MAIN_CLASS = {CORTEX: "cortex", TUBULES: "tubule", COMPONENTS: "tuft"}
 
 
 @dataclass(frozen=True)
@@ -100,7 +115,6 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     Plain labels are reviewed all over, unless they have `reviewed` shapes.
     """
     history, extent = layer.history, shapely.box(0, 0, slide.width, slide.height)
-    misplaced = [shape for shape in layer.objects if layer.is_misplaced(shape)]
     objects = [shape for shape in layer.objects if not layer.is_misplaced(shape)]
     marks = [mark.geometry for mark in layer.of(REVIEWED)]
     regions = shapely.union_all([Polygon(), *(mark for mark in marks if mark.area)])
@@ -120,12 +134,28 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     shapely.prepare(around)
     unchecked = union_of(s for s in others if around.intersects(s.geometry))
     known = reviewed | outlined | (around - unchecked)
-    left_out = union_of(s for s in (*layer.of(IGNORE), *misplaced) if s.geometry.area)
+    left_out = union_of(s for s in (*layer.of(IGNORE), *layer.misplaced) if s.geometry.area)
 
     corrections = tuple(polygons_in(changed))
-    truth = Truth(tuple(objects), known, None, reviewed, corrections, layer.likely_misses)
+    if classes_of(layer.name):
+        objects = [shape for shape in objects if not is_a(shape.group, OTHER)]
+    complete_for = _classes_looked_for(layer, {shape.group for shape in objects})
+    truth = Truth(tuple(objects), known, complete_for, reviewed, corrections, layer.likely_misses)
     truth = truth.within(extent - left_out)
     return truth if truth.known.area else None
+
+
+def _classes_looked_for(layer: Layer, outlined: set[str]) -> frozenset[str] | None:
+    """A review vouches only for the classes that were shown or drawn, and their relatives.
+
+    So someone who outlines arteries has not said that the tubules between them are background.
+    """
+    shown = outlined | set(layer.origin.classes if layer.origin else ())
+    roots = {lineage(group)[-1] for group in shown}
+    is_plain = not layer.history and _MAIN_CLASS.get(layer.name) in (*roots, None)
+    if layer.name in (GLOMERULI, IFTA) or is_plain or not (layer.history or shown):
+        return None
+    return frozenset(shown | {c for c in classes_of(layer.name) if lineage(c)[-1] in roots})
 
 
 def _changed_part(drawn: Sequence[Shape], rejected: Sequence[Shape]) -> Geometry:
@@ -162,10 +192,13 @@ def pick_layer(
         layer = Layer(name, tuple(s for other in layers for s in other.of(REVIEWED, IGNORE)))
     loose = [s for o in layers if o is not layer and not classes_of(o.name) for s in o.objects]
     claimed = [shape for shape in loose if shape.group in complete_for]
-    foreign = [shape for shape in loose if shape.group not in complete_for]
+    foreign = [s for s in loose if s.group not in complete_for and not is_a(s.group, OTHER)]
     unknown = foreign + [s for s in layer.objects if layer.is_misplaced(s) and not layer.history]
     if unknown:
         names = ", ".join(sorted({shape.group or "no class" for shape in unknown}))
-        logger.warning("%s: %d shapes (%s) are left unknown.", source, len(unknown), names)
+        cure = how_to_map(unknown[0].group)
+        logger.warning(
+            "%s: %d shapes (%s) are left unknown. %s.", source, len(unknown), names, cure
+        )
     ignored = (replace(shape, group=IGNORE) for shape in foreign)
     return replace(layer, shapes=(*layer.shapes, *claimed, *ignored))

@@ -13,6 +13,7 @@ import shapely
 from nephroloop.annotations.classes import class_name, name_key
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.edits import Annotation
+from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.formats.elements import explained, read_elements
 from nephroloop.annotations.formats.proposal_record import pack, unpack
@@ -104,7 +105,7 @@ def _in_list_order(shapes: list[Shape]) -> list[Shape]:
 
     Within a group the most uncertain come first, which is the order of the viewer's list.
     """
-    return sorted(shapes, key=lambda s: (s.group, not s.undecided, s.confidence or 2))
+    return sorted(shapes, key=lambda s: (s.stored_group, not s.undecided, s.confidence or 2))
 
 
 def _title(layer: Layer) -> str:
@@ -156,8 +157,8 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     if record.get("format", 0) > FORMAT_VERSION:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
     is_proposal = "proposal" in record
-    fallback = name if as_labels and not record else ""
-    read = partial(from_element, fallback_group=fallback, keep_lines=is_proposal)
+    fallback = rated_layer(name) or name if as_labels and not record else ""
+    read = partial(from_element, fallback_group=fallback, in_round=is_proposal)
     elements, updated = body["elements"], str(entry.get("updated", ""))
     if not (is_proposal or as_labels):
         elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
@@ -166,7 +167,9 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
         created=str(entry.get("created", "")),
         name=name,
         shapes=read_elements(source, elements, read),
+        title=str(body.get("name", "")),
         updated=updated,
+        creator=str(entry.get("creatorId", "")),
         made=f"{author}, {updated[:16].replace('T', ' ')} UTC" if "updatedId" in entry else "",
         vouches_for=tuple(map(str, record["vouches_for"])) if "vouches_for" in record else None,
     )
@@ -183,6 +186,8 @@ def _user(element: Any) -> dict[str, Any]:
 
 
 def _is_a_programs(element: Any) -> bool:
-    """The viewer's tools write no user data, and our groups have no other tool's names."""
+    """The viewer's tools write no user data but ours, and our groups have no other tool's names."""
     group = str(element.get("group", ""))
-    return bool(_user(element)) or class_name(group) != name_key(group)
+    return bool(_user(element).keys() - {"description", "panel"}) or class_name(group) != name_key(
+        group
+    )

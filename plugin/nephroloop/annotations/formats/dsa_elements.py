@@ -1,16 +1,22 @@
 """The elements of a Digital Slide Archive annotation, as each of the viewer's tools draws them."""
 
 import re
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import shapely
-from shapely import Geometry, LineString, Point, Polygon
+from shapely import Geometry, LineString, MultiPolygon, Point, Polygon
 
 from nephroloop.annotations.classes import ABNORMAL_TUBULES, REVIEWED, class_name, colour_of
 from nephroloop.annotations.formats.elements import shapes_from
-from nephroloop.annotations.geometry import ellipse, polygon_from, rectangle
+from nephroloop.annotations.geometry import (
+    checked,
+    ellipse,
+    line_from,
+    polygon_from,
+    rectangle,
+    single_ring,
+)
 from nephroloop.annotations.layer import Shape
 
 # A label outlives a change of group, so ours never names the class.
@@ -31,8 +37,8 @@ def to_element(shape: Shape) -> dict[str, Any]:
             element.pop("user", None)  # Our figures, which an edit may have made stale.
     else:
         element = _outline(shape.geometry) | style_of(shape.group)
-    if shape.group:
-        element["group"] = shape.group
+    if shape.stored_group:
+        element["group"] = shape.stored_group
     label = shape.note
     if shape.by_model:
         if not label and shape.confidence is not None:
@@ -42,6 +48,8 @@ def to_element(shape: Shape) -> dict[str, Any]:
             "confidence": shape.confidence,
             "undecided": shape.undecided,
         }
+    if shape.description:
+        element["user"] = element.get("user", {}) | {"description": shape.description}
     if shape.measures:
         element["user"] = element.get("user", {}) | dict(shape.measures)
     return element | ({"label": {"value": label}} if label else {})
@@ -50,6 +58,9 @@ def to_element(shape: Shape) -> dict[str, Any]:
 def _outline(geometry: Geometry) -> dict[str, Any]:
     if isinstance(geometry, Point):
         return {"type": "point", "center": _points(geometry)[0]}
+    if isinstance(geometry, MultiPolygon):
+        points = [[x, y, 0] for x, y in single_ring(geometry).tolist()]
+        return {"type": "polyline", "closed": True, "points": points}
     if not isinstance(geometry, Polygon):
         return {"type": "polyline", "closed": False, "points": _points(geometry)}
     rings = shapely.get_rings(geometry) if shapely.get_num_interior_rings(geometry) else [geometry]
@@ -63,25 +74,26 @@ def _points(geometry: Geometry) -> list[list[float]]:
     return [[x, y, 0] for x, y in shapely.get_coordinates(geometry).tolist()]
 
 
-def from_element(element: dict[str, Any], fallback_group: str, keep_lines: bool) -> list[Shape]:
-    """`keep_lines` keeps points and open lines too, so that a rerun can carry them forward."""
+def from_element(element: dict[str, Any], fallback_group: str, in_round: bool) -> list[Shape]:
+    """In a round every point and line is kept, so that a rerun can carry it forward."""
     geometry, group = _geometry(element), element.get("group") or fallback_group
-    shapes = shapes_from(geometry, group)
-    if keep_lines and not shapes and isinstance(geometry, Point | LineString):
-        shapes = [Shape(geometry, class_name(group))]
-    label = (element.get("label") or {}).get("value", "")
-    note = "" if _OUR_LABEL.fullmatch(label) else label
-    as_drawn = element if len(shapes) == 1 else None
-    return [replace(shape, note=note, element=as_drawn) for shape in shapes]
+    label, user = (element.get("label") or {}).get("value", ""), element.get("user")
+    user = user if isinstance(user, dict) else {}
+    note = "" if (in_round or "undecided" in user) and _OUR_LABEL.fullmatch(label) else label
+    if in_round and isinstance(geometry, Point | LineString):
+        return [Shape(checked([geometry])[0], class_name(group), note=note, element=element)]
+    if element["type"] == "arrow":
+        return []
+    return shapes_from(geometry, group, note, user.get("description", ""), element=element)
 
 
 def _geometry(element: dict[str, Any]) -> Geometry:
     kind = element["type"]
     if kind in ("polyline", "arrow"):
         points = element["points"]
-        if element.get("closed") or points[0][:2] == points[-1][:2]:
+        if element.get("closed") or (len(points) > 3 and points[0][:2] == points[-1][:2]):
             return polygon_from(points, element.get("holes") or ())
-        return LineString([point[:2] for point in points])
+        return line_from(points)
     if kind not in ("point", "circle", "ellipse", "rectangle"):
         return Polygon()
     x, y = element["center"][:2]

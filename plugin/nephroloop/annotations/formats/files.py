@@ -2,47 +2,67 @@
 
 import io
 import json
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import orjson
-import shapely
 from defusedxml import DefusedXmlException, ElementTree
+from shapely import LineString
 
-from nephroloop.annotations.classes import GLOMERULI, class_name, classes_of, layer_name
+from nephroloop.annotations.class_map import ClassMap, with_mapped_names
+from nephroloop.annotations.classes import GLOMERULI, REVIEWED, classes_of, layer_name
 from nephroloop.annotations.corrections.current_layers import current_layers
+from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.formats import asap
+from nephroloop.annotations.formats.coco import from_coco, is_coco
+from nephroloop.annotations.formats.detection import refuse_other_json, refuse_other_xml, unpacked
 from nephroloop.annotations.formats.dsa import from_dsa, holds_proposals, to_dsa_file
-from nephroloop.annotations.formats.elements import explained
+from nephroloop.annotations.formats.elements import (
+    decimal,
+    explained,
+    with_marks_apart,
+    with_marks_shared,
+)
+from nephroloop.annotations.formats.fit import check_fit, check_stated_scale
 from nephroloop.annotations.formats.geojson import from_geojson, is_geojson, to_geojson
 from nephroloop.annotations.formats.imagescope import from_imagescope, to_imagescope
 from nephroloop.annotations.formats.labelme import from_labelme, is_labelme
 from nephroloop.annotations.formats.limits import MAX_XML_DEPTH, check_size, check_vertices
-from nephroloop.annotations.formats.mask import from_mask, to_mask
+from nephroloop.annotations.formats.mask import PNG_START, from_mask
+from nephroloop.annotations.formats.mask_writer import to_mask
 from nephroloop.annotations.formats.slide_stamp import check_fingerprints, fingerprints_in, stamped
+from nephroloop.annotations.formats.text import check_decoded, decoded
 from nephroloop.annotations.layer import Layer, sort_into_layers
 from nephroloop.errors import LabelError
-from nephroloop.plurals import counted
-from nephroloop.saving import save
+from nephroloop.saving import save_keeping
 from nephroloop.slides.slide import Slide
 
-LABEL_SUFFIXES = (".geojson", ".json", ".xml", ".mask.png")
+logger = logging.getLogger(__name__)
+
+_WRITTEN_SUFFIXES = (".geojson", ".json", ".xml", ".mask.png")
+LABEL_SUFFIXES = (*_WRITTEN_SUFFIXES, ".annotations", ".geojson.gz", ".json.gz", ".geojson.zip")
 _MASK_CLASSES = classes_of(GLOMERULI)
 
 
 def read_layers(
     path: str | Path,
-    classes: Sequence[str] = (),
+    classes: Sequence[str] | Mapping[str, str] = (),
     slide: Slide | None = None,
     mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
     """Read a label file, and sort its shapes into layers by their classes.
 
+    A lab's own class names are looked up in `nephroloop-classes.txt`, in the file's folder or the
+    nearest one above it.
+
     Args:
-        path: DSA JSON, QuPath GeoJSON, ImageScope or ASAP XML, labelme JSON or a PNG mask.
-        classes: The classes of a mask's values, or of ImageScope's unnamed layers, in order.
+        path: DSA, labelme or COCO JSON, GeoJSON, ImageScope, HALO or ASAP XML, or a PNG mask.
+        classes: Our class for each of the file's own names, such as `{"Normal": "glomerulus"}`.
+            Or a list: the classes of a mask's values, or of ImageScope's unnamed layers, in order.
         slide: From `open_slide`. With it, a reduced mask is scaled to the slide, and labels that
             do not fit the slide are refused.
         mask_classes: The classes of a mask's values, if neither `classes` nor the mask says.
@@ -61,13 +81,14 @@ def read_layers(
     if not path.is_file():
         raise LabelError(path, "does not exist. Check its name and folder.")
     check_size(path, path.stat().st_size)
-    return parse_layers(str(path), path.read_bytes(), classes, slide, mask_classes)
+    class_map = ClassMap.near(path.parent).with_option(classes)
+    return parse_layers(str(path), path.read_bytes(), class_map, slide, mask_classes)
 
 
 def parse_layers(
     source: str,
     content: bytes,
-    classes: Sequence[str] = (),
+    class_map: ClassMap | None = None,
     slide: Slide | None = None,
     mask_classes: Sequence[str] = _MASK_CLASSES,
 ) -> list[Layer]:
@@ -75,38 +96,72 @@ def parse_layers(
     if not content:
         raise LabelError(source, "is empty (0 bytes). Export or copy it again.")
     with explained(source):
-        layers = _parse(source, content, tuple(map(class_name, classes)), slide, mask_classes)
+        layers = _parse(
+            source, unpacked(source, content), class_map or ClassMap(), slide, mask_classes
+        )
+    check_decoded(source, (group for layer in layers for group in layer.groups))
     if slide:
-        _check_fit(source, layers, slide)
-    return layers
+        check_fit(source, layers, slide)
+    return list(map(with_mapped_names, layers))
 
 
 def _parse(
     source: str,
     content: bytes,
-    classes: Sequence[str],
+    class_map: ClassMap,
     slide: Slide | None,
     mask_classes: Sequence[str],
 ) -> list[Layer]:
-    suffix = Path(source).suffix.lower()
-    if suffix == ".png":
+    if content.startswith(PNG_START):
         usual = classes_of(layer_name(Path(_stem(source)).suffix[1:])) or mask_classes
-        return from_mask(source, content, classes, usual, slide.size if slide else None)
-    if suffix == ".xml":
-        root = _parse_xml(source, content)
-        if root.tag == asap.ROOT_TAG:
-            return sort_into_layers(asap.from_asap(source, root, slide.corner if slide else (0, 0)))
-        return sort_into_layers(from_imagescope(source, root, classes))
-    document = parse_json(source, content)
-    if is_geojson(document):
-        return sort_into_layers(from_geojson(source, document))
-    if is_labelme(document):
-        return sort_into_layers(from_labelme(source, document, slide.width if slide else None))
+        return sort_into_layers(from_mask(source, content, class_map, usual, slide))
+    if decoded(content[:1024]).lstrip().startswith("<"):
+        annotations = _from_xml(source, _parse_xml(source, content), class_map.order, slide)
+    elif is_geojson(document := parse_json(source, content)):
+        annotations = from_geojson(source, document)
+    elif is_labelme(document):
+        annotations = from_labelme(source, document, slide)
+    elif is_coco(document):
+        annotations = from_coco(source, document, slide)
+    else:
+        refuse_other_json(source, document)
+        if slide:
+            check_fingerprints(source, fingerprints_in(document), slide)
+        if holds_proposals(document):
+            return current_layers(source, from_dsa(source, document, as_labels=False), class_map)
+        annotations = _without_ratings(
+            source, [Layer(a.name, a.shapes) for a in from_dsa(source, document)]
+        )
+    return sort_into_layers(
+        replace(own, shapes=class_map.applied(own.shapes, layer_name(own.name)))
+        for own in with_marks_apart(annotations)
+    )
+
+
+def _from_xml(source: str, root: Element, order: Sequence[str], slide: Slide | None) -> list[Layer]:
+    if root.tag == asap.ROOT_TAG:
+        return asap.from_asap(source, root, slide.corner if slide else (0, 0))
+    if root.tag != "Annotations":
+        refuse_other_xml(source, root)
     if slide:
-        check_fingerprints(source, fingerprints_in(document), slide)
-    if holds_proposals(document):
-        return current_layers(source, from_dsa(source, document, as_labels=False))
-    return sort_into_layers(Layer(a.name, a.shapes) for a in from_dsa(source, document))
+        check_stated_scale(source, decimal(root.get("MicronsPerPixel") or "0"), slide)
+    return from_imagescope(source, root, order)
+
+
+def _without_ratings(source: str, annotations: list[Layer]) -> list[Layer]:
+    """A rater's annotation is read only from a file that has no other version of its layer."""
+    kept = []
+    for own in annotations:
+        others = (other for other in annotations if other is not own)
+        if (rated := rated_layer(own.name)) and any(
+            rated == (rated_layer(other.name) or layer_name(other.name))
+            or not other.groups.isdisjoint(classes_of(rated))
+            for other in others
+        ):
+            logger.warning("%s: %r is one rater's version, and is left out.", source, own.name)
+        else:
+            kept.append(replace(own, name=rated or own.name))
+    return kept
 
 
 def _stem(mask: str) -> str:
@@ -117,7 +172,7 @@ def _stem(mask: str) -> str:
 def parse_json(source: str, content: bytes) -> Any:
     """Parsed, a file takes twenty times its size, so its vertices are first counted roughly."""
     check_vertices(source, max(content.count(b"["), content.count(b"{"), content.count(b",") // 4))
-    document = json.loads(content)
+    document = json.loads(decoded(content))
     orjson.dumps([[[document]]])  # Refuse now what could not be written back.
     return document
 
@@ -134,47 +189,44 @@ def _parse_xml(source: str, content: bytes) -> Element:
     return parser.root
 
 
-def _check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
-    outlines = [shape.geometry for layer in layers for shape in layer.objects]
-    outside = shapely.disjoint(shapely.box(0, 0, *slide.size), outlines).sum()
-    sizes = {layer.origin.slide_size for layer in layers if layer.origin} - {slide.size, (0, 0)}
-    if sizes or outside > len(outlines) / 2:
-        problem = (
-            "was made for a slide of another size than"
-            if sizes
-            else f"has {counted(outside, 'shape')} outside"
-        )
-        raise LabelError(
-            source,
-            f"{problem} {slide.name} ({slide.width} x {slide.height}). "
-            "Labels must be in this slide's full-resolution pixels.",
-        )
-
-
 def encode_layers(
     name: str, layers: Sequence[Layer], classes: Sequence[str] = (), slide: Slide | None = None
 ) -> dict[str, bytes]:
     """Each file's name and content, in the format of `name`. A mask holds only one layer."""
-    suffix = Path(name).suffix.lower()
+    suffix, layers = Path(name).suffix.lower(), list(map(with_mapped_names, layers))
+    _note_lost(name, suffix, layers)
     if suffix == ".json":
         documents = to_dsa_file(layers)
         return {
             name: orjson.dumps([stamped(own, slide) for own in documents] if slide else documents)
         }
     if suffix == ".geojson":
-        return {name: orjson.dumps(to_geojson(layers))}
+        return {name: orjson.dumps(to_geojson(with_marks_shared(layers)))}
     if suffix == ".xml":
-        return {name: to_imagescope(layers)}
+        return {name: to_imagescope(with_marks_shared(layers))}
     if suffix != ".png":
-        raise LabelError(name, f"names no format. End it in {', '.join(LABEL_SUFFIXES)}.")
+        raise LabelError(name, f"names no format. End it in {', '.join(_WRITTEN_SUFFIXES)}.")
     masks: dict[str, bytes] = {}
+    order = ClassMap().with_option(classes).order
     for layer in layers or [Layer("", ())]:
         word = "".join(filter(str.isalnum, layer.name)) or str(len(masks) + 1)
         own_name = f"{_stem(name)}.{word}.mask.png" if masks else name
-        masks[own_name] = to_mask(
-            layer, tuple(map(class_name, classes)), slide.size if slide else None
-        )
+        masks[own_name] = to_mask(layer, order, slide.size if slide else None)
     return masks
+
+
+def _note_lost(name: str, suffix: str, layers: Sequence[Layer]) -> None:
+    shapes = (shape for layer in layers for shape in layer.shapes)
+    if suffix == ".xml" and (lost := sum(isinstance(s.geometry, LineString) for s in shapes)):
+        logger.warning("%s cannot hold %d open lines, which are left out.", name, lost)
+    if suffix == ".png":
+        lost = sum(
+            bool(s.note or s.description or not s.has_area) for s in shapes if s.group != REVIEWED
+        )
+        if lost:
+            logger.warning(
+                "%s cannot hold %d notes, points or lines, which are left out.", name, lost
+            )
 
 
 def write_layers(
@@ -187,7 +239,7 @@ def write_layers(
 
     Args:
         path: Its extension chooses the format: `.json` (DSA), `.geojson` (QuPath), `.xml`
-            (ImageScope) or `.mask.png`.
+            (ImageScope) or `.mask.png`. A file that is there is first copied to `NAME.before-N`.
         layers: From `segment` or `read_layers`.
         classes: The classes of a mask's values, in order from 1.
         slide: From `open_slide`. It gives a mask its size.
@@ -201,5 +253,5 @@ def write_layers(
     path = Path(path)
     files = encode_layers(path.name, layers, classes, slide)
     for name, content in files.items():
-        save(path.with_name(name), content)
+        save_keeping(path.with_name(name), content)
     return [path.with_name(name) for name in files]

@@ -1,30 +1,44 @@
-"""GeoJSON, as old and new versions of QuPath write it."""
+"""GeoJSON, as old and new versions of QuPath and other programs write it."""
 
+import json
+import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
 import shapely
-from shapely import GeometryCollection, Point
+from shapely import Geometry, Point
 
 from nephroloop.annotations.classes import colour_of
 from nephroloop.annotations.formats.elements import as_noted, read_elements, shapes_from
-from nephroloop.annotations.geometry import polygon_from, polygons_in
+from nephroloop.annotations.geometry import as_one, line_from, polygon_from, polygons_in
 from nephroloop.annotations.layer import Layer, Shape, keyed, plain_layer
 
+logger = logging.getLogger(__name__)
+
 _LAYER_KEY, _REVIEW_KEY, _EMPTY_KEY = "nephroloop_layer", "nephroloop_review", "nephroloop_empty"
-_PROPOSAL_KEY = "nephroloop_proposal"
+_PROPOSAL_KEY, _DESCRIPTION_KEY = "nephroloop_proposal", "ANNOTATION_DESCRIPTION"
+_CLASS_KEYS = ("classification", "class", "class_name", "label", "group")
+_GEOMETRIES = {
+    "Point": lambda point: [Point(point[:2])],
+    "MultiPoint": lambda points: [Point(point[:2]) for point in points],
+    "LineString": lambda points: [line_from(points)],
+    "MultiLineString": lambda lines: list(map(line_from, lines)),
+    "Polygon": lambda rings: [polygon_from(rings[0], rings[1:])],
+    "MultiPolygon": lambda parts: [polygon_from(rings[0], rings[1:]) for rings in parts if rings],
+}
+_TYPES = ("Feature", "FeatureCollection", "GeometryCollection", *_GEOMETRIES)
 
 
 def is_geojson(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else document
-    return isinstance(first, dict) and first.get("type") in ("Feature", "FeatureCollection")
+    return isinstance(first, dict) and first.get("type") in _TYPES
 
 
 def from_geojson(source: str, document: Any) -> list[Layer]:
-    features = document if isinstance(document, list) else document.get("features", [document])
     layers: dict[str, list[Shape]] = defaultdict(list)
+    notes: dict[str, str] = {}
     unreviewed = set()
 
     def note(facts: dict[str, str], shapes: list[Shape]) -> list[Shape]:
@@ -32,45 +46,82 @@ def from_geojson(source: str, document: Any) -> list[Layer]:
         layers[name] += shapes
         if _REVIEW_KEY in facts:
             unreviewed.add(name)
+        if _PROPOSAL_KEY in facts:
+            notes.update([facts[_PROPOSAL_KEY].split()])  # type: ignore[list-item]
         return shapes
 
     def read(feature: dict[str, Any]) -> list[Shape]:
         properties = feature.get("properties") or {}
-        facts = properties.get("metadata") or {}
-        notes = dict([facts[_PROPOSAL_KEY].split()]) if _PROPOSAL_KEY in facts else {}
-        shapes = _read_feature(feature["geometry"], properties)
-        return note(facts, [as_noted(shape, notes) for shape in shapes])
+        facts = _unquoted(properties.get("metadata")) or {}
+        return note(facts, _read_feature(feature["geometry"], properties, facts))
 
-    read_elements(source, features, read)
+    read_elements(source, features := list(_features(document)), read)
+    if any((feature.get("properties") or {}).get("measurements") for feature in features):
+        logger.warning("%s: its measurements are not read.", source)
     for facts in () if isinstance(document, list) else document.get(_EMPTY_KEY, ()):
         note(facts, [])
-    return [plain_layer(name, shapes, name in unreviewed) for name, shapes in layers.items()]
-
-
-def _read_feature(geometry: dict[str, Any], properties: dict[str, Any]) -> list[Shape]:
-    classification = properties.get("classification") or {}
-    if isinstance(classification, str):
-        classification = {"name": classification}
-    name = classification.get("name") or ": ".join(classification.get("names", ()))
-    # QuPath stars the classes that it leaves out of its own measurements, as in "Ignore*".
-    name = (name or properties.get("name") or "").rstrip("*")
-    if geometry["type"] == "Point":
-        return shapes_from(Point(geometry["coordinates"][:2]), name)
-    polygons = [
-        p for rings in _parts(geometry) for p in polygons_in(polygon_from(rings[0], rings[1:]))
+    return [
+        plain_layer(name, as_noted(shapes, notes), name in unreviewed)
+        for name, shapes in layers.items()
     ]
-    return shapes_from(GeometryCollection(polygons), name)
 
 
-def _parts(geometry: dict[str, Any]) -> list[Any]:
+def _features(document: Any) -> Iterator[dict[str, Any]]:
+    """QuPath can nest objects in their parents. A bare geometry is a feature with no class."""
+    for entry in document if isinstance(document, list) else [document]:
+        if entry.get("type") == "FeatureCollection":
+            yield from _features(entry["features"])
+        elif entry.get("type") == "GeometryCollection":
+            yield from _features(entry["geometries"])
+        elif entry.get("type") in _GEOMETRIES:
+            yield {"geometry": entry}
+        else:
+            yield entry
+            properties = entry.get("properties") or {}
+            if isinstance(
+                own := properties.get("childObjects") or properties.get("children"), list
+            ):
+                yield from _features(own)
+
+
+def _read_feature(
+    geometry: dict[str, Any] | None, properties: dict[str, Any], facts: dict[str, str]
+) -> list[Shape]:
+    group = _class_of(next(filter(None, map(properties.get, _CLASS_KEYS)), ""))
+    name = str(properties.get("name") or "")
+    if not (group or _LAYER_KEY in facts):
+        group, name = name, ""
+    parts = _parts(geometry) if geometry else []
+    if len(parts) > 1 and (areas := [p for part in parts for p in polygons_in(part)]):
+        parts = [as_one(areas)]
+    description = facts.get(_DESCRIPTION_KEY) or properties.get("description") or ""
+    # QuPath stars the classes that it leaves out of its own measurements, as in "Ignore*".
+    return [s for part in parts for s in shapes_from(part, group.rstrip("*"), name, description)]
+
+
+def _class_of(value: Any) -> str:
+    """A name, a list of a derived class's names, or an object that holds either."""
+    value = _unquoted(value)
+    if isinstance(value, dict):
+        value = value.get("name") or value.get("names") or value.get("value") or ""
+    return ": ".join(value) if isinstance(value, list) else str(value)
+
+
+def _unquoted(value: Any) -> Any:
+    """GeoPandas and QGIS write a nested property as JSON text."""
+    return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+
+
+def _parts(geometry: dict[str, Any]) -> list[Geometry]:
     if geometry["type"] == "GeometryCollection":
-        return [rings for member in geometry["geometries"] for rings in _parts(member)]
-    coordinates = geometry["coordinates"]
-    return {"Polygon": [coordinates], "MultiPolygon": coordinates}.get(geometry["type"], [])
+        return [part for member in geometry["geometries"] for part in _parts(member)]
+    if geometry["type"] not in _GEOMETRIES:
+        raise ValueError(f"{geometry['type']!r} is no type of geometry")
+    return _GEOMETRIES[geometry["type"]](own) if (own := geometry["coordinates"]) else []
 
 
 def to_geojson(layers: Sequence[Layer]) -> dict[str, Any]:
-    features = [_feature(layer, shape) for layer in layers for shape in keyed(layer.shapes)]
+    features = [feature for layer in layers for feature in _features_of(layer)]
     empty = [_facts(layer) for layer in layers if not layer.shapes]
     return {"type": "FeatureCollection", "features": features} | (
         {_EMPTY_KEY: empty} if empty else {}
@@ -81,15 +132,15 @@ def _facts(layer: Layer) -> dict[str, str]:
     return {_LAYER_KEY: layer.name} | ({_REVIEW_KEY: "not reviewed"} if layer.awaits_review else {})
 
 
-def _feature(layer: Layer, shape: Shape) -> dict[str, Any]:
-    properties: dict[str, Any] = {"objectType": "annotation", "metadata": _facts(layer)}
-    if layer.awaits_review and shape.by_model:
-        properties["metadata"][_PROPOSAL_KEY] = f"{shape.key} {shape.confidence}"
-    if shape.group:
-        properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
-        properties |= {"name": shape.note} if shape.note else {}
-    return {
-        "type": "Feature",
-        "geometry": orjson.loads(shapely.to_geojson(shape.geometry)),
-        "properties": properties,
-    }
+def _features_of(layer: Layer) -> Iterator[dict[str, Any]]:
+    outlines = shapely.to_geojson([shape.geometry for shape in layer.shapes])
+    for shape, outline in zip(keyed(layer.shapes), outlines, strict=True):
+        facts = _facts(layer) | ({_DESCRIPTION_KEY: shape.description} if shape.description else {})
+        if layer.awaits_review and shape.by_model:
+            facts[_PROPOSAL_KEY] = f"{shape.key} {shape.confidence}"
+        properties: dict[str, Any] = {"objectType": "annotation", "metadata": facts}
+        if shape.group:
+            properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
+        if shape.note:
+            properties["name"] = shape.note
+        yield {"type": "Feature", "geometry": orjson.loads(outline), "properties": properties}

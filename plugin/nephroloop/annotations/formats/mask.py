@@ -1,140 +1,178 @@
-"""Label masks: pictures whose value is 0 for background, 1 for the first class, and so on."""
+"""Label masks, inward: pictures with 0 for background, 1 for the first class, and so on."""
 
 import io
 import logging
-import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-import cv2
 import msgspec
 import numpy as np
 import shapely
-from PIL import Image, PngImagePlugin
+from PIL.PngImagePlugin import PngImageFile
+from shapely import Geometry, Polygon
 
-from nephroloop.annotations.classes import CORTEX, REVIEWED, classes_of, colour_of, layer_of
+from nephroloop.annotations.class_map import ClassMap
+from nephroloop.annotations.classes import (
+    BACKGROUND,
+    CORTEX,
+    COUNTABLE_LAYERS,
+    IGNORE,
+    OTHER,
+    REVIEWED,
+    is_a,
+    is_unmapped,
+    layer_of,
+)
 from nephroloop.annotations.formats.elements import shapes_from
-from nephroloop.annotations.formats.limits import check_shapes, check_vertices
-from nephroloop.annotations.geometry import checked, rasterise, scaled, trace
-from nephroloop.annotations.layer import Layer, Shape, plain_layer, sort_into_layers
+from nephroloop.annotations.formats.fit import copy_step
+from nephroloop.annotations.formats.limits import MAX_MASK_PIXELS, check_shapes, check_vertices
+from nephroloop.annotations.formats.mask_pixels import BLACK, WHITE, read_pixels
+from nephroloop.annotations.formats.mask_writer import NOTE_KEY, MaskNote, objects_in
+from nephroloop.annotations.geometry import as_one, checked, scaled
+from nephroloop.annotations.layer import Layer, Shape, plain_layer
+from nephroloop.annotations.tracing import outlines_by_value, tiles_of
 from nephroloop.errors import LabelError
-from nephroloop.slides.box import Box
+from nephroloop.options.choices import CLASS_MAP_FILE
+from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
 
-MAX_PIXELS = 2**28
-_KEY = "nephroloop"
-
-
-class _Note(msgspec.Struct):
-    """What our masks say of themselves."""
-
-    layer: str = ""
-    classes: Sequence[str] = ()
-    step: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
-    awaits_review: bool = False
-    reviewed: Sequence[str] = ()
+PNG_START = b"\x89PNG"
+_SPECK_SHARE, _SPECK_REACH = 0.01, 0.25
 
 
 def from_mask(
-    source: str,
-    content: bytes,
-    stated: Sequence[str],
-    usual: Sequence[str],
-    size: tuple[int, int] | None,
+    source: str, content: bytes, class_map: ClassMap, usual: Sequence[str], slide: Slide | None
 ) -> list[Layer]:
-    """A mask may be a reduced copy of a slide `size` (width, height) large.
+    """A mask may be a reduced copy of the slide.
 
-    Its classes are the `stated` ones, or else those that we wrote into it, or else the `usual`.
+    Its classes are the map's, or else those that we wrote into it, or else the `usual` ones.
     """
-    with PngImagePlugin.PngImageFile(io.BytesIO(content)) as image:
-        if image.width * image.height > MAX_PIXELS:
+    with PngImageFile(io.BytesIO(content)) as image:
+        if image.width * image.height > MAX_MASK_PIXELS:
             raise LabelError(source, "has over 16,384² pixels. Save a reduced copy of the mask.")
-        note = msgspec.json.decode(image.info.get(_KEY, "{}"), type=_Note)
-        classes = stated or note.classes or usual
-        values = _values(source, np.asarray(image), classes)
-    check_vertices(source, int(np.count_nonzero(values[1:] != values[:-1])))
-    step = note.step or _step(source, values, size)
-    shapes: list[Shape] = []
-    for value, group in enumerate(classes, 1):
-        own = _with_contents(values, classes) if group == "cortex" else values == value
-        _, labels, boxes, _ = cv2.connectedComponentsWithStats(own.view(np.uint8))
-        check_shapes(source, len(shapes) + len(boxes))
-        for label, (x, y, w, h, _) in enumerate(boxes[1:], 1):
-            outlines = trace(labels[y : y + h, x : x + w] == label, x, y)
-            shapes += [Shape(scaled(outline.simplify(0), step), group) for outline in outlines]
-    if note.awaits_review:
-        # Pixels cannot say which outlines a person drew, so none counts as manual.
-        shapes = [replace(s, by_model=s.is_object) for s in shapes]
+        note = msgspec.json.decode(image.info.get(NOTE_KEY, "{}"), type=MaskNote)
+        values, names = read_pixels(image, content)
+        order = class_map.order or note.classes or usual
+        shapes = objects_in(image, note, values) if list(order) == list(note.classes) else None
+    if shapes is None:
+        classes = _classes(source, names, order, ClassMap() if note.classes else class_map)
+        _check_not_inverted(source, values, names, classes)
+        step = note.step or _step(source, values, slide)
+        shapes = [
+            # Pixels cannot say which outlines a person drew, so none counts as manual.
+            Shape(scaled(outline, step), group, by_model=note.awaits_review and group != IGNORE)
+            for group, outline in _outlines(source, values, classes)
+        ]
     for mark in checked(shapely.from_geojson(note.reviewed)):
         shapes += shapes_from(mark, REVIEWED)
-    name = note.layer or (layer_of(classes[0]) if classes else "") or ""
-    return sort_into_layers([plain_layer(name, shapes, note.awaits_review)])
+    name = note.layer or (layer_of(class_map.class_of(order[0])) if order else "") or ""
+    held = {layer_of(shape.group) for shape in shapes} - {None}
+    if held and name not in held and not (note.layer or class_map.order):
+        name = ""  # The map has named its values, so it says nothing of the usual layer.
+    return [plain_layer(name, shapes, note.awaits_review)]
 
 
-def _with_contents(values: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    """A pixel has one value, so the cortex is also what lies in it, such as scar and glomeruli."""
-    is_cortex = np.array([False, *(name in ("cortex", "ifta") for name in classes)])
-    may_be = is_cortex | [False, *(layer_of(name) not in (None, CORTEX) for name in classes)]
-    count, pieces = cv2.connectedComponents(may_be[values].view(np.uint8))
-    return (np.bincount(pieces[is_cortex[values]], minlength=count) > 0)[pieces]
+def _classes(
+    source: str, names: Mapping[int, str], order: Sequence[str], class_map: ClassMap
+) -> dict[int, str]:
+    """The class of each value but the background's."""
+    present = set(names.values())
+    meant = {BLACK: BACKGROUND} | {str(number): name for number, name in enumerate(order, 1)}
+    colours = {name for name in present if name.startswith("#")}
+    if len(colours) == 1 and present - colours == {WHITE}:
+        meant[WHITE] = BACKGROUND
+    painted = {name for name in present if meant.get(name) != BACKGROUND}
+    if order and len(painted) == 1 and painted <= {WHITE, "65535", *colours} - meant.keys():
+        meant |= dict.fromkeys(painted, order[0])
+    elif not colours:
+        meant.setdefault(WHITE, IGNORE)  # As in Pascal VOC, which labelme and others follow.
+    for name in present:
+        group = class_map.class_of(name)
+        by_wildcard = name not in class_map.pairs
+        if not is_unmapped(group) and not (by_wildcard and (name == BLACK or is_a(group, OTHER))):
+            meant[name] = group
+    if unknown := sorted(present - meant.keys()):
+        raise LabelError(source, _unknown_values(unknown, order))
+    classes = {value: class_map.class_of(meant[name]) for value, name in names.items()}
+    return {value: group for value, group in classes.items() if meant[names[value]] != BACKGROUND}
 
 
-def _step(source: str, values: np.ndarray, size: tuple[int, int] | None) -> float:
-    height, width = values.shape
-    if not size:
-        logger.warning("%s is taken to be at full resolution. If it is not, give --slide.", source)
-    step = size[0] / width if size else 1
-    if size and abs(height * step - size[1]) > step + step * height / width:
+def _unknown_values(unknown: Sequence[str], order: Sequence[str]) -> str:
+    first = unknown[0]
+    problem = f"is in colour ({first})" if first.startswith("#") else f"has the value {first}"
+    others = f" and {len(unknown) - 1} more" * (len(unknown) > 1)
+    usual = ", ".join(f"{value} for {name}" for value, name in enumerate(order, 1))
+    return (
+        f"{problem}{others}. A mask's values are 0 for background, {usual} and 255 to ignore. Name "
+        f"any other in {CLASS_MAP_FILE} or with --classes, as in '{first}=glomerulus', or "
+        "'*=glomerulus' if each object has its own value. Edges must not be smoothed."
+    )
+
+
+def _check_not_inverted(
+    source: str, values: np.ndarray, names: Mapping[int, str], classes: Mapping[int, str]
+) -> None:
+    corner, *others = values[:: max(1, len(values) - 1), :: max(1, values.shape[1] - 1)].flat
+    is_framed = set(others) == {corner} and layer_of(classes.get(corner, "")) in COUNTABLE_LAYERS
+    if is_framed and names[corner] == WHITE and len(classes) == 1 < len(names):
         raise LabelError(
             source,
-            f"is {width} x {height}, and its slide is {size[0]} x {size[1]}. "
-            "A mask must cover the whole slide, at any scale.",
+            "is white in every corner, so its objects may be the black parts. Invert it, or give "
+            f"--classes '0={classes[corner]},255={BACKGROUND}'.",
         )
-    return step
 
 
-def _values(source: str, values: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    order = ", ".join(f"{value} for {name}" for value, name in enumerate(classes, 1))
-    cure = f"A mask's values are 0 for background, {order}."
-    if values.ndim == 3:
-        if values.shape[2] >= 3 and np.ptp(values[..., :3], axis=2).any():
-            raise LabelError(source, f"is in colour. {cure}")
-        values = values[..., 0]
-    if values.dtype == bool:
-        return values.astype(np.uint8)
-    highest = int(values.max())
-    if highest == 255 and not ((values > 0) & (values < 255)).any():
-        return values // 255
-    if highest > len(classes):
-        raise LabelError(source, f"has the value {highest}. {cure}")
-    return values
+def _step(source: str, values: np.ndarray, slide: Slide | None) -> float:
+    if not slide:
+        logger.warning("%s is taken to be at full resolution. If it is not, give --slide.", source)
+    return copy_step(source, values.shape[1], values.shape[0], slide) if slide else 1
 
 
-def to_mask(layer: Layer, stated: Sequence[str], size: tuple[int, int] | None) -> bytes:
-    """A PNG with a palette. It notes its own classes and scale, and is reduced if it must be."""
-    usual = classes_of(layer.name) if not set(stated) & {s.group for s in layer.shapes} else ()
-    first = usual or [name for name in stated if layer_of(name) in (layer.name, None)]
-    ordered = sorted(layer.objects, key=lambda shape: not shape.by_model)
-    ordered += [mark for mark in layer.of("ignore") if mark.geometry.area]
-    classes = list(dict.fromkeys((*first, *sorted({shape.group for shape in ordered}))))
-    if len(classes) > 255:
-        raise LabelError(layer.name or "The layer", "has over 255 classes, which no mask can hold.")
-    reach = shapely.total_bounds([shapely.Point(1, 1), *(s.geometry for s in ordered)])[2:]
-    width, height = size or (layer.origin and layer.origin.slide_size) or np.ceil(reach)
-    step = max(1, math.ceil(math.sqrt(1.01 * width * height / MAX_PIXELS)))
-    whole = Box(0, 0, math.ceil(width / step), math.ceil(height / step))
-    values = np.zeros((whole.height, whole.width), np.uint8)
-    for shape in ordered:
-        near = Box(*(int(edge / step) for edge in shape.geometry.bounds)).grown(1).clipped(whole)
-        if not near.is_empty:
-            inside = rasterise([shape.geometry], near, step)
-            values[near.slices][inside] = classes.index(shape.group) + 1
-    image, notes, content = Image.fromarray(values), PngImagePlugin.PngInfo(), io.BytesIO()
-    image.putpalette([0, 0, 0, *(part for name in classes for part in colour_of(name))])
-    marks = [shapely.to_geojson(mark.geometry) for mark in layer.of(REVIEWED)]
-    note = _Note(layer.name, classes, step, layer.awaits_review, marks)
-    notes.add_text(_KEY, msgspec.json.encode(note).decode())
-    image.save(content, "PNG", pnginfo=notes, bits=8, compress_level=1)
-    return content.getvalue()
+def _outlines(
+    source: str, values: np.ndarray, classes: Mapping[int, str]
+) -> list[tuple[str, Geometry]]:
+    tiles = (values[tile.slices] for tile in tiles_of(values))
+    check_vertices(source, sum(int(np.count_nonzero(tile[1:] != tile[:-1])) for tile in tiles))
+    numbers = np.zeros(np.iinfo(values.dtype).max + 1, np.uint16)
+    numbers[list(classes)] = range(1, len(classes) + 1)
+    groups = list(classes.values())
+    found: dict[str, list[Polygon]] = defaultdict(list)
+    for number, outlines in outlines_by_value(values, numbers).items():
+        found[groups[number - 1]] += outlines
+    check_shapes(source, sum(map(len, found.values())))
+    if "cortex" in found and found.keys() - {"cortex", "medulla", IGNORE}:
+        found["cortex"] = _with_contents(values, classes, found["cortex"] + found.get("ifta", []))
+    return [
+        (group, outline)
+        for group, own in found.items()
+        for outline in (_with_specks(own) if layer_of(group) in COUNTABLE_LAYERS else own)
+    ]
+
+
+def _with_contents(
+    values: np.ndarray, classes: Mapping[int, str], cortex: Sequence[Polygon]
+) -> list[Polygon]:
+    """A pixel has one value, so the cortex is also what lies in it, such as scar and glomeruli."""
+    may_be = np.zeros(np.iinfo(values.dtype).max + 1, np.uint8)
+    for value, group in classes.items():
+        may_be[value] = group == "cortex" or layer_of(group) not in (None, CORTEX)
+    tree = shapely.STRtree(shapely.point_on_surface(cortex))
+    return [p for p in outlines_by_value(values, may_be)[1] if len(tree.query(p, "intersects"))]
+
+
+def _with_specks(regions: Sequence[Polygon]) -> list[Geometry]:
+    """A few pixels beside an object of their class, as a wand leaves, are a part of it."""
+    areas, tree = shapely.area(regions), shapely.STRtree(regions)
+    parts = {index: [region] for index, region in enumerate(regions)}
+    reach, specks = (
+        _SPECK_REACH * np.sqrt(areas),
+        np.flatnonzero(areas < _SPECK_SHARE * areas.max()),
+    )
+    for speck in specks[areas[specks].argsort()].tolist():
+        near = tree.query(regions[speck], "dwithin", reach.max())
+        near = near[areas[speck] < _SPECK_SHARE * areas[near]]
+        gaps = shapely.distance(regions[speck], tree.geometries[near])
+        if len(near) and gaps.min() <= reach[host := near[gaps.argmin()]]:
+            parts[host] += parts.pop(speck)
+    return [as_one(own) for own in parts.values()]

@@ -34,16 +34,17 @@ class _Row(msgspec.Struct, array_like=True):
     made: str
     by_model: bool | None = None
     """Formats 1 and 2 lack it. In them, every shape of a model's has a confidence."""
+    description: str = ""
 
     def shape(self, geometry: shapely.Geometry) -> Shape:
         by_model = self.confidence is not None if self.by_model is None else self.by_model
         return Shape(
             geometry, self.group, self.area_um2, self.confidence, self.undecided, self.note,
-            self.made, by_model=by_model,
+            self.made, by_model=by_model, description=self.description,
         )  # fmt: skip
 
 
-_FIELDS_OF = attrgetter(*_Row.__struct_fields__[1:])
+_FIELDS_OF = attrgetter("stored_group", *_Row.__struct_fields__[2:])
 
 
 class _Record(msgspec.Struct):
