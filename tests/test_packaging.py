@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import shutil
 import subprocess
@@ -23,3 +24,20 @@ def test_the_wheel_is_small_and_segments_with_nothing_of_the_checkout(biopsy_pat
     result = run_python("-m", "nephroloop", "segment", biopsy_path, "--out", "out", cwd=site)
     assert result.returncode == 0, result.stderr
     assert json.loads((site / "out/biopsy.tif/scores.json").read_text())["glomeruli"] > 0
+
+
+def test_the_server_plugins_wheel_has_all_its_files_and_needs_only_the_viewer(tmp_path):
+    source = shutil.copytree(ROOT / "plugin/girder_nephroloop", tmp_path / "source")
+    expected = {
+        f"girder_nephroloop/{path.relative_to(source).as_posix()}"
+        for path in source.rglob("*")
+        if path.suffix in (".py", ".js", ".css")
+    }
+    pip = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "./source"]
+    subprocess.run(pip, cwd=tmp_path, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as content:
+        assert {name for name in content.namelist() if ".dist-info" not in name} == expected
+    (installed,) = importlib.metadata.distributions(path=[str(wheel)])
+    assert [requirement.partition("<")[0] for requirement in installed.requires] == ["histomicsui"]
+    assert installed.entry_points["nephroloop"].group == "girder.plugin"

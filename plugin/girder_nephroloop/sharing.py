@@ -16,7 +16,7 @@ from girder_large_image_annotation.models.annotation import Annotation
 
 from girder_nephroloop.locking import slide_lock
 from girder_nephroloop.stock_routes import wrap_route
-from girder_nephroloop.versions import RECORD, Document, record_of
+from girder_nephroloop.versions import ACTIVE, RECORD, Document, record_of
 
 _FOLLOWED = "nephroloopFolderAccess"
 """The folder's access when the annotation last took it. Its own stands until that changes."""
@@ -33,7 +33,7 @@ def follow_folder(folder_id: ObjectId, item_ids: list[ObjectId]) -> None:
     access = _access_of(folder_id)
     behind = {RECORD: {"$exists": True}, _FOLLOWED: {"$ne": access}}
     annotations = Annotation().collection
-    for item_id in annotations.distinct("itemId", behind | {"itemId": {"$in": item_ids}}):
+    for item_id in annotations.distinct("itemId", behind | ACTIVE | {"itemId": {"$in": item_ids}}):
         with slide_lock(item_id):
             # Earlier versions too, since each has an access list of its own.
             for creator in annotations.distinct("creatorId", behind | {"itemId": item_id}):

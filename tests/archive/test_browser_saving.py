@@ -87,6 +87,24 @@ def test_a_failed_save_is_shown_asked_about_on_leaving_and_retried(grid, viewer)
     grid.await_agreement({0: None}, viewer)
 
 
+def test_an_edit_made_after_her_login_ended_is_saved_when_she_logs_in_again(
+    stack, archive, folder, grid, browse
+):
+    client = user_with_access(stack, archive, folder, "logged-out", 1)
+    viewer = grid.show(browse(client))
+    login = client.get("user/me")["login"]
+    client.delete("user/authentication")
+    viewer.delete(*centre(0))
+    assert "Log in again" in viewer.page.inner_text(".nl-banners .alert-danger")
+    (other_tab := viewer.context.new_page()).goto(stack.url)
+    other_tab.click("a.g-login")
+    other_tab.wait_for_selector("#g-login:focus")
+    other_tab.fill("#g-login", login)
+    other_tab.fill("#g-password", "a-password")
+    other_tab.click("#g-login-button")
+    grid.await_agreement({0: None}, viewer)
+
+
 def test_an_unsaved_edit_is_still_saved_after_she_opens_another_slide(archive, grid, viewer):
     other = archive.post(f"item/{grid.item['_id']}/copy", {"name": "other.tif"})
     grid.show(viewer).page.route(SAVES, lambda route: route.abort())

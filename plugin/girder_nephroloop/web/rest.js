@@ -36,5 +36,8 @@ export async function request(method, path, { query, json, form, signal } = {}) 
     throw new RestError(0, "The server cannot be reached.");
   }
   if (reply.ok) return content;
+  // She may have logged in again in another tab.
+  const latest = localStorage.getItem("girderToken") ?? girder.auth.cookie.find("girderToken");
+  if (reply.status === 401 && latest) girder.auth.setCurrentToken(latest);
   throw new RestError(reply.status, content?.message || `The server answered ${reply.status}.`);
 }

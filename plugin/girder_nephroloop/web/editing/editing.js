@@ -17,6 +17,7 @@ import { partsOf, SlideAnnotations, shapesOf, shownByChoice } from "./slide-anno
 /** @import {News} from "./slide-annotations.js" */
 
 const POLL_MS = 1000;
+const FAILED_POLLS_TO_TELL = 5;
 
 /** @implements {Editing} */
 export class SlideEditing {
@@ -34,10 +35,7 @@ export class SlideEditing {
       pageEvents.emit("saveState");
     },
     onElements: (annotation) => this.#announce([annotation]),
-    onConflict: () => {
-      this.finishEdit();
-      return this.annotations.refresh(true).catch(() => {});
-    },
+    onConflict: () => this.refresh().catch(() => {}),
   });
 
   /** @param {Record<string, any>} item */
@@ -53,9 +51,17 @@ export class SlideEditing {
   open(signal) {
     this.#signal = signal;
     this.ready = new Promise((resolve) => {
+      let failures = 0;
       const poll = async () => {
-        if (signal.aborted) return;
-        if (!document.hidden) await this.annotations.refresh().then(resolve, () => {});
+        if (signal.aborted) return pageEvents.emit("connection", "");
+        try {
+          if (!document.hidden) resolve(await this.refresh());
+          failures = 0;
+          pageEvents.emit("connection", "");
+        } catch (error) {
+          const { message } = /** @type {Error} */ (error);
+          if (++failures === FAILED_POLLS_TO_TELL) pageEvents.emit("connection", message);
+        }
         setTimeout(poll, POLL_MS);
       };
       poll();

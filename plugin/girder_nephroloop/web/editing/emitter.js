@@ -17,5 +17,6 @@ export class Emitter {
   }
 }
 
-/** "notice" has a sentence for the user, and "saveState" is any slide's, open or not. */
+/** "notice" has a sentence for the user, "connection" has why the server cannot be read (or ""),
+ * and "saveState" is any slide's, open or not. */
 export const pageEvents = new Emitter();

@@ -13,6 +13,7 @@ import { pageEvents } from "./emitter.js";
 const RETRY_MS = [500, 1000, 2000, 4000];
 const SAVE_TIMEOUT_MS = 90_000;
 const MAX_SAVES_AT_ONCE = 100;
+const LOGGED_OUT = 401;
 const CONFLICT = 409;
 const REFUSALS = [400, 403];
 
@@ -24,6 +25,7 @@ export class Outbox {
   #isSending = false;
   #failure = "";
   #failures = 0;
+  #wake = () => {};
   #hooks;
 
   /** @param {{onState(): void, onElements(annotation: Annotation): void,
@@ -72,7 +74,7 @@ export class Outbox {
   recall(gone) {
     const recalled = this.#entries.filter((entry) => gone.includes(entry.annotation));
     this.#remove(recalled);
-    if (recalled.length) queueMicrotask(this.#hooks.onState);
+    if (recalled.length) this.#wake();
     return recalled.flatMap((entry) => entry.changes);
   }
 
@@ -128,12 +130,19 @@ export class Outbox {
 
   /** @param {RestError} error @param {Entry} entry */
   async #prepareRetry(error, entry) {
-    if (error.status === CONFLICT) await this.#hooks.onConflict();
+    const isConflict = error.status === CONFLICT;
+    if (isConflict) await this.#hooks.onConflict();
     if (!this.#entries.includes(entry)) return; // It has been moved to the newer version.
-    this.#failure = error.status === 401 ? "Log in again in another tab." : error.message;
+    // A newer version waits while she is in the middle of an edit, and that is no failure.
+    if (!isConflict || this.#failures > RETRY_MS.length) {
+      this.#failure = error.status === LOGGED_OUT ? "Log in again." : error.message;
+    }
     this.#hooks.onState();
     const delay = RETRY_MS[Math.min(this.#failures++, RETRY_MS.length - 1)];
-    await new Promise((resolve) => setTimeout(resolve, delay));
+    await new Promise((resolve) => {
+      this.#wake = () => resolve(null);
+      setTimeout(resolve, delay);
+    });
   }
 
   /** @param {Entry[]} entries */

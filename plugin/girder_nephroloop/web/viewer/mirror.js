@@ -139,7 +139,10 @@ export class Mirror {
     const { model, annotation, shown } = link;
     const elements = model.elements();
     const gone = [...shown.keys()].filter((id) => !annotation.elements.has(id));
-    const fresh = [...annotation.elements.values()].filter((e) => shown.get(e.id) !== e);
+    const fresh = [...annotation.elements.values()].filter((element) => {
+      const known = shown.get(element.id);
+      return known !== element && !(known && difference(known, element).isEmpty);
+    });
     model.attributes._accessLevel = annotation.listed._accessLevel;
     const body = bodyOf(annotation);
     if (!annotation.unsaved.length && !isSame(body, link.body)) {
@@ -213,7 +216,8 @@ export class Mirror {
       model.attributes.groups = groups;
       selector._debounceRender();
     }
-    selector._debounceTriggerRedraw(model);
+    // The viewer draws by itself one that is just being shown.
+    if (model.get("displayed") && !model.get("loading")) selector._debounceTriggerRedraw(model);
   }
 }
 

@@ -10,6 +10,10 @@ export function guardUnsaved(editings) {
   const unsaved = () => editings().filter((editing) => editing.saveState.status !== "saved");
 
   pageEvents.on("notice", (text) => showBanner("notice", text));
+  pageEvents.on("connection", (reason) => {
+    const isNews = reason && !unsaved().length;
+    showBanner("connection", isNews ? `The outlines on screen may be out of date. ${reason}` : "");
+  });
   pageEvents.on("saveState", () => {
     const failed = unsaved().find((editing) => editing.saveState.status === "failed");
     const text =

@@ -6,6 +6,7 @@ import { followPointer } from "./pointer.js";
 import { Sketches } from "./sketches.js";
 
 /** @import {Box, Ring, Shape, SketchStyle, Tool, Viewer} from "../api.js" */
+/** @import {Annotation} from "../editing/annotation.js" */
 /** @import {SlideEditing} from "../editing/editing.js" */
 
 const MIN_FREE_WIDTH_PX = 200;
@@ -92,8 +93,15 @@ export class SlideViewer {
 
   async whenDrawn() {
     await this.#editing.ready;
-    const isLoading = () =>
-      this.#editing.annotations.all.some((a) => a.isShown && !a.isLoaded && !a.isPaged);
+    const { viewerWidget, annotationSelector } = this.#view;
+    /** @param {Annotation} annotation */
+    const isDue = ({ id, isShown, isLoaded, layers, count }) =>
+      isShown &&
+      layers.length &&
+      (!isLoaded ||
+        annotationSelector._debounceRedrawRequest?.[id] ||
+        (count && !viewerWidget._annotations[id]?.features.length));
+    const isLoading = () => this.#editing.annotations.all.some(isDue);
     do {
       // The map asks for tiles in one frame, and paints in another.
       await nextFrame();
