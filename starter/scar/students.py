@@ -1,0 +1,176 @@
+"""Train the networks of IFTA and Cortex to give one answer in any stain and at any turn.
+
+It needs only torch and OpenCV, so it runs on any machine that has a GPU.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from starter.rasters import Raster
+from starter.sampler import DeviceSampler, Patches
+from starter.scar.batches import Tissue, cut_needle, in_any_stain, lose_tubules
+from starter.trainer import Schedule, fit
+
+# Beside the three bits of the Cortex layer in a raster's `ruled_out`, one says that IFTA is known.
+ZONES = {"neither": 0b110, "cortex": 0b101, "medulla": 0b011}
+IFTA_KNOWN = 0b1000
+SYNTHETIC = "synthetic"
+
+# The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
+_PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN = range(6)
+_IFTA_MIX = 0.42, 0.26, 0.16, 0.04, 0, 0.12
+_CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12
+_ANCHOR_UM = 100
+
+Forward = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    raster: Raster
+    """Without anchors, which differ between the layers."""
+    patient: str
+    ifta: np.ndarray
+    """uint8 (height, width): the probability of IFTA."""
+    tubules: np.ndarray
+    """uint8 (height, width): the probability of a tubule."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    um_per_px: float
+    schedule: Schedule
+    side_px: int = 192
+    batch_size: int = 32
+    """Each patch is shown twice."""
+    consistency: float = 3
+    spliced_share: float = 0.3
+    """Of the patches: see `lose_tubules`."""
+
+
+def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
+    """As `fit` returns. The network has two classes, IFTA and tubule; the second only guides it."""
+    sampler = _sampler(network, examples, recipe, _IFTA_MIX, IFTA_KNOWN)
+    turns = cycle((1, 2, 3))
+
+    def next_loss(forward: Forward) -> Tensor:
+        patches, scars = (sampler.draw(recipe.batch_size, kind) for kind in (None, _SCAR))
+        host, scar = (_tissue(own, IFTA_KNOWN) for own in (patches, scars))
+        tissue = lose_tubules(host, patches.guides[:, 2:], scar, recipe.spliced_share)
+        tissue = cut_needle(tissue, recipe.um_per_px, 0.3)
+        logits = _two_views(forward, tissue, next(turns))
+        ifta, known = logits[:, :, 1:2] - logits[:, :, :1], tissue.known
+        errors = _cross_entropy(ifta, tissue.ifta)
+        errors = errors + 0.3 * _cross_entropy(logits[:, :, 2:], tissue.tubules)
+        errors = errors + recipe.consistency * ifta.sigmoid().diff(dim=0) ** 2
+        # The score is the share of pixels over a threshold, so that share is trained as well.
+        marked = (3 * ifta).sigmoid() * known
+        misses = functional.avg_pool2d((marked - tissue.ifta * known).flatten(0, 1), 48)
+        change = functional.avg_pool2d(marked[0] - marked[1], 48)
+        shares = 2 * misses.square().mean() + recipe.consistency * change.square().mean()
+        return ((errors * known).mean() + shares) / (known.mean() + 0.01)
+
+    return fit(network, next_loss, recipe.schedule)
+
+
+def train_cortex(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
+    """As `fit` returns. The network's classes are cortex and medulla."""
+    sampler = _sampler(network, [_halved(own) for own in examples], recipe, _CORTEX_MIX, 0b111)
+    turns = cycle((1, 2, 3))
+
+    def next_loss(forward: Forward) -> Tensor:
+        patches = sampler.draw(recipe.batch_size)
+        truth = torch.stack([(patches.ruled_out & 0b111) == own for own in ZONES.values()], 1)
+        tissue = cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.6)
+        logits = _two_views(forward, tissue, next(turns))
+        # Scarred cortex that is taken for medulla drops out of the score, which is the worse error.
+        weights = tissue.known * (1 + truth[:, 1:2])
+        errors = -((0.97 * truth + 0.01) * logits.log_softmax(2)).sum(2, keepdim=True)
+        change = logits.softmax(2).diff(dim=0).square().mean(2, keepdim=True)
+        return ((errors + recipe.consistency * change) * weights).mean() / (weights.mean() + 0.01)
+
+    return fit(network, next_loss, recipe.schedule)
+
+
+def _two_views(forward: Forward, tissue: Tissue, turns: int) -> Tensor:
+    """Logits (2, batch, classes, side, side) of the patches in two stains, one of them turned."""
+    twice = Tissue(*(plane.repeat(2, 1, 1, 1) for plane in vars(tissue).values()))
+    first, second = in_any_stain(twice).chunk(2)
+    first, second = forward(torch.cat([first, second.rot90(turns, (2, 3))])).chunk(2)
+    return torch.stack([first, second.rot90(-turns, (2, 3))])
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    return functional.softplus(logits) - logits * truth
+
+
+def _tissue(patches: Patches, known_bits: int) -> Tissue:
+    known = (patches.ruled_out[:, None] & known_bits > 0).float()
+    return Tissue(patches.rgb, patches.guides[:, :1], patches.guides[:, 1:2], known)
+
+
+def _sampler(
+    network: nn.Module, examples: Sequence[Example], recipe: Recipe, mix: tuple, known_bits: int
+) -> DeviceSampler:
+    """Within each kind of patch, a patient counts by the root of its area."""
+    with ThreadPoolExecutor() as pool:
+        guides = list(pool.map(_guides, examples))
+    anchors = [_anchors(example, known_bits) for example in examples]
+    areas: Counter = Counter()
+    for example, own in zip(examples, anchors, strict=True):
+        areas.update((example.patient, kind) for kind in own[:, 3].tolist())
+    totals = [sum(n**0.5 for (_, k), n in areas.items() if k == kind) for kind in range(len(mix))]
+    for example, own in zip(examples, anchors, strict=True):
+        for kind in np.unique(own[:, 3]).astype(int).tolist():
+            weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
+            own[own[:, 3] == kind, 2] = weight
+    rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
+    device = next(network.parameters()).device.type
+    return DeviceSampler(rasters, recipe.um_per_px, recipe.side_px, device, 1.6, guides)
+
+
+def _anchors(example: Example, known_bits: int) -> np.ndarray:
+    """A grid over the labelled tissue, with each point's kind but no weight yet."""
+    raster = example.raster
+    step = round(_ANCHOR_UM / raster.um_per_px)
+    grid = np.s_[step // 2 :: step, step // 2 :: step]
+    labels = raster.ruled_out[grid]
+    scar = cv2.blur(example.ifta, (2 * step,) * 2)[grid] / 255
+    kinds = np.digitize(scar, (0.15, 0.7))
+    kinds[labels & 0b111 == ZONES["medulla"]] = _MEDULLA
+    kinds[labels & 0b111 == ZONES["neither"]] = _NEITHER
+    if example.patient == SYNTHETIC:
+        kinds[:] = _DRAWN
+    rows, columns = np.nonzero(labels & known_bits)
+    places = (np.column_stack([columns, rows]) + 0.5) * step
+    return np.column_stack([places, np.zeros(len(rows)), kinds[rows, columns]]).astype(np.float32)
+
+
+def _guides(example: Example) -> Tensor:
+    """IFTA, tubules, and a random number for each tubule that reaches a little beyond it."""
+    count, tubules = cv2.connectedComponents((example.tubules > 127).view(np.uint8), None, 4)
+    numbers = np.random.default_rng(0).integers(1, 256, count, np.uint8)
+    numbers[0] = 0
+    own = numbers[tubules]
+    lots = np.where(own > 0, own, cv2.dilate(own, np.ones((5, 5), np.uint8)))
+    return torch.from_numpy(np.dstack([example.ifta, example.tubules, lots]))
+
+
+def _halved(example: Example) -> Example:
+    raster = example.raster
+    ruled_out = raster.ruled_out[::2, ::2].copy()
+    pixels, ifta, tubules = (
+        cv2.resize(own, ruled_out.shape[::-1], interpolation=cv2.INTER_AREA)
+        for own in (raster.pixels, example.ifta, example.tubules)
+    )
+    raster = replace(raster, pixels=pixels, ruled_out=ruled_out, um_per_px=2 * raster.um_per_px)
+    return Example(raster, example.patient, ifta, tubules)
