@@ -1,6 +1,8 @@
 """What two frozen networks see in a raster: DINOv2's tokens, and the starter's own tubules."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,17 +19,13 @@ DINO = "vit_small_patch14_dinov2.lvd142m"
 _MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
 
-def open_dino() -> torch.nn.Module:
-    return timm.create_model(DINO, pretrained=True, dynamic_img_size=True).eval().bfloat16()
-
-
 @torch.inference_mode()
-def dino_tokens(dino: torch.nn.Module, pixels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def dino_tokens(pixels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """float16 (rows, columns, 384), a token for each TOKEN_PX. It is 0 far from what is `wanted`."""
     tokens = np.zeros((*(side // TOKEN_PX for side in wanted.shape), 384), np.float16)
     for core, view in _windows(wanted, TOKEN_PX, 24, 1):
         rgb = torch.from_numpy((pixels[view.scaled(TOKEN_PX).slices] - _MEAN) / _DEVIATION)
-        (found,) = dino.forward_intermediates(
+        (found,) = _dino().forward_intermediates(
             rgb.permute(2, 0, 1)[None].bfloat16(), indices=1, norm=True, intermediates_only=True
         )
         tokens[core.slices] = found[0].permute(1, 2, 0).float().numpy()[core.within(view)]
@@ -44,6 +42,11 @@ def tubule_probabilities(layer: LayerModel, pixels: np.ndarray, wanted: np.ndarr
         plane = cv2.resize(runtime.predict(enlarged)[0], (view.width, view.height))
         found[core.slices] = plane[core.within(view)]
     return found
+
+
+@cache
+def _dino() -> Any:
+    return timm.create_model(DINO, pretrained=True, dynamic_img_size=True).eval().bfloat16()
 
 
 def _windows(wanted: np.ndarray, cell: int, side: int, margin: int) -> Iterator[tuple[Box, Box]]:
