@@ -32,9 +32,9 @@ def lose_tubules(host: Tissue, lots: Tensor, scar: Tissue, share: float) -> Tiss
     """
     kept = functional.max_pool2d(host.tubules, 3, 1, 1) * (lots > uniform(lots, 0.1, 0.8))
     zone = (4 * (clouds(lots, 4) + uniform(lots, -0.2, 1))).clamp(0, 1) * sometimes(lots, share)
-    zone = zone * host.known * scar.known
-    lost = zone * (1 - kept)
     density, usual = (-own.rgb.clamp(min=0.02).log() for own in (scar, host))
+    is_tissue = _smooth(usual[:, 1:2], 9) > 0.22
+    lost = zone * host.known * scar.known * is_tissue * (1 - kept)
     depth = _mean(usual, host.known) / _mean(density, scar.known).clamp(min=0.05)
     filling = (-density * depth * uniform(lots, 0.55, 1.25)).exp()
     is_wide = (5 * (_smooth(lost, 7) - 0.4)).clamp(0, 1)  # A thin strand is normal interstitium.
