@@ -73,6 +73,7 @@ bench-gpu: .venv/installed-dev .peers/installed
 
 bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.needle_biopsies
 	$(BIN)/python -m benchmarks.chronic
 	$(BIN)/python -m benchmarks.structures
 	$(BIN)/python -m benchmarks.diagnosis

@@ -78,7 +78,9 @@ def _measure(row: dict[str, str], int8: Segmenter, exact: Segmenter) -> Field:
 def _glass_share(row: dict[str, str]) -> float:
     outlines = json.loads((ROOT / "benchmarks" / "glass.json").read_bytes())
     name = f"{row['patient']}-{'he' if row['stain'] in RESTAINED else row['stain']}"
-    corners = ([[float(n) for n in p.split(",")] for p in o.split()] for o in outlines.get(name, ()))
+    corners = (
+        [[float(n) for n in p.split(",")] for p in o.split()] for o in outlines.get(name, ())
+    )
     return sum(shapely.Polygon(own).area for own in corners) / 100**2 or np.nan
 
 
@@ -94,7 +96,9 @@ def figures(fields: list[Field]) -> dict[str, float]:
         "IFTA %, median of the little-scarred": np.median(first[~is_scarred]),
         "IFTA %, median of the much-scarred": np.median(first[is_scarred]),
         "Worst change under a turn, points": np.ptp(percents, axis=1).max(),
-        "Worst change from int8 to float": abs(first - [f.float_ifta_percent for f in fields]).max(),
+        "Worst change from int8 to float": abs(
+            first - [f.float_ifta_percent for f in fields]
+        ).max(),
         "Fields with glass": np.isfinite(ratios).sum(),
         "  tissue area within 10%": (abs(ratios - 1) <= 0.1).sum(),
         "Fields that are at least 90% cortex": sum(

@@ -18,6 +18,7 @@ from nephroloop.options.choices import STARTER
 from nephroloop.tables.writing import to_csv
 from starter.glomeruli import layer as glomeruli
 from starter.manifests import ROWS
+from starter.scar import layers as scar
 
 LAYERS = GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES
 MINUTES = {COMPONENTS: 6, TUBULES: 18}
@@ -27,6 +28,8 @@ def train_layers(name: str, data: Path) -> list[LayerModel]:
     """The layer, and any that is trained along with it."""
     if name == GLOMERULI:
         return [glomeruli.train_layer(data)]
+    if name in (CORTEX, IFTA):
+        return scar.train_layers(data)
     with tempfile.TemporaryDirectory() as folder:
         return [_train_from_glomeruli(name, data, Path(folder))]
 

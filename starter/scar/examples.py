@@ -1,4 +1,4 @@
-"""What IFTA and Cortex learn from: real images with the teacher's labels, and synthetic biopsies."""
+"""What IFTA and Cortex learn from: real images with the teacher's labels, and synthetic ones."""
 
 import csv
 import json
@@ -20,14 +20,13 @@ from nephroloop.slides.box import Box
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import any_look
 from starter.rasters import Raster
-from starter.scar.features import TOKEN_PX, UM_PER_PX, dino_tokens, tubule_probabilities
+from starter.scar.features import TOKEN_PX, TOKEN_UM, UM_PER_PX, dino_tokens, tubule_probabilities
 from starter.scar.students import IFTA_KNOWN, SYNTHETIC, ZONES, Example
 from starter.scar.teacher import Square, describe, pixel_probabilities, token_probabilities
 from starter.sources import LABELS
 
 TILES = "pas-tiles"
 
-_TOKEN_UM = TOKEN_PX * UM_PER_PX
 _CONTEXT_TOKENS = 5
 _TUBULE_GAP_UM = 2.25
 _NO_ANCHORS = np.zeros((0, 4), np.float32)
@@ -90,7 +89,7 @@ def _graded_squares() -> defaultdict[str, list[Square]]:
     squares = defaultdict(list)
     with (LABELS / "ifta-grades.csv").open() as file:
         for row in csv.DictReader(file):
-            place = (round(int(row[key]) / _TOKEN_UM) for key in ("y_um", "x_um", "side_um"))
+            place = (round(int(row[key]) / TOKEN_UM) for key in ("y_um", "x_um", "side_um"))
             squares[row["image"]].append(Square(*place, grade=int(row["grade"])))  # type: ignore[misc]
     return squares
 
@@ -103,7 +102,7 @@ def _read(
     grid = Box(0, 0, extent.width // TOKEN_PX, extent.height // TOKEN_PX)
     labels = np.full((grid.height, grid.width), 0 if zones else IFTA_KNOWN, np.uint8)
     for zone, outline in zones.items():
-        inside = rasterise([shapely.from_wkt(outline)], grid, _TOKEN_UM / slide.um_per_px)
+        inside = rasterise([shapely.from_wkt(outline)], grid, TOKEN_UM / slide.um_per_px)
         labels[inside] = ZONES[zone] | (0 if zone == "neither" else IFTA_KNOWN)
     pixels, wanted = slide.read(grid.scaled(TOKEN_PX), UM_PER_PX), _spread(labels >= IFTA_KNOWN)
     tubules = tubule_probabilities(layer, pixels, wanted)

@@ -15,13 +15,14 @@ from nephroloop.slides.box import Box
 
 UM_PER_PX = 2.5
 TOKEN_PX = 14
+TOKEN_UM = TOKEN_PX * UM_PER_PX
 DINO = "vit_small_patch14_dinov2.lvd142m"
 _MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
 
 @torch.inference_mode()
 def dino_tokens(pixels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """float16 (rows, columns, 384), a token for each TOKEN_PX. It is 0 far from what is `wanted`."""
+    """float16 (rows, columns, 384), a token for each TOKEN_PX. It is 0 far from `wanted`."""
     tokens = np.zeros((*(side // TOKEN_PX for side in wanted.shape), 384), np.float16)
     for core, view in _windows(wanted, TOKEN_PX, 24, 1):
         rgb = torch.from_numpy((pixels[view.scaled(TOKEN_PX).slices] - _MEAN) / _DEVIATION)

@@ -59,7 +59,7 @@ class Recipe:
 
 def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
     """As `fit` returns. The network has two classes, IFTA and tubule; the second only guides it."""
-    sampler = _sampler(network, examples, recipe, _IFTA_MIX, IFTA_KNOWN)
+    sampler = _sampler(_device_of(network), examples, recipe, _IFTA_MIX, IFTA_KNOWN)
     turns = cycle((1, 2, 3))
 
     def next_loss(forward: Forward) -> Tensor:
@@ -84,7 +84,8 @@ def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) 
 
 def train_cortex(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
     """As `fit` returns. The network's classes are cortex and medulla."""
-    sampler = _sampler(network, [_halved(own) for own in examples], recipe, _CORTEX_MIX, 0b111)
+    halved = [_halved(example) for example in examples]
+    sampler = _sampler(_device_of(network), halved, recipe, _CORTEX_MIX, 0b111)
     turns = cycle((1, 2, 3))
 
     def next_loss(forward: Forward) -> Tensor:
@@ -99,6 +100,19 @@ def train_cortex(network: nn.Module, examples: Sequence[Example], recipe: Recipe
         return ((errors + recipe.consistency * change) * weights).mean() / (weights.mean() + 0.01)
 
     return fit(network, next_loss, recipe.schedule)
+
+
+def sample_patches(examples: Sequence[Example], recipe: Recipe) -> list[np.ndarray]:
+    """One batch as RGB uint8 (side, side, 3), in every stain, to calibrate the int8 form."""
+    if recipe.um_per_px > 2 * examples[0].raster.um_per_px:
+        examples = [_halved(example) for example in examples]
+    patches = _sampler("cpu", examples, recipe, _CORTEX_MIX, 0b111).draw(recipe.batch_size)
+    rgb = in_any_stain(cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.3))
+    return list((rgb * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy())
+
+
+def _device_of(network: nn.Module) -> str:
+    return next(network.parameters()).device.type
 
 
 def _two_views(forward: Forward, tissue: Tissue, turns: int) -> Tensor:
@@ -119,7 +133,7 @@ def _tissue(patches: Patches, known_bits: int) -> Tissue:
 
 
 def _sampler(
-    network: nn.Module, examples: Sequence[Example], recipe: Recipe, mix: tuple, known_bits: int
+    device: str, examples: Sequence[Example], recipe: Recipe, mix: tuple, known_bits: int
 ) -> DeviceSampler:
     """Within each kind of patch, a patient counts by the root of its area."""
     with ThreadPoolExecutor() as pool:
@@ -134,7 +148,6 @@ def _sampler(
             weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
             own[own[:, 3] == kind, 2] = weight
     rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
-    device = next(network.parameters()).device.type
     return DeviceSampler(rasters, recipe.um_per_px, recipe.side_px, device, 1.6, guides)
 
 
