@@ -73,13 +73,19 @@ def in_any_stain(tissue: Tissue) -> Tensor:
     between = (_smooth(tubules, 9) * 3).clamp(max=1) * (1 - tubules)
     matrix = torch.maximum(between, stroma * uniform(rgb, 0.3, 1))
     hint = (1.5 * matrix - 0.5 - 0.5 * tubules) * uniform(rgb, 0, 1.2)
-    rgb = torch.lerp(rgb, restain(rgb, hint), sometimes(rgb, 0.5))
-    rgb = photograph(recolour(rgb, 0.7), 0.12)
+    half = torch.randperm(len(rgb), device=rgb.device)[: len(rgb) // 2]
+    rgb[half] = restain(rgb[half], hint[half])
+    rgb = recolour(rgb, 0.7)
+    eighth = torch.randperm(len(rgb), device=rgb.device)[: len(rgb) // 8]
+    rgb[eighth] = photograph(rgb[eighth], 1)
     return rgb.clamp(min=1e-3) ** (1 + uniform(rgb, 0, 1.2) * sometimes(rgb, 0.2))
 
 
 def _smooth(mask: Tensor, side: int) -> Tensor:
-    return functional.avg_pool2d(mask, side, 1, side // 2, count_include_pad=False)
+    for window in ((side, 1), (1, side)):
+        padding = window[0] // 2, window[1] // 2
+        mask = functional.avg_pool2d(mask, window, 1, padding, count_include_pad=False)
+    return mask
 
 
 def _mean(planes: Tensor, weights: Tensor) -> Tensor:
