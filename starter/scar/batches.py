@@ -4,7 +4,7 @@ RGB is from 0 to 1 (batch, 3, side, side), and every mask is (batch, 1, side, si
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,8 +15,7 @@ from nephroloop.training.randomness import clouds, sometimes, uniform
 from nephroloop.training.special_stains import restain
 
 
-@dataclass(frozen=True, eq=False)
-class Tissue:
+class Tissue(NamedTuple):
     rgb: Tensor
     ifta: Tensor
     tubules: Tensor
@@ -24,14 +23,14 @@ class Tissue:
     """How much each pixel counts in the loss."""
 
 
-def lose_tubules(host: Tissue, lots: Tensor, scar: Tissue, share: float) -> Tissue:
-    """In a `share` of the patches, put scar in place of some tubules and the space between them.
+def lose_tubules(host: Tissue, lots: Tensor, scar: Tissue) -> Tissue:
+    """Put scar in place of some tubules and the space between them.
 
     The slides hold mostly healthy cortex and end-stage scar, and biopsies all that lies between.
     `lots` gives each tubule of `host` one random number from 0 to 1.
     """
-    kept = functional.max_pool2d(host.tubules, 3, 1, 1) * (lots > uniform(lots, 0.1, 0.8))
-    zone = (4 * (clouds(lots, 4) + uniform(lots, -0.2, 1))).clamp(0, 1) * sometimes(lots, share)
+    kept = functional.max_pool2d(host.tubules, 3, 1, 1) * (lots > uniform(lots, 0.1, 0.7))
+    zone = (4 * (clouds(lots, 3) + uniform(lots, -0.2, 1))).clamp(0, 1)
     density, usual = (-own.rgb.clamp(min=0.02).log() for own in (scar, host))
     is_tissue = _smooth(usual[:, 1:2], 9) > 0.22
     lost = zone * host.known * scar.known * is_tissue * (1 - kept)
@@ -71,8 +70,8 @@ def in_any_stain(tissue: Tissue) -> Tensor:
     gain = gain + tubules * uniform(rgb, -0.35, 0.5) * sometimes(rgb, 0.5)
     rgb = rgb.clamp(0.02, 1) ** (1 + gain)
     between = (_smooth(tubules, 9) * 3).clamp(max=1) * (1 - tubules)
-    matrix = torch.maximum(between, stroma * uniform(rgb, 0.3, 1))
-    hint = (1.5 * matrix - 0.5 - 0.5 * tubules) * uniform(rgb, 0, 1.2)
+    matrix = torch.maximum(between, stroma * uniform(rgb, 0.4, 1))
+    hint = (1.5 * matrix - 0.5 - 0.5 * tubules) * uniform(rgb, 0.1, 1.5)
     half = torch.randperm(len(rgb), device=rgb.device)[: len(rgb) // 2]
     rgb[half] = restain(rgb[half], hint[half])
     rgb = recolour(rgb, 0.7)

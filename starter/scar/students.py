@@ -27,7 +27,7 @@ SYNTHETIC = "synthetic"
 
 # The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
 _PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN = range(6)
-_IFTA_MIX = 0.42, 0.26, 0.16, 0.04, 0, 0.12
+_IFTA_MIX = 0.33, 0.27, 0.16, 0.08, 0, 0.16
 _CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12
 _ANCHOR_UM = 100
 
@@ -49,24 +49,27 @@ class Example:
 class Recipe:
     um_per_px: float
     schedule: Schedule
-    side_px: int = 192
-    batch_size: int = 32
+    side_px: int = 128
+    batch_size: int = 8
     """Each patch is shown twice."""
     consistency: float = 3
-    spliced_share: float = 0.3
+    spliced_share: float = 0.25
     """Of the patches: see `lose_tubules`."""
 
 
 def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
     """As `fit` returns. The network has two classes, IFTA and tubule; the second only guides it."""
     sampler = _sampler(_device_of(network), examples, recipe, _IFTA_MIX, IFTA_KNOWN)
-    turns = cycle((1, 2, 3))
+    # The medulla's wide, pale interstitium stands in for the loose fibrosis that the slides lack.
+    turns, fillings = cycle((1, 2, 3)), cycle((_SCAR, _MEDULLA))
+    spliced = max(1, round(recipe.spliced_share * recipe.batch_size))
 
     def next_loss(forward: Forward) -> Tensor:
-        patches, scars = (sampler.draw(recipe.batch_size, kind) for kind in (None, _SCAR))
-        host, scar = (_tissue(own, IFTA_KNOWN) for own in (patches, scars))
-        tissue = lose_tubules(host, patches.guides[:, 2:], scar, recipe.spliced_share)
-        tissue = cut_needle(tissue, recipe.um_per_px, 0.3)
+        plain, hosts = sampler.draw(recipe.batch_size - spliced), sampler.draw(spliced, _PRESERVED)
+        scar = _tissue(sampler.draw(spliced, next(fillings)), IFTA_KNOWN)
+        scarred = lose_tubules(_tissue(hosts, IFTA_KNOWN), hosts.guides[:, 2:], scar)
+        pairs = zip(_tissue(plain, IFTA_KNOWN), scarred, strict=True)
+        tissue = cut_needle(Tissue(*map(torch.cat, pairs)), recipe.um_per_px, 0.3)
         logits = _two_views(forward, tissue, next(turns))
         ifta, known = logits[:, :, 1:2] - logits[:, :, :1], tissue.known
         errors = _cross_entropy(ifta, tissue.ifta)
@@ -74,8 +77,8 @@ def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) 
         errors = errors + recipe.consistency * ifta.sigmoid().diff(dim=0) ** 2
         # The score is the share of pixels over a threshold, so that share is trained as well.
         marked = (3 * ifta).sigmoid() * known
-        misses = functional.avg_pool2d((marked - tissue.ifta * known).flatten(0, 1), 48)
-        change = functional.avg_pool2d(marked[0] - marked[1], 48)
+        misses = functional.avg_pool2d((marked - tissue.ifta * known).flatten(0, 1), 64)
+        change = functional.avg_pool2d(marked[0] - marked[1], 64)
         shares = 2 * misses.square().mean() + recipe.consistency * change.square().mean()
         return ((errors * known).mean() + shares) / (known.mean() + 0.01)
 
@@ -117,7 +120,7 @@ def _device_of(network: nn.Module) -> str:
 
 def _two_views(forward: Forward, tissue: Tissue, turns: int) -> Tensor:
     """Logits (2, batch, classes, side, side) of the patches in two stains, one of them turned."""
-    twice = Tissue(*(plane.repeat(2, 1, 1, 1) for plane in vars(tissue).values()))
+    twice = Tissue(*(plane.repeat(2, 1, 1, 1) for plane in tissue))
     first, second = in_any_stain(twice).chunk(2)
     first, second = forward(torch.cat([first, second.rot90(turns, (2, 3))])).chunk(2)
     return torch.stack([first, second.rot90(-turns, (2, 3))])
