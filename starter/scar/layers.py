@@ -26,8 +26,8 @@ from starter.sources import UNCHECKED, training_images, with_images
 from starter.trainer import Schedule
 
 RECIPES = {
-    CORTEX: Recipe(6, Schedule(steps=3000), side_px=160),
-    IFTA: Recipe(2.5, Schedule(steps=6000)),
+    CORTEX: Recipe(6, Schedule(steps=1000, learning_rate=8e-4)),
+    IFTA: Recipe(3, Schedule(steps=3000, learning_rate=8e-4)),
 }
 _NETWORK = "unet-lite", "resnet18.a1_in1k"
 CARDS = {
@@ -59,12 +59,14 @@ _LABEL_SOURCES = {
 
 
 def train_layers(data: Path) -> list[LayerModel]:
-    """Cortex and IFTA, from ImageNet's weights, on a GPU if there is one."""
-    readings = read_images(training_images(data), data, load_model().select([TUBULES])[0])
+    """IFTA starts from the features of Tubules, and Cortex from IFTA's. It uses any GPU."""
+    (tubules,) = load_model().select([TUBULES])
+    readings = read_images(training_images(data), data, tubules)
     training = [reading for reading in readings if reading.image.split == TRAIN]
     teacher = fit_teacher([(s.cut(r.features), s.grade) for r in training for s in r.squares])
     examples = [*real_examples(training, teacher), *map(synthetic_example, SYNTHETIC_SEEDS)]
-    runs = {CORTEX: _run(CORTEX, train_cortex, examples), IFTA: _run(IFTA, train_ifta, examples)}
+    ifta = _run(IFTA, train_ifta, Network.load(tubules), examples)
+    runs = {CORTEX: _run(CORTEX, train_cortex, ifta[0], examples), IFTA: ifta}
     return finish(runs, examples, readings, teacher)
 
 
@@ -106,11 +108,16 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
     return compile_layer(CARDS[name], network.eval(), patches)
 
 
-def _run(name: str, train: Callable, examples: Sequence[Example]) -> tuple[Network, TrainingRecord]:
+def _run(
+    name: str, train: Callable, parent: Network, examples: Sequence[Example]
+) -> tuple[Network, TrainingRecord]:
     device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
     torch.manual_seed(0)
     card = replace(CARDS[name], classes=("ifta", "tubule")) if name == IFTA else CARDS[name]
-    network, steps = train(Network(card, pretrained=True).to(device), examples, RECIPES[name])
+    network = Network(card)
+    features = {k: v for k, v in parent.state_dict().items() if "segmentation_head" not in k}
+    network.load_state_dict(features, strict=False)
+    network, steps = train(network.to(device), examples, RECIPES[name])
     minutes = round((time.monotonic() - start) / 60, 2)
     return network, TrainingRecord(steps=steps, minutes=minutes, device=device)
 
