@@ -62,6 +62,16 @@
       <description>The number of the row with the columns' titles. Unset, it is found by the title of the id column.</description>
       <default />
     </string>
+    <string-enumeration>
+      <name>hidden_rows</name>
+      <longflag>hidden-rows</longflag>
+      <label>Hidden rows</label>
+      <description>What to do with a workbook's hidden or filtered rows.</description>
+      <default>refuse</default>
+      <element>refuse</element>
+      <element>read</element>
+      <element>skip</element>
+    </string-enumeration>
     <string>
       <name>columns</name>
       <longflag>columns</longflag>

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +74,7 @@ def test_what_is_no_rater_and_no_case_is_left_out_and_listed(rows):
         ("Dee", VALUES[:, 0] / 100, "may not be on one scale"),
         ("Weight", [60, 80] * 7, "is unrelated to the others"),
         ("Mittelwert", VALUES.mean(1).round(1), "is the mean of the others"),
+        ("Ann (second reading)", VALUES[:, 0] + 1, "several measures or readings"),
         ("Dee", ["mild", "severe"] * 7, "has words in the column 'Dee'"),
     ],
 )
@@ -94,12 +96,29 @@ def test_a_column_that_may_be_no_rater_is_refused_until_the_raters_are_named(tit
             "could name the cases",
         ),
         (table_of([["ci1", "ct1"]] * 3), "other ratings are grades of 'ci'"),
+        (table_of([["severe", "sevre"], ["severe", "severe"]]), "where others write 'severe'"),
+        (table_of([["0.3%", "0.4%"]] * 3), "may be fractions"),
+        (
+            [{"case": n} | {row["case"]: row[n] for row in ROWS} for n in ("Ann", "Bo", "Cy")],
+            "may have a row for each rater",
+        ),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_table_that_could_be_read_two_ways_is_refused(rows, words):
     with pytest.raises(InputError, match=words):
         found_in(rows)
+
+
+def test_a_hidden_column_is_no_rater_unless_it_is_named(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([ROWS[0], *(row.values() for row in ROWS)]):
+            sheet.write_row(number, 1, row)
+        sheet.set_column("D:D", options={"hidden": True})
+    with pytest.raises(InputError, match="hidden column 'Bo'"):
+        agree(path)
+    assert agree(path, raters=["Ann", "Bo", "Cy"]).figures["icc2_1"] == pytest.approx(ICC)
 
 
 def test_a_grade_is_the_same_however_it_is_written():

@@ -284,3 +284,26 @@ def test_dates_in_any_format_are_read_rightly_or_refused(days, layout):
         assert list(dates(table, 1).values()) == days
     except TableError as error:
         assert "does not show the order" in str(error)
+
+
+def edited(edit):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["patient", "a"], ["x", 1], ["", 2], ["y", 3]]):
+            sheet.write_row(number, 0, row)
+        edit(sheet)
+    return content.getvalue()
+
+
+def test_hidden_rows_are_refused_until_they_are_to_be_read_or_skipped():
+    content = edited(lambda sheet: sheet.set_row(2, options={"hidden": True}))
+    with pytest.raises(TableError, match="hidden or filtered rows, such as row 3"):
+        parse_table("t.xlsx", content)
+    for choice, rows in (("read", [2, 3, 4]), ("skip", [2, 4])):
+        assert list(parse_table("t.xlsx", content, ReadSettings(hidden_rows=choice)).rows) == rows
+
+
+def test_a_cell_that_is_merged_over_rows_is_in_each_of_them():
+    content = edited(lambda sheet: sheet.merge_range("A2:A3", "x"))
+    assert patients_in(parse_table("t.xlsx", content)) == {2: "x", 3: "x", 4: "y"}

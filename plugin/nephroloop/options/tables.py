@@ -21,6 +21,12 @@ class TableOptions(Options):
         "integer",
         limits=(1, 1_000_000),
     )
+    hidden_rows: str = option(
+        "refuse",
+        "Hidden rows",
+        "What to do with a workbook's hidden or filtered rows.",
+        choices=("refuse", "read", "skip"),
+    )
     columns: Sequence[str] | None = option(
         None,
         "Columns",

@@ -97,6 +97,8 @@ class StudyResult:
 def source_of(table: Table, columns: Mapping[str, Any], **more: Any) -> Row:
     """What was read of a table, for `StudyResult.read`."""
     where = {"file": table.name, "sheet": table.sheet, "header_row": table.header_row}
+    if table.settings.hidden_rows != "refuse":
+        where["hidden_rows"] = table.settings.hidden_rows
     return where | {"columns": dict(columns), "missing": list(table.settings.missing or ())} | more
 
 

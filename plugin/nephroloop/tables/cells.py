@@ -131,4 +131,4 @@ def categories(table: Table, column: int) -> dict[int, str]:
 
 
 def category_key(text: str) -> str:
-    return re.sub(r"[\s_]|(?<=[^\W\d])-(?=\w)", "", _code_key(text))
+    return re.sub(r"[\s_]|(?<=[^\W\d])-(?=\w)", "", _code_key(text).rstrip("."))

@@ -36,14 +36,14 @@ def read_table(source: "str | Path | DataFrame", settings: ReadSettings | None =
 
 def parse_table(name: str, content: bytes, settings: ReadSettings | None = None) -> Table:
     """A workbook's only visible table, or text with commas, semicolons or tabs."""
-    settings, delimiter = settings or ReadSettings(), ""
+    settings = settings or ReadSettings()
     if len(content) > MAX_BYTES:
         raise TableError(name, "is over 256 MB, the limit for a table.")
     grids: dict[str | None, Grid] = {}
     if name.lower().endswith(WORKBOOKS):
         grids.update(sheet_grids(name, content, settings.sheet))
     else:
-        grids[None], delimiter = delimited_grid(name, content)
+        grids[None] = delimited_grid(name, content)
     sheets = {sheet: rows for sheet, grid in grids.items() if _top(rows := _filled_rows(grid))}
     if not sheets:
         raise TableError(name, "is not a table: it needs a header row of at least two columns.")
@@ -54,9 +54,17 @@ def parse_table(name: str, content: bytes, settings: ReadSettings | None = None)
     start = settings.header_row or _header_row(name, rows, settings)
     if start not in rows:
         raise TableError(name, f"has nothing in row {start}, which was given as its header.")
-    header, body = _header_and_body(name, rows, start, len(grids[sheet][start - 1]))
-    mark = decimal_mark_of((c for cells in body.values() for c in cells), delimiter, settings)
-    return Table(name, header, body, mark, sheet, start, settings)
+    grid = grids[sheet]
+    if hidden := sorted(n for n in grid.hidden_rows & rows.keys() if n > start):
+        if settings.hidden_rows == "refuse":
+            cure = settings.cure("Show or delete them", "hidden_rows", "read or skip")
+            raise TableError(name, f"has hidden or filtered rows, such as row {hidden[0]}. {cure}")
+        for number in hidden if settings.hidden_rows == "skip" else ():
+            del rows[number]
+    used, header, body = _header_and_body(name, rows, start, len(grid.cells[start - 1]))
+    mark = decimal_mark_of((c for cells in body.values() for c in cells), grid.delimiter, settings)
+    unseen = frozenset(column for column, index in enumerate(used) if index in grid.hidden_columns)
+    return Table(name, header, body, mark, sheet, start, settings, unseen)
 
 
 def _header_row(name: str, rows: Rows, settings: ReadSettings) -> int:
@@ -86,8 +94,10 @@ def _header_row(name: str, rows: Rows, settings: ReadSettings) -> int:
     raise TableError(name, f"{problem}. {cure}")
 
 
-def _header_and_body(name: str, rows: Rows, start: int, width: int) -> tuple[tuple[str, ...], Rows]:
-    """Without empty columns, and without the header where joined files repeat it."""
+def _header_and_body(
+    name: str, rows: Rows, start: int, width: int
+) -> tuple[list[int], tuple[str, ...], Rows]:
+    """The columns that are not empty, with their titles and rows. Joined files repeat a header."""
     body = {n: cells for n, cells in rows.items() if n > start and cells != rows[start]}
     for number, cells in body.items():
         if len(cells) > width:
@@ -99,13 +109,13 @@ def _header_and_body(name: str, rows: Rows, start: int, width: int) -> tuple[tup
     padded = {n: (*cells, *[""] * width) for n, cells in ({start: rows[start]} | body).items()}
     used = [i for i in range(width) if any(cells[i] != "" for cells in padded.values())]
     kept = {n: tuple(cells[index] for index in used) for n, cells in padded.items()}
-    return tuple(" ".join(as_text(title).split()) for title in kept.pop(start)), kept
+    return used, tuple(" ".join(as_text(title).split()) for title in kept.pop(start)), kept
 
 
 def _filled_rows(grid: Grid) -> Rows:
     """By their number in the file, without the empty cells at their end."""
     rows = {}
-    for number, line in enumerate(grid, 1):
+    for number, line in enumerate(grid.cells, 1):
         cells = [_clean(cell) if isinstance(cell, str) else cell for cell in line]
         while cells and cells[-1] == "":
             cells.pop()

@@ -29,7 +29,8 @@ class ReadSettings:
     missing: Collection[str] | None = None
     decimal: str = AUTO
     date_order: str = AUTO
-    censored: str = AUTO
+    censored: str = "refuse"
+    hidden_rows: str = "refuse"
     flags: Mapping[str, str] = field(default_factory=dict)
     """The command's flag for each setting. A command need not offer them all."""
 
@@ -61,6 +62,7 @@ class Table:
     sheet: str | None = None
     header_row: int = 1
     settings: ReadSettings = ReadSettings()
+    hidden_columns: frozenset[int] = frozenset()
 
     def titled(self, title: str) -> int | None:
         """The column of that title, whatever its case, spacing or unit."""

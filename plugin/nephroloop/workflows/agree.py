@@ -39,6 +39,7 @@ def agree(
     flagged: str = AgreeOptions.flagged,
     sheet: str | None = None,
     header_row: int | None = None,
+    hidden_rows: str = AgreeOptions.hidden_rows,
     columns: Sequence[str] | None = None,
     missing: Sequence[str] | None = None,
     decimal: str = AgreeOptions.decimal,

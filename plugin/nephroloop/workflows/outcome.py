@@ -42,6 +42,7 @@ def outcome(
     sheet: str | None = None,
     follow_up_sheet: str | None = None,
     header_row: int | None = None,
+    hidden_rows: str = OutcomeOptions.hidden_rows,
     columns: Sequence[str] | None = None,
     missing: Sequence[str] | None = None,
     decimal: str = OutcomeOptions.decimal,

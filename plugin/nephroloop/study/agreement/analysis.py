@@ -4,13 +4,18 @@ from itertools import combinations
 
 import numpy as np
 from scipy import stats
-from sklearn.metrics import cohen_kappa_score
 
 from nephroloop.errors import InputError
 from nephroloop.options.studies import CATEGORY, GRADE
 from nephroloop.scoring.bands import band_of
 from nephroloop.study.agreement.icc import intraclass
-from nephroloop.study.agreement.kappa import bootstrap_interval, category_counts, cohen, fleiss
+from nephroloop.study.agreement.kappa import (
+    bootstrap_interval,
+    category_counts,
+    cohen,
+    fleiss,
+    pixel_kappa,
+)
 from nephroloop.study.agreement.ratings import Ratings
 from nephroloop.study.plots import Plot, by_flag
 from nephroloop.study.result import Row, StudyResult
@@ -128,7 +133,7 @@ def _add_pairs(result: StudyResult, ratings: Ratings, grades: np.ndarray | None)
         if grades is not None:
             row |= cohen(grades[:, one], grades[:, other], ratings.scale != CATEGORY)
         if (areas := ratings.overlaps.get((first, second))) is not None:
-            row["pixel_kappa"] = _pixel_kappa(areas)
+            row["pixel_kappa"] = pixel_kappa(areas)
         if ratings.scale != CATEGORY:
             own, theirs = values[:, one], values[:, other]
             bias, reach = float((own - theirs).mean()), 1.96 * float((own - theirs).std(ddof=1))
@@ -150,12 +155,6 @@ def _add_pairs(result: StudyResult, ratings: Ratings, grades: np.ndarray | None)
         rows.append(row)
     text = "Bias is the first minus the second, and the limits are Bland and Altman's."
     result.add("pairs", "Each pair of raters", rows, text if plots else "", plots[:_MOST_PLOTS])
-
-
-def _pixel_kappa(areas: np.ndarray) -> float | None:
-    if not areas[0, 0] < areas.sum() > areas[1, 1]:
-        return None
-    return float(cohen_kappa_score([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=areas.ravel()))
 
 
 def _correlations(own: np.ndarray, theirs: np.ndarray) -> Row:

@@ -28,6 +28,12 @@ def cohen(own: np.ndarray, theirs: np.ndarray, is_ordered: bool) -> Row:
     return row
 
 
+def pixel_kappa(areas: np.ndarray) -> float | None:
+    """From the areas (2, 2) that each of two raters outlined or did not."""
+    is_mixed = areas[0, 0] < areas.sum() > areas[1, 1]
+    return float(cohens_kappa(areas, return_results=False)) if is_mixed else None
+
+
 def category_counts(grades: np.ndarray) -> np.ndarray:
     """From (cases, raters) to how many raters chose each category, (cases, categories)."""
     return (grades[:, :, None] == np.unique(grades)).sum(1)

@@ -1,5 +1,6 @@
 """Which columns of a table hold raters. One that may not is refused, and `--raters` settles it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -22,6 +23,7 @@ _OTHER_WORDS = frozenset(
     ("remark", "remarks", "comment", "comments", "note", "notes", "flags", "status", "date", "diff",
      "difference", "consensus")
 )  # fmt: skip
+_ROLES = ("dr", "prof", "md", "rater", "reader", "observer", "pathologist", "resident", "fellow")
 _ABOUT_THE_CASE = ("age", "sex", "gender", "stain", "site", "diagnosis", "block", "year", "egfr")
 # These may also be a person's name or initials.
 STATISTICS: dict[str, Callable] = {
@@ -46,6 +48,8 @@ def rater_columns(table: Table, case_column: int | None, options: RatingOptions)
     for column in columns:
         if not (title := table.header[column]) or titles[title] > 1:
             raise TableError(table.name, f"has a rater's column titled {title!r}. Name each once.")
+        if column in table.hidden_columns:
+            raise TableError(table.name, f"has a hidden column {title!r}. {_CURE}")
         if numeric and column not in numeric and options.scale == AUTO and not options.categories:
             raise TableError(
                 table.name, f"has words in the column {title!r}, and numbers in others. {_CURE}"
@@ -86,6 +90,8 @@ def check_raters(name: str, ratings: Ratings, options: RatingOptions) -> None:
     """Refuse a column that is unlike the others, since it may hold something else than ratings."""
     if len(ratings.cases) < 3 or len(ratings.raters) < 2:
         return
+    if not options.raters:
+        _check_titles(name, ratings)
     values = ratings.values
     if ratings.scale != CATEGORY and not (options.raters and options.scale != AUTO):
         _check_units(name, ratings.raters, values)
@@ -93,6 +99,26 @@ def check_raters(name: str, ratings: Ratings, options: RatingOptions) -> None:
         if problem := _unlike_a_rater(ratings, values, index):
             title = ratings.raters[index]
             raise TableError(name, f"has a column {title!r} that {problem}. {_CURE}")
+
+
+def _check_titles(name: str, ratings: Ratings) -> None:
+    people = [ratings.raters[index] for index in ratings.people]
+    if len(ratings.raters) > len(ratings.cases) and not any(map(has_digit, ratings.cases)):
+        raise TableError(
+            name,
+            "may have a row for each rater and a column for each case. Swap its rows and columns, "
+            "or name the raters' columns with --raters.",
+        )
+    words = Counter(
+        word for title in people for word in set(re.findall(r"[^\W\d_]{2,}", title.casefold()))
+    )
+    for word in (w for w, count in words.items() if 1 < count < len(people) and w not in _ROLES):
+        alike = " and ".join(repr(title) for title in people if word in title.casefold())
+        raise TableError(name, f"has {alike}, so it may hold several measures or readings. {_CURE}")
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _check_units(name: str, raters: Sequence[str], values: np.ndarray) -> None:

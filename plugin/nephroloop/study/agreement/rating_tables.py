@@ -14,6 +14,7 @@ from nephroloop.study.agreement.rater_columns import (
     STATISTICS,
     SUMMARY_WORDS,
     check_raters,
+    has_digit,
     may_hold_ratings,
     rater_columns,
 )
@@ -87,9 +88,8 @@ def _has_letters(text: str) -> bool:
 def _is_summary(case: str) -> bool:
     """Such as "Grand Total" or "Mean (n = 14)". "SD-12" is a case."""
     words = words_of(re.sub(r"\(.*", "", case))
-    has_digits = any(letter.isdigit() for word in words for letter in word)
     is_named = bool({*SUMMARY_WORDS, *STATISTICS, "count"} & set(words))
-    return words[:1] == ["total"] or (is_named and not has_digits)
+    return words[:1] == ["total"] or (is_named and not any(map(has_digit, words)))
 
 
 def _wide(
@@ -123,7 +123,7 @@ def _check_last_row(name: str, ratings: Ratings) -> None:
     cases = list(ratings.cases)
     if ratings.scale == CATEGORY or len(cases) < 4:
         return
-    values, is_id = ratings.values, [any(map(str.isdigit, case)) for case in cases]
+    values, is_id = ratings.values, list(map(has_digit, cases))
     if (count := sum(is_id)) > 2 and count < len(cases) and all(is_id[:count]):
         above = values[:count]
         for case, own in zip(cases[count:], values[count:], strict=True):

@@ -1,5 +1,6 @@
 """Read a table's ratings on one scale: percentages, grades, counts, measurements or categories."""
 
+import difflib
 import math
 import re
 from collections.abc import Sequence
@@ -31,11 +32,7 @@ def read_on_one_scale(
         return GRADE, [_ranks(table, column, options.categories) for column in columns]
     is_numeric = any(is_rated_in_numbers(table, column) for column in columns)
     if options.scale == CATEGORY or (options.scale == AUTO and not is_numeric):
-        texts, spellings = [categories(table, column) for column in columns], {}  # type: ignore[var-annotated]
-        return CATEGORY, [
-            {row: spellings.setdefault(category_key(text), text) for row, text in own.items()}
-            for own in texts
-        ]
+        return CATEGORY, _in_one_spelling(table, columns, is_stated=options.scale == CATEGORY)
     table, has_named_grades = _without_grade_names(table, columns)
     scale = None if options.scale == AUTO else options.scale
     scale = scale or (PERCENT if any(_shows_percent(table, c) for c in columns) else None)
@@ -45,6 +42,12 @@ def read_on_one_scale(
     used = {value for own in values for value in own.values()}
     if not scale and all(v.is_integer() and 0 <= v <= _HIGHEST_USUAL_GRADE for v in used):
         scale = GRADE
+    if scale == PERCENT and max(used, default=0) <= 1 and not used <= {0, 1}:
+        raise TableError(
+            table.name,
+            "has no percentage over 1, so they may be fractions. Multiply them by 100, or give "
+            "--scale measurement.",
+        )
     for column, own in zip(columns, values, strict=True):
         for row in (row for row, value in own.items() if scale == GRADE and value % 0.5):
             raise TableError(
@@ -52,6 +55,27 @@ def read_on_one_scale(
                 f"is {own[row]:g}, no whole or half grade. Correct it, or give another --scale.",
             )
     return scale, values
+
+
+def _in_one_spelling(table: Table, columns: Sequence[int], is_stated: bool) -> list[dict]:
+    """A misspelled category would count as a disagreement."""
+    spellings: dict[str, str] = {}
+    values = [
+        {row: spellings.setdefault(category_key(text), text) for row, text in own.items()}
+        for own in (categories(table, column) for column in columns)
+    ]
+    for column, own in (
+        () if is_stated or len(spellings) > 100 else zip(columns, values, strict=True)
+    ):
+        theirs = {text for other in values if other is not own for text in other.values()}
+        for row, text in own.items():
+            if text not in theirs and (alike := difflib.get_close_matches(text, theirs, 1, 0.75)):
+                raise TableError(
+                    table.cell(row, column),
+                    f"is {text!r}, where others write {alike[0]!r}. Correct it or, if they differ, "
+                    "give --scale category.",
+                )
+    return values
 
 
 def _shows_percent(table: Table, column: int) -> bool:

@@ -114,18 +114,21 @@ class VariableReader:
         """Numbers, or a column of ones and zeros for each category but the first."""
         column = self._column(name)
         given = [self._column(own) for own in self._options.categorical or ()]
-        if column not in given and has_numbers(self._clinical, column):
-            return {name: self._numbers(name, column)}
+        is_of_two = column not in given and _meaning(name) in ("sex", "hypertension")
+        is_numeric = column not in given and (
+            _meaning(name) in _LIMITS or has_numbers(self._clinical, column)
+        )
+        numbers = {name: self._numbers(name, column)} if is_numeric else {}
         texts = {r: _SPELLINGS.get(t, t) for r, t in categories(self._clinical, column).items()}
         kinds = sorted(set(texts.values()))
-        if len(kinds) > 2 and column not in given and _meaning(name) in _TITLES:
+        if len(kinds) > 2 and is_of_two:
             raise TableError(
                 self._clinical.name,
                 f"has {len(kinds)} values in the column {self._clinical.header[column]!r}: "
                 f"{', '.join(kinds[:8])}. Correct them, give a code with --missing, or name the "
                 "column in --categorical.",
             )
-        return {
+        return numbers or {
             f"{name} ({kind})": self._aligned({row: float(t == kind) for row, t in texts.items()})
             for kind in kinds[1:] or kinds
         }
