@@ -13,7 +13,7 @@ from tests.archive.jobs import attached, layer_on, metadata
 
 
 def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
-    data, archive, folder, viewer, jobs
+    data, stack, archive, folder, viewer, jobs
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
     jobs.succeed("Segment", item)
@@ -24,7 +24,7 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
         return union_of(layer_on(archive, item, "IFTA").objects)
 
     proposed, added = scar(), shapely.box(600, 3200, 1300, 3950)
-    viewer.open(item, (300, 3000, 2400, 4300))
+    viewer.open(item, (-400, 2900, 2600, 4400))
     viewer.select("ifta")
     viewer.toggle("rectangle")
     viewer.press("f")
@@ -40,10 +40,8 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
     gained = 100 * ((added - proposed) & cortex).area / cortex.area
     after = metadata(archive, item)["nephroloop"]
     assert after["ifta_percent"] - before["ifta_percent"] == pytest.approx(gained, abs=0.3)
-    viewer.page.goto(re.search(r"Report: (\S+)", log)[1])
+    viewer.page.goto(stack.url + re.search(r"Report: (\S+)", log)[1])
     assert f"ci1\tIFTA {after['ifta_percent']}%" in viewer.page.inner_text("body")
-    viewer.page.locator(".gallery a").first.evaluate("link => (link.target = '', link.click())")
-    viewer.page.wait_for_selector(".h-image-view-container .geojs-layer")
 
 
 def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain(
@@ -51,11 +49,10 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
 ):
     item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
     area = shapely.box(3750, 3550, 4300, 3900)
-    viewer.open(item, (3700, 3500, 4600, 3950))
     jobs.succeed(
         "Segment", item, region="[3750, 3550, 550, 350]", components="true", tubules="true"
     )
-    viewer.open(item, (3700, 3500, 4600, 3950))
+    viewer.open(item, (3400, 3450, 4650, 4000))
 
     def largest(name):
         inside = (

@@ -1,4 +1,4 @@
-"""The whole round in the viewer, on real tissue."""
+"""Correcting, retraining and the queue in the viewer, on real tissue."""
 
 import re
 from dataclasses import replace
@@ -14,6 +14,7 @@ from nephroloop.models.card import TrainingRecord
 from nephroloop.models.model import new_model
 from nephroloop.workflows.models import store_model
 from tests.archive.jobs import layer_on
+from tests.archive.viewer import place_of
 
 
 def short_sighted():
@@ -38,7 +39,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
         assert job["result"] == "success", job["text"]
         return job["text"]
 
-    viewer.open(item, (1300, 1000, 5600, 3300))  # The panels cover the right of the view.
+    viewer.open(item, (-100, 800, 6100, 3500))  # The panels cover both sides of the view.
     run("Segment")
     viewer.await_drawn()
     inner = area.buffer(-100)
@@ -98,29 +99,33 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
 
 
 def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(
-    data, archive, folder, viewer, jobs
+    data, stack, archive, folder, viewer, jobs
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
-    jobs.run("Segment", item)
-    viewer.open(item)
+    jobs.succeed("Segment", item)
+    queue = viewer.page
 
     def open_queue():
-        log = jobs.run("Queue", item)["text"]
-        viewer.page.goto(re.search(r"Queue: (\S+)", log)[1])
-        first = viewer.page.locator("ol").last.locator("a", has_not_text="missed").first
-        return int(re.search(r"(\d+) places", log)[1]), first
+        log = jobs.succeed("Queue", item)
+        queue.goto(stack.url + re.search(r"Queue: (\S+)", log)[1])
+        links = queue.locator("ol").last.locator("a", has_not_text="missed")
+        return int(re.search(r"(\d+) places", log)[1]), links
 
-    waiting, link = open_queue()
-    target = link.evaluate("link => (link.target = '', link.href)")
-    link.click()
-    left, top, right, bottom = map(float, target.split("bounds=")[1].split(",")[:4])
-    centre = shapely.box(left, top, right, bottom).centroid
+    waiting, links = open_queue()
+    with viewer.context.expect_page() as opened:
+        links.nth(1).click()
+    viewer.page = opened.value
+    viewer.await_slide()
+    links.first.click()
+    viewer.eventually(lambda: viewer.shows(links.first))
+    target, centre = links.first.get_attribute("href"), place_of(links.first).centroid
     shape = min(layer_on(archive, item).objects, key=lambda s: s.geometry.distance(centre))
     viewer.select("glomerulus")
     viewer.toggle("point")
     viewer.press("v")
-    viewer.click(*shape.geometry.representative_point().coords[0])
+    viewer.hover(*(point := shape.geometry.representative_point().coords[0]))
+    viewer.click(*point)
     viewer.eventually(lambda: layer_on(archive, item).of("reviewed"))
-    left_over, link = open_queue()
+    left_over, links = open_queue()
     assert left_over == waiting - 1
-    assert link.evaluate("link => link.href") != target
+    assert links.first.get_attribute("href") != target

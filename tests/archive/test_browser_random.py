@@ -11,6 +11,7 @@ from tests.archive.grid import (
     RADIUS,
     SCLEROTIC,
     SITES,
+    VIEW,
     Grid,
     by_site,
     centre,
@@ -25,9 +26,11 @@ STEPS = 45
 SHARED = (0, 1)
 """Both edit these, so either's edit may stand. Each of the other sites is one person's."""
 SAVES = "**/nephroloop/annotation/*/saves"
+_GO_BACK = "({viewer}, [left, top, right, bottom]) => viewer.map.bounds({left, top, right, bottom})"
 _APPLY = """({editing}, [x, y, group, points]) => {
-    const shape = editing.shapes('Glomeruli').find(({element: {center, points}}) =>
-        Math.hypot((center ?? points[0])[0] - x, (center ?? points[0])[1] - y) < 150);
+    const shape = editing.shapes('Glomeruli').find(({element: {group, center, points}}) =>
+        group !== 'reviewed' &&
+        Math.hypot(...[x, y].map((c, n) => c - (center ?? points[0])[n])) < 150);
     const add = {type: 'polyline', closed: true, group, points};
     if (points) editing.apply([{add, layer: 'Glomeruli'}]);
     else if (shape) editing.apply([group ? {change: shape, set: {group}} : {remove: shape}]);
@@ -72,8 +75,13 @@ class Person:
 
     def edit_with_the_panel(self):
         site, before, after = self._choose()
-        points = None if before else [[*point, 0] for point in disc(site).exterior.coords[:-1]]
-        self.viewer.with_slide(_APPLY, [*centre(site), after, points])
+        if before:
+            self.viewer.click(*centre(site))
+            self.viewer.page.click(f'#nl-panel [data-action="{after or "reject"}"]')
+            self.viewer.with_slide(_GO_BACK, VIEW)  # The gallery has moved on to the next one.
+        else:
+            points = [[*point, 0] for point in disc(site).exterior.coords[:-1]]
+            self.viewer.with_slide(_APPLY, [*centre(site), after, points])
         return site, before, after
 
     def edit_with_the_menu(self):
@@ -87,7 +95,7 @@ class Person:
         return site, before, after
 
     def _draw(self, site, group):
-        self.viewer.select(self.viewer.drawn()[0]["group"])
+        self.viewer.select()
         self.viewer.toggle("rectangle")
         self.viewer.press("g" if group == NORMAL else "x")
         self.viewer.drag(disc(site).bounds[:2], disc(site).bounds[2:])
@@ -171,5 +179,8 @@ def test_no_edit_is_lost_and_all_agree(
         len(groups),
         groups.count(SCLEROTIC),
     )
+    for viewer in viewers:
+        count = viewer.page.locator('#nl-panel [data-figure="glomeruli"] td').first
+        viewer.eventually(lambda count=count: count.inner_text().split()[0], str(len(groups)))
     report = attached(archive, item, "report.html").decode()
     assert len(re.findall('target="viewer"', report)) == len(groups)

@@ -1,11 +1,17 @@
 """No edit in the viewer is lost, whatever else is going on."""
 
+import pytest
 import shapely
 
 from tests.archive.grid import NORMAL, RADIUS, SCLEROTIC, centre, disc
 from tests.archive.jobs import layer_on, user_with_access
 
 SAVES = "**/nephroloop/annotation/*/saves"
+
+
+@pytest.fixture
+def viewer(viewer):
+    return viewer.without_panel()
 
 
 def outline_at(grid, site):
@@ -16,9 +22,9 @@ def outline_at(grid, site):
 
 
 def test_edits_to_a_layer_that_is_not_selected_are_saved_after_a_job_and_a_change_of_tabs(
-    grid, viewer, jobs
+    grid, browse, jobs
 ):
-    grid.show(viewer)
+    viewer = grid.show(browse())
     jobs.succeed("Report", grid.item)
     viewer.reclassify(*centre(0), SCLEROTIC)
     viewer.change_tabs()

@@ -72,19 +72,11 @@ def test_each_link_of_a_report_moves_the_same_viewer_and_marks_the_place(
     viewer.page = opened.value
     viewer.await_drawn(12)
 
-    def is_at(link):
-        box = re.search(r"bounds=([^&]+)", link.get_attribute("href"))[1].split(",")
-        place = shapely.box(*map(float, box[:4]))
-        view = viewer.with_slide("(slide) => slide?.viewer.view()")
-        seen = shapely.box(*(view[side] for side in ("left", "top", "right", "bottom")))
-        marks = viewer.page.get_attribute(".nl-sketches", "data-sketches") or ""
-        return seen.contains(place) and seen.area < 4 * place.area and "link" in marks
-
-    viewer.eventually(lambda: is_at(links.first))
+    viewer.eventually(lambda: viewer.shows(links.first))
     for link in (links.last, links.first):
-        assert not is_at(link)
+        assert not viewer.shows(link)
         link.click()
-        viewer.eventually(lambda link=link: is_at(link))
+        viewer.eventually(lambda link=link: viewer.shows(link))
     assert len(viewer.context.pages) == 2
 
 

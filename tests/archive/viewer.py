@@ -1,7 +1,10 @@
 """HistomicsUI in a real browser, driven as a hurried person would: no pauses, no preparation."""
 
+import re
 import shutil
 import time
+
+import shapely
 
 _FLAGS = [
     "--disable-gpu-compositing",  # With no GPU, that would take most of the time.
@@ -33,6 +36,11 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
 
 
+def place_of(link):
+    edges = re.search(r"bounds=([^&]+)", link.get_attribute("href"))[1].split(",")
+    return shapely.box(*map(float, edges[:4]))
+
+
 class Viewer:
     """One tab, in a browser profile that has never seen the archive."""
 
@@ -49,6 +57,12 @@ class Viewer:
         view = "&bounds=" + ",".join(str(round(n)) for n in (*bounds, 0)) if bounds else ""
         self.page.goto(f"{self.url}#?image={item['_id']}{view}")
         self.await_slide()
+        return self
+
+    def without_panel(self):
+        """For a test of saving alone, which then starts no job after each edit."""
+        empty = {"body": "", "content_type": "text/javascript"}
+        self.context.route("**/panel/index.js", lambda route: route.fulfill(**empty))
         return self
 
     def await_slide(self):
@@ -71,6 +85,13 @@ class Viewer:
         """Until the map has that many shapes, or any."""
         test = "> 0" if count is None else f"=== {count}"
         self.page.wait_for_function(f"{_DRAWN}.length {test}", polling=50)
+
+    def shows(self, link):
+        """Whether the link's place fills the view, and is marked."""
+        place, view = place_of(link), self.with_slide("({viewer}) => viewer.view()")
+        seen = shapely.box(*(view[side] for side in ("left", "top", "right", "bottom")))
+        marks = self.page.get_attribute(".nl-sketches", "data-sketches") or ""
+        return seen.contains(place) and seen.area < 4 * place.area and "link" in marks
 
     def saved(self):
         self.with_slide("({editing}) => editing.whenSaved()")
@@ -98,13 +119,15 @@ class Viewer:
             self.page.click(".s-info-panel-submit")
         return response.value.json()
 
-    def select(self, group):
-        """Open the newest annotation with that group for the viewer's drawing tools."""
-        panel = self.page.locator(f'.h-annotation-group[data-group-name="{group}"]')
+    def select(self, group=None):
+        """Open an annotation with that group, or any, for the viewer's drawing tools."""
+        groups = ".h-annotation-group" + (f'[data-group-name="{group}"]' if group else "")
+        if not group and self.page.is_visible("#h-draw-panel"):
+            return
+        panel = self.page.locator(groups).first
         if "h-group-collapsed" in panel.get_attribute("class"):
             panel.locator(".h-annotation-group-name").click()
-        if "h-active-annotation" not in panel.locator(".h-annotation").last.get_attribute("class"):
-            panel.locator(".h-annotation-name").last.click()
+        panel.locator(".h-annotation-name").last.click()
         self.page.wait_for_selector(".h-element", state="attached")
 
     def toggle(self, tool):

@@ -2,7 +2,7 @@
 
 import { request } from "../rest.js";
 import { applyPatch, difference } from "./changes.js";
-import { LAYERS, layerOf } from "./classes.js";
+import { isRating, LAYERS, layerOf } from "./classes.js";
 
 /** @import {Element} from "../api.js" */
 /** @import {Patch} from "./changes.js" */
@@ -30,6 +30,8 @@ export class Annotation {
   /** @type {Map<string, Element>} */
   #stored = new Map();
   #lastSavedVersion = -1;
+  /** @type {Set<string | undefined> | null} */
+  #groups = null;
 
   /** @param {Record<string, any>} listed The server's document, without elements. */
   constructor(listed) {
@@ -69,7 +71,7 @@ export class Annotation {
   /** @returns {string[]} A person's own annotation joins the layers of its shapes' groups. */
   get layers() {
     if (this.isProposal || this.isReview) return [this.record?.layer];
-    if (this.isPaged) return [];
+    if (this.isPaged || isRating(this.listed.annotation.name)) return [];
     const named = this.record?.layer ?? LAYERS.find((name) => name === this.listed.annotation.name);
     const groups = this.isLoaded
       ? [...this.elements.values()].map((element) => element.group)
@@ -86,7 +88,21 @@ export class Annotation {
 
   /** @param {Element} element @param {string | null} [home] The layer of a mark. */
   layerFor(element, home = this.layers[0] ?? null) {
-    return this.isProposal ? home : (layerOf(element.group) ?? home);
+    if (this.isProposal || isRating(this.listed.annotation.name)) return home;
+    return layerOf(element.group) ?? home;
+  }
+
+  /** Whether a shape of that layer has been drawn while this one was open. @param {string} layer */
+  hosts(layer) {
+    if (!this.isProposal || this.layers[0] === layer) return false;
+    this.#groups ??= new Set([...this.elements.values()].map((element) => element.group));
+    return [...this.#groups].some((group) => layerOf(group) === layer);
+  }
+
+  /** @param {Patch} patch */
+  edit(patch) {
+    applyPatch(this.elements, patch);
+    this.#groups = null;
   }
 
   /** @returns {Promise<Record<string, any>>} The server's document, for `take`. */
@@ -131,6 +147,7 @@ export class Annotation {
 
   #rebuild() {
     this.elements = new Map(this.#stored);
+    this.#groups = null;
     for (const patch of this.unsaved.flatMap((save) => save.changes)) {
       applyPatch(this.elements, patch);
     }

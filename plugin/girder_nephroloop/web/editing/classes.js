@@ -13,8 +13,14 @@ const BY_NAME = new Map(CLASSES.map((row) => [row.name, row]));
 export const classesOf = (layer) =>
   CLASSES.filter((row) => row.layer === layer).map((row) => row.name);
 
-/** @param {string | undefined} group */
-export const layerOf = (group) => BY_NAME.get(group ?? "")?.layer ?? null;
+/** A lab's subclass, such as "glomerulus > crescentic", is in its parent's layer.
+ * @param {string | undefined} group */
+export const layerOf = (group) => BY_NAME.get(group?.split(" > ")[0] ?? "")?.layer ?? null;
+
+/** An annotation such as "IFTA by Ann" is one rater's opinion, and no correction.
+ * @param {string} name */
+export const isRating = (name) =>
+  LAYERS.some((layer) => name.toLowerCase().startsWith(`${layer.toLowerCase()} by `));
 
 /** @param {string | undefined} group */
 export const styleOf = (group) => BY_NAME.get(group ?? "")?.style;

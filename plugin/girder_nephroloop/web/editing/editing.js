@@ -295,13 +295,19 @@ export class SlideEditing {
 
   /** @param {Change[]} changes */
   #announceOwn(changes) {
-    const layers = [...new Set(changes.flatMap((change) => change.layer ?? []))];
+    const named = changes.flatMap((c) => [
+      c.layer,
+      layerOf(c.before?.group),
+      layerOf(c.after?.group),
+    ]);
+    const layers = [...new Set(named.flatMap((layer) => layer ?? []))];
     if (changes.length) this.#events.emit("change", { layers, isLocal: true });
   }
 
   /** @param {Annotation[]} annotations */
   #announce(annotations) {
-    const layers = [...new Set(annotations.flatMap((annotation) => annotation.layers))];
+    const hosted = LAYERS.filter((layer) => annotations.some((a) => a.hosts(layer)));
+    const layers = [...new Set([...annotations.flatMap((a) => a.layers), ...hosted])];
     this.#events.emit("change", { layers, isLocal: false });
   }
 }

@@ -1,7 +1,7 @@
 // Send a slide's edits in order, and keep trying until the server has each one.
 
 import { RestError, request } from "../rest.js";
-import { applyPatch, newId, toPatch } from "./changes.js";
+import { newId, toPatch } from "./changes.js";
 import { pageEvents } from "./emitter.js";
 
 /** @import {SaveState} from "../api.js" */
@@ -46,7 +46,7 @@ export class Outbox {
     const patch = toPatch(change);
     changes.push(change);
     save.changes.push(patch);
-    applyPatch(annotation.elements, patch);
+    annotation.edit(patch);
   }
 
   /** @param {Annotation} annotation @param {Record<string, any>} properties Such as its name. */

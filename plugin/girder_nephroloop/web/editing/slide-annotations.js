@@ -3,6 +3,7 @@
 import { request } from "../rest.js";
 import { Annotation } from "./annotation.js";
 import { isSame } from "./changes.js";
+import { layerOf } from "./classes.js";
 import { fingerprintOf } from "./replay.js";
 
 /** @import {Shape} from "../api.js" */
@@ -141,14 +142,14 @@ export function partsOf(annotations, layer) {
 export function shapesOf(annotations, layer) {
   /** @type {Shape[]} */
   const shapes = [];
-  for (const annotation of partsOf(annotations, layer)) {
+  const hosts = annotations.filter((annotation) => annotation.hosts(layer));
+  for (const annotation of [...partsOf(annotations, layer), ...hosts]) {
     const [home] = annotation.layers;
-    // Her own annotation may have been edited after a version copied it.
-    const copies = new Set(
-      annotation.isProposal ? [] : shapes.map((s) => fingerprintOf(s.element)),
-    );
+    const isOwnPart = annotation.isProposal && home === layer;
+    // The current version may hold a copy of what she drew elsewhere.
+    const copies = new Set(isOwnPart ? [] : shapes.map((s) => fingerprintOf(s.element)));
     for (const element of annotation.elements.values()) {
-      if (annotation.layerFor(element, home) !== layer) continue;
+      if ((layerOf(element.group) ?? home) !== layer) continue;
       if (copies.size && copies.has(fingerprintOf(element))) continue;
       shapes.push({ layer, annotationId: annotation.id, element });
     }

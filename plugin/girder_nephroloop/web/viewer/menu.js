@@ -1,6 +1,6 @@
 // A right-click picks the shape that she means, and offers its layer's classes.
 
-import { classesOf, isMark, MARKS, REVIEWED, styleOf } from "../editing/classes.js";
+import { classesOf, isMark, layerOf, MARKS, REVIEWED, styleOf } from "../editing/classes.js";
 import { areaOf, boxOf, contains } from "../editing/geometry.js";
 import { ContextMenu, ImageView, wrap } from "./internals.js";
 
@@ -27,14 +27,16 @@ export function installMenu(currentEditing) {
   }
 
   wrap(ContextMenu, "_getAnnotationGroups", (menu, proceed) => {
-    const layer = selected(menu)[0]?.layer;
-    menu.el.classList.toggle("nl-layer-menu", Boolean(layer));
-    if (!layer) return proceed();
-    const inUse = currentEditing()
-      ?.shapes(layer)
-      .flatMap(({ element }) => element.group ?? []);
-    const own = (inUse ?? []).filter((group) => !isMark(group));
-    return [...new Set([...classesOf(layer), ...own, ...labClasses(proceed()), ...MARKS])];
+    const shapes = selected(menu);
+    menu.el.classList.toggle("nl-layer-menu", shapes.length > 0);
+    if (!shapes.length) return proceed();
+    const [{ layer }] = shapes;
+    const inUse = (currentEditing()?.shapes(layer) ?? []).flatMap((s) => s.element.group ?? []);
+    const own = labClasses([...inUse, ...proceed()]).filter((g) => (layerOf(g) ?? layer) === layer);
+    // Moving an object to `reviewed` would erase its class.
+    const hasClass = shapes.some(({ element }) => layerOf(element.group));
+    const marks = MARKS.filter((mark) => mark !== REVIEWED || !hasClass);
+    return [...new Set([...classesOf(layer), ...own, ...marks])];
   });
 
   wrap(ContextMenu, "_setStyleDefinition", (menu, proceed, group) => {
@@ -56,7 +58,7 @@ export function installMenu(currentEditing) {
   });
 }
 
-/** Those of the folder's classes that no layer of ours has. @param {string[]} groups */
+/** Those that are the lab's own. @param {string[]} groups */
 const labClasses = (groups) => groups.filter((group) => group !== "default" && !styleOf(group));
 
 /** The viewer's own handler ignores a shape that the pointer has not hovered over since it was drawn.

@@ -38,7 +38,12 @@ export class SlideViewer {
       right: view.el.querySelector(".h-panel-group-right"),
     };
     this.#sketches = new Sketches(map);
-    followPointer(map, () => this.#tool, signal);
+    // While she draws or reshapes with the viewer's own tools, the clicks are theirs.
+    followPointer(
+      map,
+      () => (view.viewerWidget.annotationLayer.mode() ? null : this.#tool),
+      signal,
+    );
   }
 
   get canEdit() {
