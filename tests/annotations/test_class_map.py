@@ -54,7 +54,7 @@ def test_any_other_derived_class_is_unmapped(name):
 def test_own_names_give_no_figure_and_a_flag_that_says_how_to_map_them(tmp_path):
     scores = reported(tmp_path, OWN_NAMES)
     assert scores["glomeruli"] is None
-    for cure in ("normal, sclerotic", "nephroloop-classes.txt", "--classes 'normal=glomerulus'"):
+    for cure in ("normal, sclerotic", "nephroloop-classes.txt", "--classes 'normal=CLASS'"):
         assert cure in scores["flags"][0]
 
 

@@ -128,13 +128,13 @@ def with_mapped_names(layer: Layer) -> Layer:
     return replace(layer, shapes=tuple(replace(shape, drawn_as=None) for shape in layer.shapes))
 
 
-def how_to_map(name: str, example: str = "glomerulus") -> str:
+def how_to_map(name: str, example: str = "CLASS") -> str:
     """The cure for an unmapped name, for a message."""
     pair = f"{UNCLASSIFIED if name in NO_CLASS else name}={example}"
     return (
-        f"Say what each name means with a line such as '{pair}' in {CLASS_MAP_FILE}, in the "
-        f"folder of the labels or above it, or with --classes '{pair}'. A name that no score "
-        f"needs is '{OTHER}'"
+        f"To map a name, put the line '{pair}' in {CLASS_MAP_FILE}, in the labels' folder or above "
+        f"it, or give --classes '{pair}'. After '=' comes a class such as glomerulus, sclerotic "
+        f"glomerulus or ifta, or '{OTHER}' if no score needs it"
     )
 
 

@@ -1,13 +1,15 @@
 """Read and write a label file of any format."""
 
+import gc
 import io
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, iterparse
 
 import orjson
 from defusedxml import DefusedXmlException, ElementTree
@@ -95,7 +97,7 @@ def parse_layers(
     """As `read_layers`, from a file's name and content."""
     if not content:
         raise LabelError(source, "is empty (0 bytes). Export or copy it again.")
-    with explained(source):
+    with explained(source), _collector_paused():
         layers = _parse(
             source, unpacked(source, content), class_map or ClassMap(), slide, mask_classes
         )
@@ -103,6 +105,18 @@ def parse_layers(
     if slide:
         check_fit(source, layers, slide)
     return list(map(with_mapped_names, layers))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Each vertex is a list, and searching millions of them for cycles doubles the time to read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _parse(
@@ -180,13 +194,15 @@ def parse_json(source: str, content: bytes) -> Any:
 def _parse_xml(source: str, content: bytes) -> Element:
     check_vertices(source, content.count(b"<"))
     depth = 0
-    try:
-        for event, _ in (parser := ElementTree.iterparse(io.BytesIO(content), ("start", "end"))):
-            if (depth := depth + (1 if event == "start" else -1)) > MAX_XML_DEPTH:
-                raise ValueError(f"it nests over {MAX_XML_DEPTH} deep")
+    try:  # Entities can be defined only before the root, so the slower parser need go no further.
+        next(ElementTree.iterparse(io.BytesIO(content), ("start",)))
     except DefusedXmlException as error:
         raise ValueError("it defines XML entities, which are never expanded") from error
-    return parser.root
+    for event, element in iterparse(io.BytesIO(content), ("start", "end")):
+        if (depth := depth + (1 if event == "start" else -1)) > MAX_XML_DEPTH:
+            raise ValueError(f"it nests over {MAX_XML_DEPTH} deep")
+        root = element
+    return root
 
 
 def encode_layers(
