@@ -75,7 +75,7 @@
       <name>um_per_px</name>
       <longflag>um-per-px</longflag>
       <label>Pixel size (&#181;m)</label>
-      <description>The width of a full-resolution pixel in micrometres, in place of the slide's own.</description>
+      <description>The width of a full-resolution pixel in micrometres, for the slides that state none. A manifest's column um_per_px overrules a slide's own.</description>
       <default />
     </string>
     <string>

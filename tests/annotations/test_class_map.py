@@ -156,3 +156,11 @@ def test_a_map_leaves_a_class_in_its_own_layer_alone():
         "Glomeruli": [SCLEROTIC],
         "Glomerular components": ["sclerosis"],
     }
+
+
+def test_no_map_gives_a_class_to_a_shape_that_has_none_in_the_viewer():
+    item = Item()
+    item.draw(item.segment(), disc(0), "")
+    item.draw(item.post({"name": "Nuclei", "elements": []}), disc(1), "")
+    groups, _ = groups_under(item, "unclassified=glomerulus", "*=glomerulus")
+    assert groups == {"Glomeruli": [""], "Nuclei": [""]}

@@ -21,7 +21,7 @@ from nephroloop.errors import LabelError
 from nephroloop.slides.box import Box
 from tests.annotations.item import Item
 from tests.annotations.labels import collection, feature, in_a_row, square
-from tests.helpers import filled, named
+from tests.helpers import filled, named, save_picture
 
 VECTOR = (".json", ".geojson", ".xml")
 HOLED = Shape(shapely.box(0, 0, 100, 100) - shapely.box(40, 40, 60, 60), "ifta")
@@ -221,3 +221,10 @@ def test_writing_onto_a_file_keeps_a_copy_of_it(tmp_path):
     (path := tmp_path / "corrected.json").write_text("earlier work")
     write_layers(path, [Layer("IFTA", (HOLED,))])
     assert (tmp_path / "corrected.before-1.json").read_text() == "earlier work"
+
+
+def test_convert_scales_a_reduced_mask_to_the_slide_beside_it(tmp_path):
+    save_picture(tmp_path / "a.png", filled(400, 400))
+    save_picture(tmp_path / "a.mask.png", np.pad(np.ones((50, 50), np.uint8), 25))
+    assert main(["convert", str(tmp_path / "a.mask.png"), str(tmp_path / "a.xml")]) == 0
+    assert read_layers(tmp_path / "a.xml")[0].shapes[0].geometry.bounds == (100, 100, 300, 300)

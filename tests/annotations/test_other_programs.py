@@ -71,6 +71,12 @@ SQUARES = {
         "properties": {"objectType": "root", "childObjects": json.loads(ONE)["features"]},
     },
     "closed line": collection(feature("glomerulus", shapely.LineString([*SQUARE, SQUARE[0]]))),
+    "DSA's class as a label": {
+        "name": "Monday",
+        "elements": [
+            {"type": "polyline", "closed": True, "points": SQUARE, "label": {"value": "Glomerulus"}}
+        ],
+    },
     "HALO polygon": halo(halo_region("Polygon", SQUARE), halo_region("Ruler", SQUARE[:2])),
     "HALO rectangle": halo(halo_region("Rectangle", SQUARE[::2])),
     "COCO": coco([np.ravel(SQUARE).tolist()]),
@@ -171,6 +177,10 @@ def test_an_asap_spline_is_the_curve_through_its_points():
         ({"a.png123": {"filename": "a.png", "regions": []}}, "is VGG Image Annotator JSON"),
         (zipped(ONE, ONE), "is a zip of 2 files"),
         (gzip.compress(ONE)[:-12], "cannot be read as labels"),
+        (
+            {"annotation": {"elements": []}, "_elementQuery": {"count": 9, "returned": 0}},
+            "only 0 of",
+        ),
         (coco([]), "only a COCO box"),
         (coco([], {"id": 8}), "is COCO JSON of 2 images"),
         (halo(halo_region("Polygon", SQUARE, 1)), "1 negative region in none of"),
@@ -200,6 +210,12 @@ def test_labels_of_a_quarter_size_copy_are_refused():
     assert len(shapes_in(whole, slide)) == 3
     with pytest.raises(LabelError, match=r"3 of its 3 shapes on bare glass.*reduced copy"):
         shapes_in(quarter, slide)
+
+
+def test_they_are_refused_even_where_tissue_fills_the_slide():
+    shrunken = (feature("glomerulus", square(36 * i, 20, 35)) for i in range(5))
+    with pytest.raises(LabelError, match="only 39 µm wide, all in the top left corner"):
+        shapes_in(collection(*shrunken), SLIDE)
 
 
 def test_imagescope_labels_that_state_another_scale_are_refused():

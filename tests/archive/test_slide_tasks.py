@@ -4,13 +4,18 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import pytest
+import shapely
 
 from demo import load_slide
 from nephroloop import write_layers
 from nephroloop.annotations.corrections.truth import has_truth
+from nephroloop.annotations.formats.dsa_elements import to_element
 from nephroloop.annotations.formats.files import parse_layers
+from nephroloop.annotations.layer import Shape
 from nephroloop.archive.store import read_current_layers
+from tests.annotations.labels import collection, feature
 from tests.archive.jobs import attached, layer_on, metadata
 from tests.helpers import dice
 
@@ -78,6 +83,30 @@ def test_import_asks_for_the_classes_of_unnamed_layers(data, archive, jobs, fold
     assert "in Classes" in jobs.run("Import", item, labels=file["_id"])["text"]
     jobs.succeed("Import", item, labels=file["_id"], classes="gloms, ifta")
     assert [s.geometry.area for s in layer_on(archive, item, "IFTA").of("ifta")] == [4050]
+
+
+def test_a_map_in_a_folder_above_names_the_classes_for_import_and_for_the_viewer(
+    archive, jobs, folder, biopsy, biopsy_path
+):
+    lines = b"Normal = glomerulus\nGS = sclerotic glomerulus"
+    archive.replace_file(folder["_id"], "nephroloop-classes.txt", lines)
+    item = load_slide(archive, study := archive.createFolder(folder["_id"], "Study"), biopsy_path)
+    whole, other, drawn = (shape.geometry for shape in biopsy.layer("Glomeruli").shapes[:3])
+    in_parts = shapely.MultiPolygon(
+        [whole, shapely.box(*whole.bounds[:2], *np.add(whole.bounds[:2], 1))]
+    )
+    labels = collection(feature("Normal", in_parts), feature("Normal", other))
+    archive.replace_file(study["_id"], "biopsy.geojson", labels)
+    jobs.succeed("Import", item)
+    (posted,) = annotations(archive, item)
+    posted["annotation"]["elements"].append(to_element(Shape(drawn, "GS")))
+    archive.put(f"annotation/{posted['_id']}", data=json.dumps(posted["annotation"]))
+    jobs.succeed("Report", item, reviewed="Glomeruli")
+    scores = metadata(archive, item)["nephroloop"]
+    assert (scores["glomerulosclerosis_percent"], scores["glomerulosclerosis_band"]) == (
+        33.3,
+        "moderate",
+    )
 
 
 def test_export_has_the_corrections(archive, jobs, folder, item):

@@ -2,6 +2,8 @@ import pytest
 
 from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.errors import InputError
+from nephroloop.synthetic.scanner import write_slide
+from tests.helpers import filled, save_picture
 
 CLEAN = "image,labels,split,patient,um_per_px,classes\nd/a.tif,d/a.json,train,007,0.25,glomerulus\n"
 
@@ -66,3 +68,10 @@ def test_a_bad_manifest_names_its_line(text, message, tmp_path):
     (tmp_path / "m.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         find_labelled_slides(tmp_path / "m.csv")
+
+
+def test_a_given_pixel_size_is_only_for_the_slides_that_state_none(tmp_path):
+    write_slide(tmp_path / "a.tif", filled(64, 64), 0.5)
+    save_picture(tmp_path / "b.png", filled(64, 64))
+    touch(tmp_path, "a.xml", "b.xml")
+    assert [own.open().um_per_px for own in find_labelled_slides(tmp_path, 2)] == [0.5, 2]

@@ -1,6 +1,7 @@
 """Each reader that we wrote, with samples to mutate. Any input must give a result or our error."""
 
 import base64
+import gzip
 import io
 import json
 import tempfile
@@ -16,6 +17,7 @@ import numpy as np
 import tifffile
 from PIL import Image, PngImagePlugin
 
+from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.formats.files import encode_layers, parse_layers
 from nephroloop.errors import InputError
@@ -112,22 +114,36 @@ def _geojson_samples():
     ]
     geometry = {"type": "MultiPolygon", "coordinates": [[_SQUARE]]}
     old = {"type": "Feature", "geometry": geometry, "properties": {"classification": "cortex"}}
-    return _exported(".geojson") + _json([old], {"imageWidth": 2400, "shapes": shapes})
+    shapes.append({"label": "_background_", "points": _SQUARE[:3], "group_id": 1, "flags": {}})
+    segmentations = [np.ravel(_SQUARE).tolist()], {"size": [10, 10], "counts": "Z146000l0"}
+    coco = {
+        "images": [{"id": 1, "file_name": "slide.tif"}],
+        "categories": [{"id": 1, "name": "glomerulus"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "segmentation": s} for s in segmentations
+        ],
+    }
+    plain = _json([old], {"imageWidth": 2400, "shapes": shapes}, coco)
+    return [*_exported(".geojson"), *plain, gzip.compress(plain[0], mtime=0)]
 
 
 def _xml_samples():
     points = "".join(f'<Coordinate Order="1" X="{x}" Y="{y},5"/>' for x, y in _SQUARE)
     asap = f'<Annotation Type="Polygon" PartOfGroup="tuft">{points}</Annotation>'
-    return [*_exported(".xml"), f"<ASAP_Annotations>{asap}</ASAP_Annotations>".encode()]
+    asap = f"<ASAP_Annotations>{asap}{asap.replace('Polygon', 'Spline')}</ASAP_Annotations>"
+    corners = '<Vertices><V X="1" Y="1"/><V X="90" Y="90"/></Vertices>'
+    halo = f'<Annotation Name="artery"><Region Type="Ellipse">{corners}</Region></Annotation>'
+    return [*_exported(".xml"), asap.encode(), f"<Annotations>{halo}</Annotations>".encode()]
 
 
 def _read_mask(content):
     """A PNG has checksums, so other input becomes a sound one's note or pixels."""
     if not content.startswith(b"\x89PNG"):
         note, picture = PngImagePlugin.PngInfo(), io.BytesIO()
+        values = np.resize(np.frombuffer(content or b"\0", np.uint8) % 3, (2, 24))
         if _parsed(content) is not None:
             note.add_text("nephroloop", content.decode("latin-1"))
-        values = np.resize(np.frombuffer(content or b"\0", np.uint8) % 3, (2, 24))
+            values.sort()  # At the note's scale, many objects would be refused as too small.
         Image.fromarray(values).save(picture, "PNG", pnginfo=note)
         content = picture.getvalue()
     return _labels("x.mask.png", content)
@@ -137,7 +153,8 @@ def _mask_samples():
     """Small ones, since atheris 3 keeps the result of every comparison of arrays."""
     ours = Image.open(io.BytesIO(*_exported(".mask.png")))
     ours.resize((96, 8)).save(small := io.BytesIO(), "PNG")
-    return [small.getvalue(), ours.info["nephroloop"].encode(), bytes(range(48))]
+    Image.new("RGB", (96, 8), "red").save(red := io.BytesIO(), "PNG")
+    return [small.getvalue(), red.getvalue(), ours.info["nephroloop"].encode(), bytes(range(48))]
 
 
 def _read_table(content):
@@ -150,7 +167,7 @@ def _read_table(content):
 
 
 def _table_samples():
-    text = "Study\n\ncase;A;B;Max\n1;1,5;2 %;2\n2;1.234,5;NA;7\nMean;3;4;5\n"
+    text = "Study\n\ncase;A;B;Max\n1;1,5;2 %;2\n2;12,5;NA;7\nMean;3;4;5\n"
     days = "id,date,failed\n7,25/04/2020,yes\n8,3 Mar 2021 10:00,no\n9,2020-04-03,\n"
     rows = [{"case": n, "A": n / 3, "B": "2,5"} for n in range(3)]
     return [text.encode(), days.encode("utf-16"), days.encode(), to_xlsx(rows)]
@@ -205,6 +222,10 @@ READERS = {
     "geojson": Reader(lambda content: _labels("x.geojson", content), _geojson_samples),
     "xml": Reader(lambda content: _labels("x.xml", content), _xml_samples),
     "mask": Reader(_read_mask, _mask_samples),
+    "classes": Reader(
+        lambda content: ClassMap.from_file("x", content).class_of("gs 1"),
+        lambda: [b"# Ours\nGS * = sclerotic glomerulus > solid\n#ff0000 = ifta\n* = other"],
+    ),
     "table": Reader(_read_table, _table_samples),
     "tiff": Reader(_read_tiff, _tiff_samples),
     "model": Reader(_read_model, _model_samples),

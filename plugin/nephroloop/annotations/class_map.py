@@ -11,6 +11,7 @@ from pathlib import Path
 
 from nephroloop.annotations.classes import (
     CLASSES,
+    IMPORTED,
     MARKS,
     NO_CLASS,
     OTHER,
@@ -96,7 +97,7 @@ class ClassMap:
         """Our class for a name from `class_name`, or the name itself if nothing maps it."""
         spelled = UNCLASSIFIED if name in NO_CLASS else name
         target = self.pairs.get(spelled) or _usual_class(name)
-        if is_unmapped(target):
+        if is_unmapped(target) and name not in NO_CLASS:
             target = next((c for n, c in self.pairs.items() if fnmatchcase(spelled, n)), target)
         return f"{OTHER}{SUBCLASS}{spelled}" if target == OTHER != name else target
 
@@ -107,6 +108,8 @@ class ClassMap:
         "sclerosis" still has the lesion of that name in Glomerular components.
         """
         groups = {shape.group for shape in shapes}
+        if layer not in ("", IMPORTED):  # In the viewer, no class is an oversight or a program's.
+            groups -= set(NO_CLASS)
         classes = {name: self.class_of(name) for name in groups if layer_of(name) != layer}
         if not (changed := {name: own for name, own in classes.items() if own != name}):
             return tuple(shapes)

@@ -15,7 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="IN", help="ASAP, HALO, labelme and COCO too.")
     parser.add_argument("target", type=Path, metavar="OUT")
     parser.add_argument(
-        "--slide", type=Path, help="Its slide, to size a mask or to scale a reduced one."
+        "--slide",
+        type=Path,
+        help="Its slide, to size a mask or to scale labels of a reduced copy. For a mask or an "
+        "ASAP file, the slide of its name in its folder is the default.",
     )
     add_options(parser, ClassOrder)
 
@@ -27,10 +30,24 @@ def run(arguments: argparse.Namespace) -> int:
     if source.resolve() == target.resolve() or target.is_dir():
         raise InputError(target, "is a folder, or the file to convert. Give OUT another name.")
     (line := ProgressLine())(0, f"Reading {source.name}")
-    slide = arguments.slide and nephroloop.open_slide(arguments.slide, um_per_px=1)
+    path = arguments.slide or _slide_beside(source, target)
+    slide = nephroloop.open_slide(path, um_per_px=1) if path else None
     layers = nephroloop.read_layers(source, classes, slide)
     line(0.5, f"Writing {target.name}")
     files = nephroloop.write_layers(target, layers, classes, slide)
     shapes = counted(sum(len(layer.shapes) for layer in with_marks_shared(layers)), "shape")
     show(f"{shapes}: {', '.join(map(str, files))}")
     return 0
+
+
+def _slide_beside(source: Path, target: Path) -> Path | None:
+    """Only where the coordinates depend on it, since opening a slide takes time."""
+    from nephroloop.annotations.formats.asap import ROOT_TAG
+    from nephroloop.datasets.pairing import slide_of_labels
+
+    if not source.is_file():
+        return None
+    with source.open("rb") as file:
+        is_asap = ROOT_TAG.encode() in file.read(1024)
+    has_mask = ".png" in (source.suffix.lower(), target.suffix.lower())
+    return slide_of_labels(source) if is_asap or has_mask else None

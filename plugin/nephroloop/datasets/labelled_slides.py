@@ -1,7 +1,9 @@
 """Slides paired with their labels: by name in a folder, or by a manifest."""
 
 import logging
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from nephroloop.annotations.corrections.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.formats.files import read_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.pairing import is_label_file, is_slide_file, pair_by_name
-from nephroloop.errors import InputError, LabelError, TableError
+from nephroloop.errors import InputError, LabelError, SlideError, TableError
 from nephroloop.options.segmenting import SlideOptions
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
@@ -37,9 +39,21 @@ class LabelledSlide:
     complete_for: tuple[str, ...] | None = None
     label_source: str = ""
     credit: str = ""
+    fallback_um_per_px: float | None = None
+    """For a slide that states no pixel size. One figure is seldom right for a whole data set."""
 
     def open(self) -> Slide:
-        return open_slide(self.image, self.um_per_px)
+        if self.um_per_px or not self.fallback_um_per_px:
+            return open_slide(self.image, self.um_per_px)
+        with suppress(SlideError):
+            if not (slide := open_slide(self.image)).scale.is_estimated:
+                if not math.isclose(slide.um_per_px, self.fallback_um_per_px, rel_tol=0.05):
+                    logger.warning(
+                        "%s keeps its %.4g µm/px. To overrule that, use a manifest's um_per_px.",
+                        self.image, slide.um_per_px,
+                    )  # fmt: skip
+                return slide
+        return open_slide(self.image, self.fallback_um_per_px)
 
     def layers(self, slide: Slide, mask_classes: Sequence[str]) -> list[Layer]:
         assert self.labels
@@ -57,7 +71,7 @@ class LabelledSlide:
 
 
 def find_labelled_slides(source: str | Path, um_per_px: float | None = None) -> list[LabelledSlide]:
-    """All examples of a folder or a manifest. `um_per_px` is for those that are given none."""
+    """All examples of a folder or a manifest. `um_per_px` is for those that state none."""
     source = Path(source)
     if not source.exists():
         raise InputError(source, "does not exist. Give a folder of labelled slides or a manifest.")
@@ -68,7 +82,7 @@ def find_labelled_slides(source: str | Path, um_per_px: float | None = None) -> 
             "has no labelled slides. Put x.geojson, x.json, x.xml or x.mask.png beside each slide "
             "x.tif, or list them in a manifest.",
         )
-    return [replace(example, um_per_px=example.um_per_px or um_per_px) for example in examples]
+    return [replace(example, fallback_um_per_px=um_per_px) for example in examples]
 
 
 def of_split(
@@ -132,7 +146,8 @@ def labelled_slides_in(
             labels=folder / cells["labels"].replace("\\", "/") if cells["labels"] else None,
             patient=cells["patient"],
             split=_SPLIT_ALIASES.get(split := name_key(cells["split"]), split),
-            um_per_px=scales.get(row, um_per_px),
+            um_per_px=scales.get(row),
+            fallback_um_per_px=um_per_px,
             complete_for=classes or None,
             label_source=cells["label source"],
             credit=cells["credit"],

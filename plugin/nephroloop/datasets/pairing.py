@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from nephroloop.annotations.formats.files import LABEL_SUFFIXES
 from nephroloop.options.choices import LAYERS
@@ -54,6 +54,13 @@ def pair_by_name(slides: Iterable[str], labels: Iterable[str]) -> Pairing:
         else:
             unpaired[label] = "has no slide of that name"
     return Pairing(labels_of, unpaired)
+
+
+def slide_of_labels(labels: Path) -> Path | None:
+    """The slide in a label file's folder that it pairs with."""
+    slides = filter(is_slide_file, (path.name for path in labels.parent.iterdir()))
+    pairing = pair_by_name(slides, filter(is_label_file, [labels.name]))
+    return next((labels.with_name(name) for name, own in pairing.labels_of.items() if own), None)
 
 
 def _key(name: str) -> str:

@@ -11,12 +11,24 @@ from nephroloop.options.choices import (
     FEATURES,
 )
 from nephroloop.options.parameter import Options, option, same_as
-from nephroloop.options.segmenting import DeviceOptions, SlideOptions
+from nephroloop.options.segmenting import PIXEL_SIZES_UM, DeviceOptions
 from nephroloop.options.studies import FlagOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatasetOptions(SlideOptions):
+class FallbackScale(Options):
+    um_per_px: float | None = option(
+        None,
+        "Pixel size (µm)",
+        "The width of a full-resolution pixel in micrometres, for the slides that state none. A "
+        "manifest's column um_per_px overrules a slide's own.",
+        "number",
+        limits=PIXEL_SIZES_UM,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions(FallbackScale):
     split: str | None = option(
         None,
         "Split",
@@ -119,7 +131,7 @@ class ModelChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierOptions(SlideOptions, DeviceOptions, FlagOptions):
+class ClassifierOptions(FallbackScale, DeviceOptions, FlagOptions):
     method: str = option(
         FEATURES,
         "Method",

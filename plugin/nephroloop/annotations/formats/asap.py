@@ -38,13 +38,20 @@ def _read(annotation: Element, corner: tuple[int, int]) -> list[Shape]:
         return [shape for point in points for shape in shapes_from(Point(point), group, name)]
     if kind == "measurement":
         return []
-    outline = _spline(np.array(points)) if kind == "spline" and len(points) > 2 else points
-    return shapes_from(polygon_from(outline), group, name)
+    outline = polygon_from(points)
+    if kind == "spline" and outline.length:
+        outline = polygon_from(_spline(np.array(points)))
+    return shapes_from(outline, group, name)
 
 
 def _spline(points: np.ndarray) -> np.ndarray:
-    """The closed Catmull-Rom curve that ASAP draws through the points."""
-    a, b, c, d = (np.roll(points, -shift, axis=0)[:, None] for shift in (-1, 0, 1, 2))
-    t = np.linspace(0, 1, _SPLINE_STEPS, endpoint=False)[:, None]
-    curve = b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
-    return curve.reshape(-1, 2)
+    """The closed, centripetal Catmull-Rom curve that ASAP draws through the points."""
+    points = points[(points != np.roll(points, 1, axis=0)).any(axis=1)]
+    steps = np.roll(points, -1, axis=0) - points
+    spans = np.sqrt(np.linalg.norm(steps, axis=1, keepdims=True))
+    steps_in, spans_in = np.roll(steps, 1, axis=0), np.roll(spans, 1, axis=0)
+    slopes = steps_in / spans_in + steps / spans - (steps_in + steps) / (spans_in + spans)
+    start, end = slopes * spans, np.roll(slopes, -1, axis=0) * spans
+    t = np.linspace(0, 1, _SPLINE_STEPS, endpoint=False)[:, None, None]
+    curve = points + t**2 * (3 - 2 * t) * steps + t * (1 - t) * ((1 - t) * start - t * end)
+    return curve.swapaxes(0, 1).reshape(-1, 2)

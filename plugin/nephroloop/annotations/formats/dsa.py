@@ -145,6 +145,17 @@ def holds_proposals(document: Any) -> bool:
     )
 
 
+def check_whole(source: str, document: Any) -> None:
+    """The server can be asked for one page, or one view, of an annotation's elements."""
+    for entry in document if isinstance(document, list) else [document]:
+        query = entry.get("_elementQuery") or {}
+        stated = max(entry.get("_elementCount", 0), query.get("count", 0))
+        if (held := query.get("returned", stated)) < stated:
+            raise LabelError(
+                source, f"has only {held} of an annotation's {stated} shapes. Download all of it."
+            )
+
+
 def _record(body: dict[str, Any]) -> dict[str, Any]:
     return (body.get("attributes") or {}).get("nephroloop", {})
 

@@ -7,7 +7,14 @@ from typing import Any
 import shapely
 from shapely import Geometry, LineString, MultiPolygon, Point, Polygon
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, REVIEWED, class_name, colour_of
+from nephroloop.annotations.classes import (
+    ABNORMAL_TUBULES,
+    REVIEWED,
+    class_name,
+    colour_of,
+    is_unmapped,
+    layer_of,
+)
 from nephroloop.annotations.formats.elements import shapes_from
 from nephroloop.annotations.geometry import (
     checked,
@@ -80,11 +87,18 @@ def from_element(element: dict[str, Any], fallback_group: str, in_round: bool) -
     label, user = (element.get("label") or {}).get("value", ""), element.get("user")
     user = user if isinstance(user, dict) else {}
     note = "" if (in_round or "undecided" in user) and _OUR_LABEL.fullmatch(label) else label
+    if fallback_group and not element.get("group") and _names_the_class(note, fallback_group):
+        group, note = note, ""
     if in_round and isinstance(geometry, Point | LineString):
         return [Shape(checked([geometry])[0], class_name(group), note=note, element=element)]
     if element["type"] == "arrow":
         return []
     return shapes_from(geometry, group, note, user.get("description", ""), element=element)
+
+
+def _names_the_class(label: str, annotation: str) -> bool:
+    """Some tools put the class in the label, and name the annotation for the slide or the day."""
+    return bool(label and layer_of(class_name(label)) and is_unmapped(class_name(annotation)))
 
 
 def _geometry(element: dict[str, Any]) -> Geometry:

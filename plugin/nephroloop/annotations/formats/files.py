@@ -22,7 +22,7 @@ from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.formats import asap
 from nephroloop.annotations.formats.coco import from_coco, is_coco
 from nephroloop.annotations.formats.detection import refuse_other_json, refuse_other_xml, unpacked
-from nephroloop.annotations.formats.dsa import from_dsa, holds_proposals, to_dsa_file
+from nephroloop.annotations.formats.dsa import check_whole, from_dsa, holds_proposals, to_dsa_file
 from nephroloop.annotations.formats.elements import (
     decimal,
     explained,
@@ -139,6 +139,7 @@ def _parse(
         annotations = from_coco(source, document, slide)
     else:
         refuse_other_json(source, document)
+        check_whole(source, document)
         if slide:
             check_fingerprints(source, fingerprints_in(document), slide)
         if holds_proposals(document):

@@ -1,10 +1,14 @@
 """Whether a file's labels were drawn on this slide, and at which scale."""
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
 import shapely
+from shapely import Geometry
 
-from nephroloop.annotations.classes import layer_of
+from nephroloop.annotations.classes import GLOMERULI, layer_of
+from nephroloop.annotations.counting import glomeruli_of
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.annotations.layer import Layer
 from nephroloop.errors import LabelError
@@ -13,6 +17,8 @@ from nephroloop.slides.slide import Slide
 
 _IN_PIXELS = "Labels must be in this slide's full-resolution pixels."
 _SCALE_RATIO = 1.5
+# Glomeruli are about 150 µm wide, and a quarter-size copy makes that 40.
+_LEAST_MEDIAN_UM, _FEWEST_TO_JUDGE = 50, 5
 
 
 def copy_step(source: str, width: float, height: float, slide: Slide) -> float:
@@ -55,3 +61,23 @@ def check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
                 f"has {on_glass} of its {counted(len(drawn), 'shape')} on bare glass in {name}. It "
                 f"may be of another slide, or of a reduced copy. {_IN_PIXELS}",
             )
+        _check_not_shrunken(source, layers, tissue, slide)
+
+
+def _check_not_shrunken(
+    source: str, layers: Sequence[Layer], tissue: Geometry, slide: Slide
+) -> None:
+    """Where tissue fills the slide, labels of a reduced copy still land on it, in one corner."""
+    plain = (layer for layer in layers if layer.name == GLOMERULI and not layer.origin)
+    outlines = [shape.geometry for layer in plain for shape in glomeruli_of(layer)]
+    if len(outlines) < _FEWEST_TO_JUDGE:
+        return
+    diameter_um = 2 * math.sqrt(np.median(shapely.area(outlines)) / math.pi) * slide.um_per_px
+    is_in_corner = (shapely.total_bounds(outlines)[2:] <= np.divide(tissue.bounds[2:], 2)).all()
+    if is_in_corner and diameter_um < _LEAST_MEDIAN_UM:
+        raise LabelError(
+            source,
+            f"has glomeruli only {diameter_um:.0f} µm wide, all in the top left corner of "
+            f"{slide.name}, as if drawn on a reduced copy. {_IN_PIXELS} If they are, check the "
+            f"pixel size ({slide.um_per_px:.4g} µm).",
+        )

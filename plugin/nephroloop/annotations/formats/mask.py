@@ -57,7 +57,8 @@ def from_mask(
         shapes = objects_in(image, note, values) if list(order) == list(note.classes) else None
     if shapes is None:
         classes = _classes(source, names, order, ClassMap() if note.classes else class_map)
-        _check_not_inverted(source, values, names, classes)
+        if WHITE not in class_map.pairs:
+            _check_not_inverted(source, values, names, classes)
         step = note.step or _step(source, values, slide)
         shapes = [
             # Pixels cannot say which outlines a person drew, so none counts as manual.
@@ -118,8 +119,8 @@ def _check_not_inverted(
     if is_framed and names[corner] == WHITE and len(classes) == 1 < len(names):
         raise LabelError(
             source,
-            "is white in every corner, so its objects may be the black parts. Invert it, or give "
-            f"--classes '0={classes[corner]},255={BACKGROUND}'.",
+            "is white in every corner, so its objects may be the black parts. If they are, give "
+            f"--classes '0={classes[corner]},255={BACKGROUND}'; if not, '255={classes[corner]}'.",
         )
 
 
