@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ def steps(monkeypatch):
         def optimise(network, sampler, replay, recipe, position, seconds, checks, progress):
             torch.set_num_threads(1)  # Two would wait for each other, with other tests running.
             monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+            recipe = replace(recipe, fewest_steps=1)
             return loop.optimise(network, sampler, replay, recipe, position, count, 4, progress)
 
         monkeypatch.setattr(layer_training, "optimise", optimise)

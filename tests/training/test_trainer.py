@@ -1,7 +1,9 @@
 """Whole runs, most on synthetic biopsies. Each lasts a fixed number of steps."""
 
+import itertools
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,12 +29,13 @@ from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.errors import InputError
 from nephroloop.models.model import STARTER_PATH
 from nephroloop.synthetic.biopsy import draw_biopsy
-from nephroloop.training.recipes import PRESETS
-from tests.helpers import dice
+from nephroloop.training import layer_training, loop
+from nephroloop.training.recipes import FINE_TUNING, PRESETS
+from tests.helpers import dice, named
 
 
 def lab(folder, seeds, labels=lambda biopsy: biopsy.layer("Glomeruli"), negative=False):
-    """A folder of labelled slides. As negatives, they look unlike the rehearsed biopsy."""
+    """A folder of labelled slides. As negatives, they look unlike the replayed biopsy."""
     for seed in seeds:
         biopsy = draw_biopsy(seed, cores=2, length_um=2500, um_per_px=2)
         if negative:
@@ -73,7 +76,7 @@ def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
 def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_written(
     steps, data, tmp_path, capsys
 ):
-    """On real fields: on synthetic ones, rehearsal would make up for the labels."""
+    """On real fields: on synthetic ones, replay would make up for the labels."""
     steps(100)
     rows = [
         "image,labels,split,um_per_px",
@@ -209,3 +212,36 @@ def test_labels_of_another_slide_or_scale_are_refused(tmp_path):
     far = Layer("Glomeruli", (Shape(shapely.box(9000, 9000, 9100, 9100), "glomerulus"),))
     with pytest.raises(InputError, match=r"11\.json has 1 shape outside 11\.tif"):
         train(lab(tmp_path, [11], lambda _: far), tmp_path / "out")
+
+
+def test_taught_arteries_join_the_default_segment_and_tubules_are_kept(steps, tmp_path):
+    """She outlines arteries in an annotation of her own, on slides with no Tubules layer."""
+
+    def arteries(biopsy):
+        reviewed = Shape(shapely.box(0, 0, *biopsy.slide.size), "reviewed")
+        return Layer("Tubules", (*biopsy.layer("Tubules").of("artery"), reviewed))
+
+    steps(150)
+    outcome = train(lab(tmp_path / "a", (11, 12, 13), arteries), tmp_path / "out", layer="Tubules")
+    assert outcome.passed, outcome.message
+    other = lab(tmp_path / "b", [14], arteries) / "14.tif"
+    before = named(Segmenter(layers=["Tubules"]).segment(open_slide(other)), "Tubules")
+    after = named(Segmenter(model=outcome.model).segment(open_slide(other)), "Tubules")
+    assert dice(after.of("tubule"), before.of("tubule")) > 0.85
+    assert dice(after.of("artery"), read_layers(other.with_suffix(".json"))[0].of("artery")) > 0.5
+
+
+@pytest.mark.parametrize(("step_seconds", "taken"), [(1, 12), (4, 5)])
+def test_on_a_busy_machine_it_takes_enough_steps_or_says_why_not(
+    step_seconds, taken, tmp_path, monkeypatch
+):
+    def optimise(network, sampler, replay, recipe, position, seconds, checks, progress):
+        return loop.optimise(network, sampler, replay, recipe, position, 5, 1, progress)
+
+    clock = itertools.count(step=step_seconds)
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=clock.__next__))
+    monkeypatch.setattr(layer_training, "optimise", optimise)
+    monkeypatch.setattr(layer_training, "FINE_TUNING", replace(FINE_TUNING, fewest_steps=12))
+    outcome = train(lab(tmp_path, [11]), tmp_path / "out", minutes=1, threads=1)
+    assert outcome.layers[0].curve[-1][0] == taken
+    assert ("time for only 5 training steps" in outcome.message) == (taken == 5)

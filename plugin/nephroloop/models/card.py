@@ -28,6 +28,8 @@ class TrainingRecord:
     """False if the figures below are from corrections alone, and not from reviewed regions."""
     validation_dice: dict[str, float] = field(default_factory=dict)
     parent_validation_dice: dict[str, float] = field(default_factory=dict)
+    behind_best: dict[str, float] = field(default_factory=dict)
+    """For a class, the held-out Dice that has been lost since the best model of the line."""
     trusted: tuple[str, ...] = ()
     """The classes that it outlined well enough on several of a lab's own reviewed slides."""
     appearances: tuple[tuple[float, ...], ...] = ()

@@ -51,6 +51,9 @@ class Model:
                 raise OptionError("--layers", problem)
         return [layer for layer in self.layers if layer in map(self.layer, names)]
 
+    def named(self, name: str) -> "Model":
+        return replace(self, card=replace(self.card, name=name))
+
     def without_names(self) -> "Model":
         """With no slide or patient on its card. It still knows its slides by their pixels."""
         lists = "training_slides", "training_patients", "validation_slides", "validation_patients"

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from nephroloop.report.html import render
+from nephroloop.report.pictures import close_up
 
 if TYPE_CHECKING:
+    from nephroloop.training.evidence import Change
     from nephroloop.training.trainer import TrainingResult
 
 _WIDTH, _HEIGHT = 300, 120
+_PICTURES, _PICTURE_UM, _PICTURE_PX = 12, 320, 224
 
 
 def render_training(outcome: "TrainingResult", headline: str) -> bytes:
@@ -17,6 +20,7 @@ def render_training(outcome: "TrainingResult", headline: str) -> bytes:
         {
             "learned": learned,
             "summary": learned.summary(outcome.parent is not None),
+            "changes": _pictured(learned.evidence.changes),
             "charts": [
                 _chart("Error on what it learned from (loss)", learned.curve, 1),
                 _chart("Held-out area that is wrong (mm²)", learned.curve, 2),
@@ -25,6 +29,18 @@ def render_training(outcome: "TrainingResult", headline: str) -> bytes:
         for learned in outcome.layers
     ]
     return render("training.html", card=outcome.trained.card, headline=headline, layers=layers)
+
+
+def _pictured(changes: Sequence["Change"]) -> list[dict[str, Any]]:
+    """New mistakes come first, and then the largest."""
+    shown = sorted(changes, key=lambda change: (change.is_mended, -change.place.area))[:_PICTURES]
+    return [
+        {
+            "change": change,
+            "picture": close_up(change.slide, change.place, _PICTURE_UM, _PICTURE_PX),
+        }
+        for change in shown
+    ]
 
 
 def _chart(title: str, curve: Sequence[Sequence[float]], column: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Segment a slide: its layers side by side, and each only where it applies."""
 
+import copy
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -57,7 +58,7 @@ class Segmenter:
         self.options = settings = SegmentOptions.of(locals())
         self.model = load_model(model or STARTER)
         self.cards = [layer.card for layer in self.model.select(settings.layers)]
-        needed = {name for card in self.cards for name in (card.name, _host_of(card))}
+        needed = {name for card in self.cards for name in (card.name, host_of(card))}
         networks = [layer for layer in self.model.layers if layer.card.name in needed]
         # The cortex comes first, since it is quick and other layers wait for it.
         networks.sort(key=lambda layer: (bool(layer.card.within), -layer.card.um_per_px))
@@ -84,24 +85,33 @@ class Segmenter:
 
         A layer that lies in another follows the corrections to that one in `current`.
         """
-        find_region(region, slide)
+        return self.segment_within(slide, find_region(region, slide), progress, current)
+
+    def segment_within(
+        self,
+        slide: Slide,
+        region: Region | None,
+        progress: Progress = silent,
+        current: Sequence[Layer] = (),
+    ) -> list[Layer]:
+        """As `segment`, for a region that is a shapely polygon."""
         progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
         before = {layer.name: layer for layer in current}
         cards = [card for card in self._order if card in self.cards or card.name not in before]
-        hosts = set(map(_host_of, self.cards))
+        hosts = set(map(host_of, self.cards))
 
         def propose(card: LayerCard, found_host: Future | None) -> tuple[Layer, Layer]:
             """As proposed and, for the layers in it, as corrected."""
-            host = found_host.result()[1] if found_host else before.get(_host_of(card))
+            host = found_host.result()[1] if found_host else before.get(host_of(card))
             # Each thread has its own region: GEOS cannot share a prepared geometry.
-            layer = self._propose(slide, card, find_region(region, slide), host, pool)
+            layer = self._propose(slide, card, copy.copy(region), host, pool)
             return layer, carry_forward(current if card.name in hosts else (), [layer])[0]
 
         found: dict[str, Future] = {}
         with WorkerPool(len(cards), self.options.thread_count) as pool:
             for card in cards:
-                work = partial(propose, card, found.get(_host_of(card)))
+                work = partial(propose, card, found.get(host_of(card)))
                 found[card.name] = pool.start_layer(card.name, work)
             pool.finish(progress)
         return [found[card.name].result()[0] for card in self.cards]
@@ -116,7 +126,7 @@ class Segmenter:
     ) -> Layer:
         runtime = self._runtimes[card.name].result()
         inference, scope = TiledInference(slide, card, runtime, self.options.window_um, pool), None
-        if _host_of(card) == GLOMERULI:
+        if host_of(card) == GLOMERULI:
             if host is None:
                 raise InputError(card.name, "needs the layer Glomeruli, which the model lacks.")
             outlines = [shape.geometry for shape in glomeruli_of(host)]
@@ -182,7 +192,8 @@ def segment(
     return Segmenter(**SegmentOptions.pick(locals())).segment(slide, region, progress)
 
 
-def _host_of(card: LayerCard) -> str:
+def host_of(card: LayerCard) -> str:
+    """The name of the layer that this one lies in. Empty if there is none."""
     return (layer_of(card.within[0]) if card.within else None) or ""
 
 

@@ -42,14 +42,7 @@ class TiledInference:
     pool: WorkerPool
 
     def __post_init__(self) -> None:
-        coarsest = min(_COARSEST * self.card.um_per_px, _COARSEST_UM_PER_PX)
-        if self.slide.um_per_px > max(coarsest, self.card.um_per_px):
-            raise SlideError(
-                self.slide.name,
-                f"has pixels of {self.slide.um_per_px:.3g} µm, and {self.card.name} needs "
-                f"{coarsest:g} µm or finer. If it is a thumbnail, or one file of several, give the "
-                "whole slide. If its scale is wrong, give --um-per-px.",
-            )
+        check_scale(self.slide, self.card)
 
     def find(self, scope: Geometry | None = None, likely: Geometry | None = None) -> Found:
         """Instances whose centre is in `scope`, or regions cut to it, looking only in `likely`."""
@@ -109,6 +102,17 @@ class TiledInference:
             return read(answer[:, *view.within(shown)], window)
 
         return self.pool.map(self.card.name, run, windows)
+
+
+def check_scale(slide: Slide, card: LayerCard) -> None:
+    coarsest = min(_COARSEST * card.um_per_px, _COARSEST_UM_PER_PX)
+    if slide.um_per_px > max(coarsest, card.um_per_px):
+        raise SlideError(
+            slide.name,
+            f"has pixels of {slide.um_per_px:.3g} µm, and {card.name} needs {coarsest:g} µm or "
+            "finer. If it is a thumbnail, or one file of several, give the whole slide. If its "
+            "scale is wrong, give --um-per-px.",
+        )
 
 
 def _in_order(shapes: Sequence[Shape], scope: Geometry | None = None) -> tuple[Shape, ...]:

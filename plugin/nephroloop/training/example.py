@@ -1,29 +1,37 @@
 """One slide, with its truth for one layer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import shapely
-from shapely import Geometry
+from shapely import Geometry, Polygon
 
 from nephroloop.annotations.corrections.truth import Truth
 from nephroloop.annotations.geometry import solid, tissue_outline
-from nephroloop.annotations.layer import Shape
+from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.slides.slide import Slide
 
 _SQUARE_UM = 500  # Larger than any glomerulus.
+_FEWEST_REVIEWED_OBJECTS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingExample:
     slide: Slide
     truths: tuple[Truth, ...]
-    """One for each label file of the slide."""
+    """One for each label file of the slide. An unreviewed slide has none."""
     patient: str = ""
     for_validation: bool = False
     label_source: str = ""
     credit: str = ""
+    layers: Sequence[Layer] = ()
+    """All of the slide's layers, such as the corrected cortex that IFTA is sought in."""
+
+    @cached_property
+    def known(self) -> Geometry:
+        return solid(shapely.union_all([Polygon(), *(truth.known for truth in self.truths)]))
 
     @property
     def corrections(self) -> list[Geometry]:
@@ -79,3 +87,7 @@ class TrainingExample:
 
     def within(self, area: Geometry) -> "TrainingExample":
         return replace(self, truths=tuple(truth.within(area) for truth in self.truths))
+
+
+def is_enough_to_validate(held_out: Sequence[TrainingExample]) -> bool:
+    return sum(len(example.reviewed_objects) for example in held_out) >= _FEWEST_REVIEWED_OBJECTS

@@ -1,35 +1,26 @@
 """Decide whether a new network may replace its parent, and say why in a pathologist's words.
 
-The evidence is biased both ways. On corrections alone the parent is wrong by definition, so that
-is never called validated. On outlines that were accepted as drawn the parent is right to the pixel,
-so a band along them is not judged. Nor is a place where the parent was unsure and nobody objected,
-since either answer might have been let stand.
+On corrections alone the parent is wrong by definition, so that is never called validated.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
-import shapely
-from shapely import Polygon
 
-from nephroloop.annotations.layer import union_of
 from nephroloop.evaluation.metrics import ANY
-from nephroloop.tables.ids import id_key
-from nephroloop.training.example import TrainingExample
-from nephroloop.training.validation import Measurement
+from nephroloop.models.card import LayerKind
+from nephroloop.plurals import counted
+from nephroloop.training.evidence import Evidence
 
-DICE_TOLERANCE = 0.02
-AREA_TOLERANCE_UM2 = 10_000  # One small glomerulus: on little tissue, 0.02 is less than that.
-TRUSTED_DICE, TRUSTED_PATIENTS = 0.8, 3
-_FEWEST_REVIEWED_OBJECTS = 2
-_UNSEEN = "on reviewed tissue that it never learned from"
-_BAND_UM = 8
-_SURE = 0.9
+# The most Dice that a model may be behind the best of its line: on a class, and on all together.
+CLASS_TOLERANCE, TOLERANCE = 0.02, 0.01
+_SMALLEST_TRUTH_UM2 = 400_000  # On less, the tolerances would be a small part of one glomerulus.
+_AMPLE_OBJECTS, _CLEAR_GAIN, _SOME_GAIN = 20, 0.02, 0.005
 _LEAST_MENDED = 0.02
-_MOST_SURE_LOST = 0.3
-_MOST_TISSUE_CHANGED = 0.06
+_MOST_LOST, _NEGLIGIBLE_UM2 = 0.3, 40_000
+_MOST_ADDED = 0.06
+_SIGN_OFF = "Sign off two or three more biopsies, and retrain."
 
 
 @dataclass(frozen=True)
@@ -38,99 +29,117 @@ class Verdict:
     validated: bool
     """It was judged on reviewed regions."""
     reason: str
+    advice: str = ""
+    """What to do next, after a refusal."""
+    behind_best: dict[str, float] = field(default_factory=dict)
+    """See `TrainingRecord`."""
+    is_better: bool = False
+    """It passed, and not only for being no worse."""
 
 
-def is_enough_to_validate(held_out: Sequence[TrainingExample]) -> bool:
-    return sum(len(example.reviewed_objects) for example in held_out) >= _FEWEST_REVIEWED_OBJECTS
+def judge_new_layer(evidence: Evidence) -> Verdict:
+    """It must be better than outlining nothing."""
+    if not evidence.validated:
+        reason = "No reviewed region could be held out to check it on."
+        return Verdict(False, False, reason, "Review this layer on another biopsy, and retrain.")
+    reason = f"Its Dice {_where(evidence)} is: {_dice(evidence)}."
+    if evidence.after.wrong_um2[:-1].sum() < evidence.before.wrong_um2[:-1].sum():
+        return Verdict(True, True, reason, is_better=True)
+    return Verdict(False, True, f"{reason} That is no better than outlining nothing.", _SIGN_OFF)
 
 
-def trusted_classes(held_out: Sequence[TrainingExample], measured: Measurement) -> tuple[str, ...]:
-    """Those whose figures need no review. `held_out` are whole slides, and `measured` on them."""
-    patients = Counter(
-        group
-        for group, _ in {
-            (shape.group, id_key(example.patient))
-            for example in held_out
-            if example.patient  # Slides with none may all be one person's.
-            for shape in example.reviewed_shapes
-        }
-    )
-    return tuple(
-        name
-        for name, dice in measured.dice.items()
-        if dice >= TRUSTED_DICE and patients[name] >= TRUSTED_PATIENTS
-    )
+def judge(
+    evidence: Evidence, behind_best: Mapping[str, float], false_shares: Mapping[str, float]
+) -> Verdict:
+    """Whether a network may replace a parent that is `behind_best` of its line.
+
+    `false_shares` is how much of each class the parent outlined wrongly on the training slides.
+    """
+    if not evidence.validated:
+        verdict = _on_corrections(evidence, dict(behind_best))
+    else:
+        verdict = _on_reviewed_regions(evidence, behind_best)
+    if verdict.passed and (objection := _unexplained_drift(evidence, false_shares)):
+        advice = "Sign off a biopsy that you have not reviewed in this layer yet, and retrain."
+        return Verdict(False, evidence.validated, f"{verdict.reason} But {objection}.", advice)
+    return verdict
 
 
-def evidence(held_out: Sequence[TrainingExample]) -> tuple[list[TrainingExample], bool]:
-    """What to judge by, and whether that is reviewed regions."""
-    validated = is_enough_to_validate(held_out)
-    judged = []
-    for example in held_out:
-        accepted = [s for truth in example.truths for s in truth.objects if s.by_model]
-        unsure = [shape for shape in accepted if (shape.confidence or 0) < _SURE]
-        unsure += [shape for truth in example.truths for shape in truth.suspected]
-        area = shapely.union_all([t.reviewed if validated else t.known for t in example.truths])
-        outlines = shapely.union_all([Polygon(), *(s.geometry.boundary for s in accepted)])
-        width = _BAND_UM / example.slide.um_per_px
-        let_stand = union_of(unsure).buffer(width) - shapely.union_all(
-            [Polygon(), *example.corrections]
-        )
-        judged.append(example.within(area - outlines.buffer(width) - let_stand))
-    return judged, validated
+def too_few_steps(steps: int, needed: int, verdict: Verdict) -> Verdict:
+    """In place of a `verdict` that would say nothing about the labels."""
+    reason = f"It had time for only {counted(steps, 'training step')}, and needs {needed}."
+    advice = "Retrain when the machine is less busy, or give it longer."
+    return Verdict(False, verdict.validated, reason, advice)
 
 
-def judge(before: Measurement, after: Measurement, validated: bool, is_new_layer: bool) -> Verdict:
-    if is_new_layer:
-        return _with_no_rival(before, after, validated)
-    if validated:
-        return _on_reviewed_regions(before, after)
-    return _on_corrections(before, after)
+def _on_reviewed_regions(evidence: Evidence, behind_best: Mapping[str, float]) -> Verdict:
+    before, after, where = evidence.before, evidence.after, _where(evidence)
+    was, now = evidence.corrections_before, evidence.corrections_after
+    losses = (after.wrong_um2 - before.wrong_um2) / (2 * before.truth_um2.clip(_SMALLEST_TRUTH_UM2))
+    behind = (losses + [behind_best.get(name, 0) for name in after.names]).clip(min=0)
+    allowed = [TOLERANCE if name == ANY else CLASS_TOLERANCE for name in after.names]
+    gain = (before.wrong_um2 - after.wrong_um2).sum() / max(1, 2 * before.truth_um2.sum())
+    work = f"you would have made {counted(now, 'correction')}, not {was}"
 
+    def refused(reason: str, advice: str = _SIGN_OFF) -> Verdict:
+        return Verdict(False, True, reason, advice)
 
-def _with_no_rival(nothing: Measurement, after: Measurement, validated: bool) -> Verdict:
-    """A new layer must be better than outlining nothing."""
-    if not validated:
-        return Verdict(False, False, "No reviewed region could be held out to check it on.")
-    figures = "; ".join(f"{name} {dice:.2f}" for name, dice in after.dice.items())
-    passed = bool(after.wrong_um2[-1] < nothing.wrong_um2[-1])
-    poor = "" if passed else " That is no better than outlining nothing."
-    return Verdict(passed, True, f"Its Dice {_UNSEEN} is: {figures}.{poor}")
-
-
-def _on_reviewed_regions(before: Measurement, after: Measurement) -> Verdict:
-    allowed = np.maximum(2 * DICE_TOLERANCE * before.truth_um2, AREA_TOLERANCE_UM2)
-    excess = after.wrong_um2 - before.wrong_um2
-    worse = [name for name, over in zip(after.names, excess > allowed, strict=True) if over]
-    figures = "; ".join(
-        f"{name} {before.dice[name]:.2f} to {dice:.2f}" for name, dice in after.dice.items()
-    )
-    if worse:
+    if worse := [name for name, over in zip(after.names, behind > allowed, strict=True) if over]:
         kinds = " and ".join([name for name in worse if name != ANY] or ["objects of any class"])
-        return Verdict(False, True, f"It outlines {kinds} worse {_UNSEEN} (Dice: {figures}).")
-    if not any(after.dice.values()):
-        return Verdict(False, True, f"It finds nothing {_UNSEEN}.")
-    gain = (before.wrong_um2 - after.wrong_um2).sum() / (2 * before.truth_um2.sum())
-    change = "better" if gain > 0.005 else "about as good"
-    return Verdict(True, True, f"It is {change} {_UNSEEN} (Dice: {figures}).")
-
-
-def _on_corrections(before: Measurement, after: Measurement) -> Verdict:
-    if not before.wrong_um2.any():
-        return Verdict(
-            False,
-            False,
-            "No mistake could be held out to check it on. Correct or review more.",
+        rival = "the current model" if (losses > allowed).any() else "an earlier model did"
+        return refused(
+            f"It outlines {kinds} worse than {rival} {where} (Dice: {_dice(evidence)}).",
+            f"Check that the reviewed slides are right and alike for {kinds}. {_SIGN_OFF}",
         )
-    mended = 1 - after.wrong_um2.sum() / before.wrong_um2.sum()
-    if mended < _LEAST_MENDED:
-        return Verdict(False, False, "It does not mend the corrections that were kept from it.")
-    changed = before.elsewhere != after.elsewhere
-    lost = changed[before.sure_elsewhere].sum() / max(1000, before.sure_elsewhere.sum())
-    share = changed.sum() / max(1, changed.size)
-    mends = f"It mends {mended:.0%} of the corrections that were kept from it, by area"
-    if lost > _MOST_SURE_LOST:
-        return Verdict(False, False, f"{mends}, but undoes {lost:.0%} of what was found elsewhere.")
-    if share > max(_MOST_TISSUE_CHANGED, (before.elsewhere > 0).sum() / max(1, changed.size) / 4):
-        return Verdict(False, False, f"{mends}, but changes {share:.0%} of the other tissue.")
-    return Verdict(True, False, f"{mends}, and changes {share:.1%} of the other tissue.")
+    if evidence.kind == LayerKind.INSTANCES and now > was:
+        return refused(f"It is worse: {where} {work}.")
+    if not any(after.dice.values()):
+        return refused(f"It finds nothing {where}.")
+    is_closer = gain > (_SOME_GAIN if evidence.objects >= _AMPLE_OBJECTS else _CLEAR_GAIN)
+    if saves_work := now < was and gain > 0:
+        reason = f"It is better: {where} {work}."
+    elif is_closer:
+        reason = f"It is better: {where} its outlines are closer to yours."
+    elif evidence.objects >= _AMPLE_OBJECTS:
+        reason = f"It is about as good {where}, and has learned from your corrections."
+    else:
+        return refused(f"It is no better {where}, which is too little to show that it is as good.")
+    debts = {name: round(float(d), 4) for name, d in zip(after.names, behind, strict=True) if d}
+    return Verdict(True, True, reason, behind_best=debts, is_better=saves_work or is_closer)
+
+
+def _on_corrections(evidence: Evidence, behind_best: dict[str, float]) -> Verdict:
+    wrong, wrong_now = evidence.before.wrong_um2.sum(), evidence.after.wrong_um2.sum()
+    if not wrong:
+        return Verdict(False, False, "No mistake could be held out to check it on.", _SIGN_OFF)
+    if (mended := 1 - wrong_now / wrong) < _LEAST_MENDED:
+        reason = "It does not mend the corrections that were kept from it."
+        return Verdict(False, False, reason, _SIGN_OFF)
+    reason = f"It mends {mended:.0%} of the corrections that were kept from it, by area."
+    return Verdict(True, False, reason, behind_best=behind_best, is_better=True)
+
+
+def _unexplained_drift(evidence: Evidence, false_shares: Mapping[str, float]) -> str:
+    """Where the reviews show that the parent is often wrong, as much more may change elsewhere."""
+    drift, before, validated = evidence.drift, evidence.before, evidence.validated
+    for name, lost in drift.lost_um2.items():
+        false = max(false_shares.get(name, 0), before.false_shares.get(name, 0)) * validated
+        if lost > max(_NEGLIGIBLE_UM2, (_MOST_LOST + false) * drift.sure_um2[name]):
+            share = lost / drift.sure_um2[name]
+            return f"on unreviewed tissue it drops {share:.0%} of what is now outlined as {name}"
+    missed = np.max(before.missed_um2) / max(1, before.tissue_um2) * validated
+    if drift.added_share > max(_MOST_ADDED, drift.outlined_share / 4) + 2 * missed:
+        return f"it outlines a further {drift.added_share:.0%} of the unreviewed tissue"
+    return ""
+
+
+def _where(evidence: Evidence) -> str:
+    return f"on {counted(evidence.slides, 'held-out slide')}"
+
+
+def _dice(evidence: Evidence) -> str:
+    before = evidence.before.dice if any(evidence.before.dice.values()) else {}
+    return "; ".join(
+        f"{name} {f'{before[name]:.2f} to ' if name in before else ''}{dice:.2f}"
+        for name, dice in evidence.after.dice.items()
+    )

@@ -6,23 +6,25 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 
 from nephroloop.errors import InputError
-from nephroloop.models.card import LayerCard, TrainingRecord
+from nephroloop.models.card import LayerCard
 from nephroloop.models.compiler import compile_layer
-from nephroloop.models.model import LayerModel, Model
+from nephroloop.models.model import LayerModel, Model, new_model
+from nephroloop.models.network import Network
 from nephroloop.options.training import TrainOptions
 from nephroloop.progress import Progress, part_of
 from nephroloop.tables.ids import id_key
 from nephroloop.training.augmentation import augment
 from nephroloop.training.checkpoint import CheckpointStore
 from nephroloop.training.device import to_device, torch_device
+from nephroloop.training.evidence import Evidence, gather, without_accepted_edges
 from nephroloop.training.example import TrainingExample
-from nephroloop.training.gate import Verdict, evidence, judge, trusted_classes
+from nephroloop.training.gate import Verdict, judge, judge_new_layer, too_few_steps
+from nephroloop.training.gate_tissue import GateTissue
 from nephroloop.training.loop import optimise
 from nephroloop.training.patches import PatchSampler
 from nephroloop.training.rasters import TrainingRaster, make_raster
@@ -31,11 +33,13 @@ from nephroloop.training.replay import replay_sampler
 from nephroloop.training.selection import Selection
 from nephroloop.training.split import Split, split_examples
 from nephroloop.training.start import starting_card, starting_network
+from nephroloop.training.trust import trusted_classes
 from nephroloop.training.validation import Measurement, Validation
 
 logger = logging.getLogger(__name__)
 
 _COMPILE_SECONDS = 6
+_GATE_SHARE = 0.08
 _CALIBRATION_PX = 24 * 128**2
 _FEWEST_CHECKS = 4
 _SECONDS_PER_CHECK = 120
@@ -48,6 +52,7 @@ _MIN_RATE_FACTOR = 0.3
 class TrainedLayer:
     layer: LayerModel
     verdict: Verdict
+    evidence: Evidence
     split: Split
     curve: list[list[float]]
     """Steps, training loss and wrong held-out area in mm². The first point is the parent's."""
@@ -57,10 +62,9 @@ class TrainedLayer:
         verdict = self.verdict
         result = "accepted" if verdict.passed else "refused" if has_parent else "trained"
         text = f"{self.layer.card.name}: {result}{', not validated' * (not verdict.validated)}."
-        weaker = " Only strips of the training slides were held out, which is weaker evidence."
-        return f"{text} {verdict.reason}" + weaker * bool(
-            self.split.validation and not self.split.by_patient
-        )
+        weaker = "Only strips of the training slides were held out, which is weaker evidence."
+        is_weak = bool(self.split.validation and not self.split.by_patient)
+        return " ".join(filter(None, (text, verdict.reason, weaker * is_weak, verdict.advice)))
 
 
 def train_layer(
@@ -72,8 +76,8 @@ def train_layer(
     checkpoints: CheckpointStore,
     progress: Progress,
 ) -> TrainedLayer:
-    """`parent` is None for a new network."""
-    deadline = time.monotonic() + seconds - _COMPILE_SECONDS
+    """`parent` is None for a new network. Examples with no truth are only looked at by the gate."""
+    deadline = time.monotonic() + seconds * (1 - _GATE_SHARE) - _COMPILE_SECONDS
     device = torch_device(settings.device)
     torch.set_num_threads(settings.thread_count)
     torch.manual_seed(settings.seed)
@@ -81,62 +85,84 @@ def train_layer(
     recipe = FINE_TUNING if inherited else NEW_NETWORK
     recipe = PRESETS[settings.preset].recipe if settings.preset else recipe
     card = starting_card(settings, name, parent, examples)
-    split = split_examples(examples, card.training)
+    split = split_examples([example for example in examples if example.truths], card.training)
     _announce(card, split, device)
 
     progress(0, "Reading the slides")
-    judged, validated = evidence(split.validation)
+    old_classes = inherited.card.classes if inherited else ()
+    others = [*(example for example in examples if not example.truths), *split.training]
+    tissue = GateTissue.choose(split.validation, others, card, old_classes, seconds)
     rasters = _rasters(split.training, card, settings)
     sampler = _sampler(split, rasters, card, recipe, settings.seed)
     replay = replay_sampler(card, recipe, settings.seed) if recipe.replayed else None
-    validation = Validation(_rasters(judged, card, settings), card, 32 + int(seconds / 4))
+    judged = _rasters(list(map(without_accepted_edges, tissue.held_out)), card, settings)
+    validation = Validation(judged, card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if inherited else None)
-    if inherited and inherited.card.classes == card.classes:
-        recipe = _with_scaled_rate(recipe, Validation(rasters, card, 32).measure(network))
+    on_training = Validation(rasters, card, 32).measure(network if inherited else None)
+    if old_classes == card.classes:
+        recipe = _with_scaled_rate(recipe, on_training)
 
-    verdict_on = partial(judge, before, validated=validated, is_new_layer=not inherited)
     run, is_resumable = _name_run(card, parent, split, settings), seconds >= _RESUMABLE_SECONDS
     checkpoint = checkpoints.load(name) if is_resumable else None
-    best = Selection(network, validation, before, lambda m: verdict_on(m).passed, run, checkpoint)
+    best = Selection(network, validation, before, run, checkpoint)
     budget = max(deadline - time.monotonic(), seconds / 4)
     checks = max(_FEWEST_CHECKS, round(budget / _SECONDS_PER_CHECK))
-    training = part_of(progress, 0.05, 0.95)
+    training = part_of(progress, 0.05, 0.85)
     for loss, averaged in optimise(
         network, sampler, replay, recipe, best.position, budget, checks, training
     ):
         best.consider(averaged, loss)
         if is_resumable:
             checkpoints.save(name, best.checkpoint(averaged))
+    if inherited and old_classes == card.classes:
+        best.average_with(Network.load(inherited))
 
-    progress(0.95, "Compiling for the CPU")
+    progress(0.85, "Compiling for the CPU")
     record = replace(
-        _with_trust(split, examples, best.measurement, validated),
-        parent_validation_dice=before.dice if inherited else {},
-        steps=best.position.best_steps,
-        minutes=round(seconds / 60, 2),
-        device=device,
+        split.record, steps=best.position.best_steps, minutes=round(seconds / 60, 2), device=device
     )
     patches = _calibration(sampler, recipe.patch_px)
     layer = compile_layer(replace(card, training=record), best.network, patches)
-    return TrainedLayer(
-        layer, verdict_on(best.measurement), split, best.position.curve, is_resumable
-    )
+    progress(0.92, "Checking the new model")
+    layer, verdict, evidence = _gated(layer, parent, tissue, split, on_training, settings)
+    if best.position.steps < recipe.fewest_steps and not verdict.is_better:
+        verdict = too_few_steps(best.position.steps, recipe.fewest_steps, verdict)
+    return TrainedLayer(layer, verdict, evidence, split, best.position.curve, is_resumable)
 
 
-def _with_trust(
-    split: Split, examples: Sequence[TrainingExample], measured: Measurement, validated: bool
-) -> TrainingRecord:
-    trusted = trusted_classes(split.held_whole if validated else [], measured)
+def _gated(
+    layer: LayerModel,
+    parent: Model | None,
+    tissue: GateTissue,
+    split: Split,
+    on_training: Measurement,
+    settings: TrainOptions,
+) -> tuple[LayerModel, Verdict, Evidence]:
+    """The layer with the gate's findings on its card."""
+    card, inherited = layer.card, parent.layer(layer.card.name) if parent else None
+    before = tissue.proposals(parent, settings)
+    after = tissue.proposals(new_model("being checked", [layer], parent), settings)
+    evidence = gather(tissue, before, after, inherited.card.classes if inherited else ())
+    if inherited:
+        verdict = judge(evidence, card.training.behind_best, on_training.false_shares)
+    else:
+        verdict = judge_new_layer(evidence)
+    whole = {example.slide for example in split.held_whole} if tissue.validated else set()
+    pairs = [p for p in zip(tissue.held_out, after.held_out, strict=True) if p[0].slide in whole]
+    trusted = trusted_classes([e for e, _ in pairs], [found for _, found in pairs], card)
     # Trust is earned on slides like these, and not on all that an ancestor saw.
-    own_slides = tuple(filter(None, (example.slide.appearance for example in examples)))
-    return replace(
-        split.record,
-        validated=validated,
-        validation_dice=measured.dice,
+    own_slides = (example.slide.appearance for example in (*split.training, *split.validation))
+    record = replace(
+        card.training,
+        validated=tissue.validated,
+        validation_dice=evidence.after.dice,
+        parent_validation_dice=evidence.before.dice if inherited else {},
+        behind_best=verdict.behind_best,
         trusted=trusted,
-        appearances=own_slides if trusted else split.record.appearances,
+        appearances=tuple(filter(None, own_slides)) if trusted else card.training.appearances,
     )
+    return replace(layer, card=replace(card, training=record)), verdict, evidence
 
 
 def _announce(card: LayerCard, split: Split, device: str) -> None:

@@ -26,6 +26,7 @@ from nephroloop.training.recipes import Recipe
 logger = logging.getLogger(__name__)
 
 _SMALLEST_BATCH = 2  # BatchNorm after a global pooling needs two.
+_LONGEST_OVERRUN = 4  # Times the run's own length, on a slow or busy machine.
 
 
 def optimise(
@@ -56,7 +57,8 @@ def optimise(
         step += 1
         position.steps += 1
         elapsed = (time.monotonic() - start) / seconds
-        position.share = min(1, max(elapsed, position.steps / recipe.most_steps))
+        least = max(position.steps / recipe.fewest_steps, elapsed / _LONGEST_OVERRUN)
+        position.share = min(1, max(min(elapsed, least), position.steps / recipe.most_steps))
         progress(position.share, "Training")
         if math.floor(position.share * checks) > checked:
             checked = math.floor(position.share * checks)

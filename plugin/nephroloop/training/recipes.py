@@ -17,6 +17,8 @@ class Recipe:
     decay_power: float = 1
     """The learning rate is scaled by the share of the run that is left, to this power."""
     most_steps: float = float("inf")
+    fewest_steps: int = 1
+    """A run that has not taken these when its time is up carries on for a while."""
     dice_weight: float = 1
     """Beside cross-entropy."""
     has_frozen_stem: bool = False
@@ -38,6 +40,7 @@ FINE_TUNING = Recipe(
     learning_rate=4e-4,
     batch_size=7,
     warm_up_steps=20,
+    fewest_steps=100,
     has_frozen_stem=True,
     replayed=3,
     restained_share=0.5,

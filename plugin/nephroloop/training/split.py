@@ -12,8 +12,7 @@ import shapely
 
 from nephroloop.models.card import TrainingRecord
 from nephroloop.tables.ids import id_key
-from nephroloop.training.example import TrainingExample
-from nephroloop.training.gate import is_enough_to_validate
+from nephroloop.training.example import TrainingExample, is_enough_to_validate
 
 logger = logging.getLogger(__name__)
 

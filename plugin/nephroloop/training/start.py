@@ -48,7 +48,9 @@ def starting_card(
             f"The {layer} labels",
             f"have {len(classes)} classes. A layer needs from 1 to {MAX_CLASSES}.",
         )
-    return replace(card, classes=classes)
+    # What a lab has taught is part of its default Segment.
+    is_taught = parent is not None and classes != card.classes
+    return replace(card, classes=classes, by_default=card.by_default or is_taught)
 
 
 def _new_card(settings: TrainOptions, layer: str, parent: Model | None) -> LayerCard:
@@ -58,7 +60,7 @@ def _new_card(settings: TrainOptions, layer: str, parent: Model | None) -> Layer
         donor = parent.layers[0].card
         is_alike = donor.architecture == _USUAL.architecture
         architecture = card.architecture if is_alike else donor.architecture
-        past = replace(donor.training, appearances=(), trusted=())
+        past = replace(donor.training, appearances=(), trusted=(), behind_best={})
         return replace(card, architecture=architecture, encoder=donor.encoder, training=past)
     asked = PRESETS[settings.preset] if settings.preset else card
     return replace(

@@ -23,8 +23,7 @@ from nephroloop.options.training import DatasetOptions, TrainOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
 from nephroloop.training.checkpoint import CheckpointStore, FileCheckpointStore
-from nephroloop.training.example import TrainingExample
-from nephroloop.training.gate import is_enough_to_validate
+from nephroloop.training.example import TrainingExample, is_enough_to_validate
 from nephroloop.training.layer_training import TrainedLayer, train_layer
 from nephroloop.training.recipes import PRESETS
 
@@ -144,7 +143,7 @@ def train(
     labelled_slides = _training_slides(source, split, um_per_px)
     classes = tuple(dict.fromkeys(classes + classes_of(layer)))
     examples = _read_examples(labelled_slides, layer, classes, progress)
-    if not examples:
+    if not any(example.truths for example in examples):
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")
     checkpoints = FileCheckpointStore(out)
     outcome = improve(start, {layer: examples}, out.stem, settings, deadline, checkpoints, progress)
@@ -183,11 +182,13 @@ def _read_examples(
             label_source=labelled.label_source or "label files given to train",
             credit=labelled.credit,
         )
-        if truth := labelled.truth(example.slide, layer, labelled.layers(example.slide, classes)):
+        layers = labelled.layers(example.slide, classes)
+        examples[image] = example = replace(example, layers=(*example.layers, *layers))
+        if truth := labelled.truth(example.slide, layer, layers):
             examples[image] = replace(example, truths=(*example.truths, truth))
         else:
             logger.warning(
-                "%s holds nothing reviewed or corrected for %s, and is left out.",
+                "%s holds nothing reviewed or corrected for %s, so it is not learned from.",
                 labelled.labels, layer,
             )  # fmt: skip
     return list(examples.values())

@@ -1,4 +1,4 @@
-"""Measure a network on fixed squares of the held-out tissue."""
+"""A quick measure of a network on fixed squares of tissue, to choose among a run's networks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,20 +27,24 @@ _CORE = ..., slice(_MARGIN_PX, -_MARGIN_PX), slice(_MARGIN_PX, -_MARGIN_PX)
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Each array but the last two has an entry for each class, and then one for any class."""
+    """Each array has an entry for each class, and then one for any class."""
 
     names: tuple[str, ...]
     truth_um2: np.ndarray
     missed_um2: np.ndarray
     false_um2: np.ndarray
-    elsewhere: np.ndarray
-    """The class, or 0, at each pixel of tissue of which nothing is known."""
-    sure_elsewhere: np.ndarray
-    """bool: those of them that are a class with a probability over 0.9."""
+    tissue_um2: float = 0
+    """All that was judged, where that is known."""
 
     @property
     def wrong_um2(self) -> np.ndarray:
         return self.missed_um2 + self.false_um2
+
+    @property
+    def false_shares(self) -> dict[str, float]:
+        """How much of what was outlined as each class is false."""
+        outlined = self.truth_um2 - self.missed_um2 + self.false_um2
+        return dict(zip(self.names, (self.false_um2 / outlined.clip(min=1)).tolist(), strict=True))
 
     @property
     def dice(self) -> dict[str, float]:
@@ -70,12 +74,10 @@ class Validation:
         names = (*self._card.classes, ANY)
         device = network.mean.device.type if network else "cpu"
         sums = torch.zeros(3, len(names), device=device)
-        elsewhere, sure = [np.empty(0, int)], [np.empty(0, bool)]
         for start in range(0, len(self._patches), 4):
             pixels, bits = map(np.stack, zip(*self._patches[start : start + 4], strict=True))
             rgb, ruled_out = to_device(pixels, bits.astype(np.int16), device)
             objects = _probabilities(network, rgb, len(names))[:, 1:]
-            strongest = objects[_CORE].amax(1)
             kind = torch.from_numpy(np.stack([self._as_proposed(p) for p in objects])[_CORE]).to(
                 device
             )
@@ -83,11 +85,8 @@ class Validation:
             certain, judged = class_truth(possible_classes(ruled_out[_CORE], len(names)))
             areas = certain, certain & ~found, found & judged & ~certain
             sums += torch.stack([area.sum((0, 2, 3)) for area in areas])
-            unknown_tissue = (ruled_out[_CORE] == 0) & (rgb[:, 1][_CORE] < 0.92)
-            elsewhere.append(kind[unknown_tissue].cpu().numpy())
-            sure.append((strongest > 0.9)[unknown_tissue].cpu().numpy())
         truth, missed, false = sums.cpu().numpy() * self._card.um_per_px**2
-        return Measurement(names, truth, missed, false, *map(np.concatenate, (elsewhere, sure)))
+        return Measurement(names, truth, missed, false)
 
     def _as_proposed(self, probabilities: torch.Tensor) -> np.ndarray:
         """The class, or 0, of each pixel of a square, by the same rules as Segment's."""

@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from nephroloop.archive.client import Document
-from nephroloop.archive.model_registry import ModelRegistry
+from nephroloop.archive.model_registry import KEY, ModelRegistry
 from nephroloop.cancelling import finishing
 from nephroloop.errors import InputError, OptionError
 from nephroloop.models.model import Model, load_model, read_model
@@ -66,4 +66,8 @@ def _shareable(registry: ModelRegistry, file_id: str) -> Model:
             f"is public, and the model is in {source['name']}, which is not. If it may be "
             "published, copy its item here and choose that.",
         )
-    return model if source["_id"] == folder["_id"] else model.without_names()
+    if source["_id"] == folder["_id"]:
+        return model
+    if any(item["meta"][KEY]["name"] == model.card.name for item in registry.items()):
+        model = model.named(f"{model.card.name} from {source['name']}")
+    return model.without_names()

@@ -1,9 +1,10 @@
 """Train a folder's next model on its corrections, and use it only if it passes the gate."""
 
 import logging
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nephroloop.annotations.corrections.truth import has_truth, truth_of
@@ -19,11 +20,13 @@ from nephroloop.workflows.models import fetch_model, store_model
 from nephroloop.workflows.store import Store
 
 if TYPE_CHECKING:
+    from nephroloop.training.layer_training import TrainedLayer
     from nephroloop.training.trainer import TrainingResult
 
 logger = logging.getLogger(__name__)
 
 _LABEL_SOURCE = "corrections and reviews in Digital Slide Archive"
+_UNREVIEWED_SLIDES = 4
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,15 @@ def retrain(
 
     archive = registry.archive
     checkpoints = ArchiveCheckpointStore(archive, registry.folder_id)
-    name, training = _next_name(registry, parent), part_of(progress, 0.02, 0.98)
-    result = improve(parent, examples, name, options, deadline, checkpoints, training)
+    training = part_of(progress, 0.02, 0.98)
+    result = improve(parent, examples, "", options, deadline, checkpoints, training)
     with finishing():
+        # It is named only now, since another Retrain may have ended meanwhile.
+        result = replace(result, trained=result.trained.named(_next_name(registry, parent)))
         is_promoted = result.passed and registry.current_id() == parent_id
         headline = _headline(result, is_promoted, registry.current_name())
-        verdict = _verdict(result, is_promoted, headline)
+        layers = list(map(_layer_verdict, result.layers))
+        verdict = {"promoted": is_promoted, "headline": headline, "layers": layers}
         item = store_model(registry, result.trained, result.message, verdict)
         if is_promoted:
             registry.make_current(item)
@@ -74,19 +80,25 @@ def retrain(
 def training_examples(
     stores: Sequence[Store], progress: Progress = silent
 ) -> dict[str, list[TrainingExample]]:
-    """By layer. A slide with no truth is never opened."""
+    """By layer. Of the slides with no truth, only a few are opened, for the gate to look at."""
     examples: dict[str, list[TrainingExample]] = {}
-    for store, layers in with_layers(stores, progress):
-        layers = [layer for layer in layers if has_truth(layer)]
-        if not layers or (slide := slide_or_none(store)) is None:
+    outlined = list(with_layers(stores, progress))
+    for store, layers in outlined:
+        with_truth = [layer for layer in layers if has_truth(layer)]
+        if not with_truth or (slide := slide_or_none(store)) is None:
             continue
-        for layer in layers:
+        for layer in with_truth:
             if truth := truth_of(layer, slide):
                 example = TrainingExample(
-                    slide, (truth,), store.patient, label_source=_LABEL_SOURCE
+                    slide, (truth,), store.patient, label_source=_LABEL_SOURCE, layers=layers
                 )
                 examples.setdefault(layer.name, []).append(example)
                 logger.info("%s, %s: %s.", slide.name, layer.name, example.summary())
+    for name, own in examples.items():
+        others = [(s, m) for s, m in outlined if not any(has_truth(x) for x in m if x.name == name)]
+        for store, layers in others[:: math.ceil(len(others) / _UNREVIEWED_SLIDES) or 1]:
+            if slide := slide_or_none(store):
+                own.append(TrainingExample(slide, (), layers=layers))
     return examples
 
 
@@ -107,25 +119,25 @@ def _headline(result: "TrainingResult", is_promoted: bool, current: str) -> str:
             f"{name} is kept, but the folder's model changed to {current} while it trained. "
             "Run Retrain again to build on that one."
         )
-    return (
-        f"{name} was not better, so Segment still uses the model {current}. "
-        "Review more slides and try again."
-    )
+    advice = result.layers[0].verdict.advice
+    return f"{name} was not better, so Segment still uses the model {current}. {advice}"
 
 
-def _verdict(result: "TrainingResult", is_promoted: bool, headline: str) -> dict[str, Any]:
+def _layer_verdict(trained: "TrainedLayer") -> dict[str, Any]:
     """For the panel. Classes are listed, since the archive takes no dots in a metadata key."""
-    layers = [
-        {
-            "layer": trained.layer.card.name,
-            "passed": trained.verdict.passed,
-            "summary": trained.summary(has_parent=True),
-            "dice": [
-                {"class": name, "new": dice, "parent": record.parent_validation_dice.get(name)}
-                for name, dice in record.validation_dice.items()
-            ],
-        }
-        for trained in result.layers
-        for record in [trained.layer.card.training]
-    ]
-    return {"promoted": is_promoted, "headline": headline, "layers": layers}
+    card, verdict, evidence = trained.layer.card, trained.verdict, trained.evidence
+    return {
+        "layer": card.name,
+        "passed": verdict.passed,
+        "validated": verdict.validated,
+        "summary": trained.summary(has_parent=True),
+        "reason": verdict.reason,
+        "advice": verdict.advice,
+        "held_out_slides": evidence.slides,
+        "corrections": {"new": evidence.corrections_after, "parent": evidence.corrections_before},
+        "trusted": list(card.training.trusted) if verdict.passed else [],
+        "dice": [
+            {"class": name, "new": dice, "parent": card.training.parent_validation_dice.get(name)}
+            for name, dice in card.training.validation_dice.items()
+        ],
+    }
