@@ -1,5 +1,6 @@
 """A script that stands in for a pathologist: it corrects proposals from the real labels."""
 
+import sys
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -17,11 +18,10 @@ from nephroloop.annotations.formats.dsa import from_dsa, to_dsa
 from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.datasets.labelled_slides import LabelledSlide
+from nephroloop.evaluation.corrections import GOOD_ENOUGH_IOU
 from nephroloop.evaluation.review_queue import across_slides, region_queue, square_at
 from nephroloop.slides.slide import Slide
 from nephroloop.training.example import TrainingExample
-
-GOOD_ENOUGH_IOU = 0.7
 
 
 @dataclass(eq=False)
@@ -46,8 +46,13 @@ class Case:
         self.annotations += to_dsa(carry_forward(self.current(), segmenter.segment(self.slide)))
 
     def examples(self) -> list[TrainingExample]:
+        """None until it is segmented, and one with no truth until it is corrected."""
         truths = (truth_of(layer, self.slide) for layer in self.current())
-        return [TrainingExample(self.slide, (truth,), self.patient) for truth in truths if truth]
+        return [TrainingExample(self.slide, (t,) if t else (), self.patient) for t in truths]
+
+    def sign_off(self) -> int:
+        """Mend the whole slide and mark it reviewed. Returns the corrections made."""
+        return self.review(shapely.box(0, 0, *self.slide.size), sys.maxsize)
 
     def review(self, square: Polygon, allowed: int, mark: bool = True) -> int:
         """Mend all that touches a square and mark it reviewed. Returns the corrections made.

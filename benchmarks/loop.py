@@ -1,7 +1,7 @@
-"""How much Retrain learns from a script's corrections, on real tissue.
+"""How much work Retrain saves on real tissue, starting from the shipped starter.
 
-It starts from a model that has seen only the PAS sections, corrects H&E training fields square by
-square, and scores H&E fields of other slides. Each Retrain is the task's own quick one.
+A script signs off biopsies in turn and retrains as the task does. Each model is scored on patients
+that the script never opened. No weights are kept.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,162 +21,218 @@ from shapely import affinity
 from benchmarks.corrector import Case, at_random, by_queue, correct
 from benchmarks.data import OUT, labelled_slides, real_data, write_manifest
 from nephroloop import Segmenter, evaluate, load_model, train
-from nephroloop.annotations.classes import GLOMERULI, GLOMERULUS, classes_of
-from nephroloop.datasets.labelled_slides import LabelledSlide
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, GLOMERULUS, IFTA, classes_of
+from nephroloop.annotations.corrections.truth import truth_of
+from nephroloop.annotations.geometry import polygons_in
+from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.datasets.labelled_slides import LabelledSlide, find_labelled_slides
+from nephroloop.evaluation.corrections import corrections_needed
 from nephroloop.models.model import Model
 from nephroloop.options.training import RetrainOptions, TrainOptions
+from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.training.checkpoint import FileCheckpointStore
+from nephroloop.training.example import TrainingExample
 from nephroloop.training.trainer import TrainingResult, improve
 
-ROUND = 50
-FOLDS = (
-    ("HE_I_1_S_1", "HE_I_2_S_5"),
-    ("HE_I_1_S_4", "HE_I_2_S_4"),
-    ("HE_I_2_S_1", "HE_I_2_S_2", "HE_I_2_S_3"),
-)
-PAS_ONLY = OUT / "pas-only.nlmodel"
+RETRAIN_AFTER = 4, 7, 10
+"""Biopsies signed off."""
+QUEUE_CORRECTIONS, RANDOM_CORRECTIONS = 16, 24
+STANDARD_UM = 50
 
 
 def dice(model: Model, chosen: Sequence[LabelledSlide], group: str = "any") -> float:
     with tempfile.TemporaryDirectory() as folder:
-        result = evaluate(write_manifest(chosen, folder), model=model)
+        result = evaluate(write_manifest(chosen, folder), model=model, layers=[GLOMERULI])
     return result["layers"][GLOMERULI]["pooled"]["classes"][group]["dice"]
 
 
-def pas_only_model() -> Model:
-    if not PAS_ONLY.exists():
-        sections = [
-            replace(e, split="validation") if e.image.stem == "aaa6a05cc" else e
-            for e in labelled_slides("train", "sections")
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            train(
-                write_manifest(sections, folder),
-                PAS_ONLY,
-                architecture="unet-lite",
-                minutes=6,
-                threads=1,
-            )
-    return load_model(PAS_ONLY)
+def corrections(model: Model, chosen: Sequence[LabelledSlide]) -> int:
+    segmenter, count = Segmenter(model=model, layers=[GLOMERULI]), 0
+    for labelled in chosen:
+        slide = labelled.open()
+        truth = labelled.truth(slide, GLOMERULI, labelled.layers(slide, ()))
+        found, card = segmenter.segment(slide)[0].objects, segmenter.cards[0]
+        count += len(corrections_needed(found, truth, card, slide.um_per_px)) if truth else 0
+    return count
+
+
+@cache
+def pas_dice(model: Model) -> float:
+    return dice(model, labelled_slides("test", "sections"), GLOMERULUS)
+
+
+def retrain(
+    model: Model, layer: str, examples: Sequence[TrainingExample], seed: int
+) -> TrainingResult:
+    """The task's own quick one."""
+    settings = TrainOptions(minutes=RetrainOptions().duration, seed=seed)
+    deadline, checkpoints = (
+        time.monotonic() + 60 * settings.minutes,
+        FileCheckpointStore(OUT / "lab"),
+    )
+    return improve(model, {layer: examples}, "lab", settings, deadline, checkpoints)
 
 
 class Lab:
-    """A folder of H&E fields, and its current model."""
+    """A folder of the patients that the script works on, the unseen others, and the model."""
 
-    def __init__(self, seed: int, unseen: Sequence[str] = ()) -> None:
-        """It is scored on the training slides that are `unseen` or, with none, on the test ones."""
-        self.seed, self.random = seed, np.random.default_rng(seed)
-        self.model = pas_only_model()
-        fields = labelled_slides("train", "fields", "HE")
-        self.cases = [Case.of(field) for field in fields if field.patient not in unseen]
-        self.others = [field for field in fields if field.patient in unseen]
-        self.others = self.others or labelled_slides("test", "fields", "HE")
+    def __init__(self, slides: Sequence[LabelledSlide], patients: int, seed: int) -> None:
+        self.seed, self.random, self.model = seed, np.random.default_rng(seed), starter()
+        self.patients = self.random.permutation(sorted({s.patient for s in slides}))[:patients]
+        self.cases = [Case.of(slide) for slide in slides if slide.patient in self.patients]
+        self.unseen = [slide for slide in slides if slide.patient not in self.patients]
 
-    def segment(self) -> None:
-        segmenter = Segmenter(model=self.model)
-        for case in self.cases:
+    def segment(self, cases: Sequence[Case]) -> None:
+        segmenter = Segmenter(model=self.model, layers=[GLOMERULI])
+        for case in cases:
             case.segment(segmenter)
 
-    def retrain(self, examples: list | None = None) -> TrainingResult:
-        settings = TrainOptions(minutes=RetrainOptions().duration, seed=self.seed)
-        deadline = time.monotonic() + 60 * settings.minutes
-        examples = examples or [example for case in self.cases for example in case.examples()]
-        outcome = improve(
-            self.model,
-            {GLOMERULI: examples},
-            "lab",
-            settings,
-            deadline,
-            FileCheckpointStore(OUT / "lab"),
+    def retrain(self) -> dict:
+        examples, start = [e for case in self.cases for e in case.examples()], time.monotonic()
+        outcome = retrain(self.model, GLOMERULI, examples, self.seed)
+        self.model, seconds = outcome.model, round(time.monotonic() - start)
+        return {"promoted": outcome.passed, "seconds": seconds, "verdict": outcome.message}
+
+    def scores(self) -> dict:
+        model, unseen = self.model, self.unseen
+        return {"corrections": corrections(model, unseen), "dice": dice(model, unseen)}
+
+
+starter = cache(load_model)
+
+
+def photos() -> list[LabelledSlide]:
+    return find_labelled_slides(real_data() / "biopsy-photos/manifest.csv")
+
+
+def fields() -> list[LabelledSlide]:
+    return labelled_slides("test", "fields")
+
+
+def sign_off(slides: Sequence[LabelledSlide], retrain_after: Sequence[int], seed: int) -> dict:
+    lab, made = Lab(slides, max(retrain_after), seed), []
+    rounds = [lab.scores() | {"pas": pas_dice(lab.model)}]
+    for signed, patient in enumerate(lab.patients, 1):
+        lab.segment(own := [case for case in lab.cases if case.patient == patient])
+        made.append(sum(case.sign_off() for case in own))
+        if signed in retrain_after:
+            rounds.append(lab.retrain() | lab.scores() | {"pas": pas_dice(lab.model)})
+    return {"corrections_made": made, "rounds": rounds}
+
+
+def summary(draws: Sequence[dict]) -> str:
+    rounds = [draw["rounds"] for draw in draws]
+    retrains = [own for draw in rounds for own in draw[1:]]
+    first, last = (sum(draw[at]["corrections"] for draw in rounds) for at in (0, -1))
+    before, after = (statistics.fmean(draw[at]["dice"] for draw in rounds) for at in (0, -1))
+    unseen, pas = (
+        max((np.maximum.accumulate(own := [r[key] for r in draw]) - own).max() for draw in rounds)
+        for key in ("dice", "pas")
+    )
+    return (
+        f"Corrections on unseen patients: {last / first:.0%} of the starter's. Dice {before:.3f} "
+        f"to {after:.3f}. Promoted {sum(r['promoted'] for r in retrains)} of {len(retrains)}, in "
+        f"at most {max(r['seconds'] for r in retrains)} s. Most Dice lost against the best "
+        f"earlier model: {unseen:.3f} on unseen patients, {pas:.3f} on the PAS sections."
+    )
+
+
+def queue(seed: int) -> dict:
+    """Two thirds as many corrections in the queue's order should teach as much as random ones."""
+
+    def play(order: Callable, wanted: int) -> dict:
+        lab = Lab(photos(), 16, seed)
+        lab.segment(lab.cases)
+        made, squares = correct(order(lab.cases, lab.random), wanted)
+        return {"made": made, "squares": squares} | lab.retrain() | lab.scores()
+
+    return {
+        "queue": play(by_queue, QUEUE_CORRECTIONS),
+        "random": play(at_random, RANDOM_CORRECTIONS),
+    }
+
+
+def ifta(seed: int) -> dict:
+    """Synthetic: three biopsies are painted to a standard, and three more are measured by it."""
+    widening_um, examples = STANDARD_UM * (-1) ** seed, []
+    for index in range(6):
+        biopsy = draw_biopsy(100 + 6 * seed + index, length_um=4000, scar_share=0.3, um_per_px=2)
+        cortex = biopsy.layer(CORTEX)
+        painted = union_of(biopsy.layer(IFTA).objects).buffer(widening_um / 2)
+        parts = polygons_in(painted & union_of(cortex.of("cortex")))
+        truth = truth_of(Layer(IFTA, tuple(Shape(part, "ifta") for part in parts)), biopsy.slide)
+        assert truth
+        examples.append(TrainingExample(biopsy.slide, (truth,), str(index), layers=[cortex]))
+
+    def points_off(model: Model, example: TrainingExample) -> float:
+        (found,) = Segmenter(model=model, layers=[IFTA]).segment(
+            example.slide, current=example.layers
         )
-        self.model = outcome.model
-        return outcome
+        excess = union_of(found.objects).area - union_of(example.truths[0].objects).area
+        return round(100 * excess / union_of(example.layers[0].of("cortex")).area, 1)
 
-    def play_round(self, order: Callable, corrections: int) -> dict:
-        self.segment()
-        made, squares = correct(order(self.cases, self.random), corrections)
-        passed = self.retrain().passed if made else None  # None: nothing was left to correct.
-        score = dice(self.model, self.others)
-        return {"corrections": made, "squares": squares, "passed": passed, "dice": score}
-
-
-def rounds(seed: int) -> dict:
-    """Five rounds in random order, and what is left of the accuracy on PAS."""
-    lab = Lab(seed)
-    played = [lab.play_round(at_random, ROUND) for _ in range(5)]
-    return {
-        "rounds": played,
-        "pas": dice(lab.model, labelled_slides("test", "sections"), GLOMERULUS),
-    }
-
-
-def folds(seed: int) -> dict:
-    """A round in random order, and half of one by the queue, scored on a third of the slides."""
-    at_first = Lab(seed, unseen := FOLDS[seed % 3])
-    return {
-        "before": dice(at_first.model, at_first.others),
-        "random": at_first.play_round(at_random, ROUND),
-        "queue": Lab(seed, unseen).play_round(by_queue, ROUND // 2),
-    }
+    outcome = retrain(starter(), IFTA, examples[:3], seed)
+    before, after = ([points_off(m, e) for e in examples[3:]] for m in (starter(), outcome.model))
+    return {"widened_um": widening_um, "verdict": outcome.message, "before": before, "after": after}
 
 
 def wrong(seed: int) -> dict:
-    """Outlines moved off their glomeruli, on every slide but the one that is held out."""
-    lab = Lab(seed)
-    held_out = ("HE_I_2_S_2", "HE_I_1_S_4", "HE_I_2_S_5")[seed % 3]
-    for case in (case for case in lab.cases if case.patient != held_out):
+    """Outlines are moved off their glomeruli, on every slide but those that are held out."""
+    lab = Lab(photos(), 16, seed)
+    held_out = lab.patients[:5]
+    for case in (case for case in lab.cases if case.patient not in held_out):
         shift = 150 / case.slide.um_per_px
-        case.labels = tuple(
-            replace(s, geometry=affinity.translate(s.geometry, shift)) for s in case.labels
-        )
-    lab.segment()
-    correct(at_random(lab.cases, lab.random), 2 * ROUND)
+        moved = (replace(s, geometry=affinity.translate(s.geometry, shift)) for s in case.labels)
+        case.labels = tuple(moved)
+    lab.segment(lab.cases)
+    for case in lab.cases:
+        case.sign_off()
     examples = [example for case in lab.cases for example in case.examples()]
-    outcome = lab.retrain([replace(m, for_validation=m.patient == held_out) for m in examples])
-    return {"passed": outcome.passed, "message": outcome.message}
+    examples = [replace(e, for_validation=e.patient in held_out) for e in examples]
+    outcome = retrain(lab.model, GLOMERULI, examples, seed)
+    return {"promoted": outcome.passed, "verdict": outcome.message}
 
 
 def new_source(seed: int) -> dict:
-    """One minute from the starter on two thirds of the capsule fields, scored on the rest."""
+    """One minute on eight capsule fields, where the starter is already good, scored on the rest."""
     images = sorted((real_data() / "structures/capsule").glob("*.jpg"))
-    fields = [
+    slides = [
         LabelledSlide(i, i.with_suffix(".mask.png"), "", "", 2, classes_of(GLOMERULI)[:2])
         for i in images
     ]
-    unseen = fields[seed % 3 :: 3]
+    unseen = slides[seed % 3 :: 3]
     with tempfile.TemporaryDirectory() as folder:
-        source = write_manifest([field for field in fields if field not in unseen], folder)
+        source = write_manifest([slide for slide in slides if slide not in unseen], folder)
         outcome = train(source, Path(folder, "model"), parent="starter", minutes=1, seed=seed)
-    before, after = (dice(model, unseen) for model in (load_model(), outcome.model))
-    return {"passed": outcome.passed, "before": before, "after": after}
+    before, after = (dice(model, unseen) for model in (starter(), outcome.model))
+    return {"promoted": outcome.passed, "before": before, "after": after}
 
 
-EXPERIMENTS = {"rounds": rounds, "folds": folds, "wrong": wrong, "new-source": new_source}
+EXPERIMENTS: dict[str, Callable[[int], dict]] = {
+    "photos": lambda seed: sign_off(photos(), RETRAIN_AFTER, seed),
+    "fields": lambda seed: sign_off(fields(), [len({s.patient for s in fields()}) - 1], seed),
+    "queue": queue,
+    "ifta": ifta,
+    "wrong": wrong,
+    "new-source": new_source,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiments", nargs="*", default=EXPERIMENTS, help=", ".join(EXPERIMENTS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=(0, 1, 2))
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=range(10), help="One for each draw."
+    )
     options = parser.parse_args()
     logging.getLogger("nephroloop").setLevel(logging.ERROR)
-    start = pas_only_model()
-    before = dice(start, labelled_slides("test", "fields", "HE"))
-    pas = dice(start, labelled_slides("test", "sections"), GLOMERULUS)
-    print(f"PAS-only model: Dice {before:.3f} on H&E fields, {pas:.3f} on PAS sections", flush=True)
     for name in options.experiments:
-        results = []
+        draws = []
         for seed in options.seeds:
-            results.append(EXPERIMENTS[name](seed))
-            print(f"{name}, seed {seed}: {json.dumps(results[-1])}", flush=True)
-        if name == "rounds":
-            means = np.mean([[played["dice"] for played in r["rounds"]] for r in results], axis=0)
-            lost = pas - statistics.fmean(result["pas"] for result in results)
-            removed = (means[0] - before) / (1 - before)
-            print(
-                f"Mean Dice by round {means.round(3)}. Error removed by the first: {removed:.0%}."
-            )
-            print(f"Dice lost on PAS: {lost:+.3f}.", flush=True)
+            draws.append(EXPERIMENTS[name](seed))
+            print(f"{name}, draw {seed}: {json.dumps(draws[-1])}", flush=True)
+        if "rounds" in draws[0]:
+            print(summary(draws), flush=True)
 
 
 if __name__ == "__main__":
