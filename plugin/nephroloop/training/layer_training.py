@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from nephroloop.errors import InputError
-from nephroloop.models.card import LayerCard
+from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, Model, new_model
 from nephroloop.models.network import Network
@@ -33,6 +33,7 @@ from nephroloop.training.replay import replay_sampler
 from nephroloop.training.selection import Selection
 from nephroloop.training.split import Split, split_examples
 from nephroloop.training.start import starting_card, starting_network
+from nephroloop.training.thresholds import with_fitted_threshold
 from nephroloop.training.trust import trusted_classes
 from nephroloop.training.validation import Measurement, Validation
 
@@ -99,7 +100,8 @@ def train_layer(
     validation = Validation(judged, card, 32 + int(seconds / 4))
     network = starting_network(card, parent).to(device)
     before = validation.measure(network if inherited else None)
-    on_training = Validation(rasters, card, 32).measure(network if inherited else None)
+    trained_on = Validation(rasters, card, 32)
+    on_training = trained_on.measure(network if inherited else None)
     if old_classes == card.classes:
         recipe = _with_scaled_rate(recipe, on_training)
 
@@ -117,6 +119,8 @@ def train_layer(
             checkpoints.save(name, best.checkpoint(averaged))
     if inherited and old_classes == card.classes:
         best.average_with(Network.load(inherited))
+    if inherited and card.kind == LayerKind.INSTANCES:
+        card = with_fitted_threshold(card, best.network, [validation, trained_on])
 
     progress(0.85, "Compiling for the CPU")
     record = replace(

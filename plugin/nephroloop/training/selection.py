@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 # Held-out tissue is little, so an earlier network is kept only if it is clearly the better one.
 _CLEARLY_BETTER, _NOISE_DICE = 0.8, 0.02
+_FEW_OBJECTS_UM2 = 80_000
 
 
 class Selection:
@@ -44,7 +45,7 @@ class Selection:
             position.best_steps = position.steps
 
     def average_with(self, parent: Network) -> None:
-        """Take the mean of the best network's weights and its parent's, unless that is worse.
+        """Take the mean of the best network's weights and its parent's, unless clearly worse.
 
         The mean keeps most of what was learned, and forgets far less (Wortsman et al. 2022).
         """
@@ -54,7 +55,8 @@ class Selection:
                 mean.state_dict()[name].lerp_(theirs.to(mean.mean.device), 0.5)
         now = self._validation.measure(mean)
         is_checked = now.wrong_um2.any() or now.truth_um2.any()
-        if is_checked and not self._is_clearly_better_than(now):
+        gain_um2 = now.wrong_um2[-1] - self.measurement.wrong_um2[-1]
+        if is_checked and not (self._is_clearly_better_than(now) and gain_um2 > _FEW_OBJECTS_UM2):
             logger.info("The new weights are averaged with the parent's.")
             self.measurement, self.network = now, mean
 

@@ -10,7 +10,7 @@ from nephroloop.annotations.geometry import rasterise
 from nephroloop.evaluation.metrics import ANY, dice
 from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.network import Network
-from nephroloop.segmentation.blobs import find_blobs
+from nephroloop.segmentation.blobs import find_blobs, foreground
 from nephroloop.segmentation.instances import read_blob
 from nephroloop.slides.box import Box
 from nephroloop.slides.scale import Scale
@@ -71,36 +71,40 @@ class Validation:
 
     def measure(self, network: Network | None) -> Measurement:
         """None stands for a parent that lacks the layer, and so finds nothing."""
+        return self.measure_each(network, [self._card])[0]
+
+    def measure_each(
+        self, network: Network | None, cards: Sequence[LayerCard]
+    ) -> list[Measurement]:
+        """For cards that differ only in their thresholds. The network runs once."""
         names = (*self._card.classes, ANY)
         device = network.mean.device.type if network else "cpu"
-        sums = torch.zeros(3, len(names), device=device)
+        sums = np.zeros((len(cards), 3, len(names)))
         for start in range(0, len(self._patches), 4):
             pixels, bits = map(np.stack, zip(*self._patches[start : start + 4], strict=True))
             rgb, ruled_out = to_device(pixels, bits.astype(np.int16), device)
             objects = _probabilities(network, rgb, len(names))[:, 1:]
-            kind = torch.from_numpy(np.stack([self._as_proposed(p) for p in objects])[_CORE]).to(
-                device
-            )
-            found = torch.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
-            certain, judged = class_truth(possible_classes(ruled_out[_CORE], len(names)))
-            areas = certain, certain & ~found, found & judged & ~certain
-            sums += torch.stack([area.sum((0, 2, 3)) for area in areas])
-        truth, missed, false = sums.cpu().numpy() * self._card.um_per_px**2
-        return Measurement(names, truth, missed, false)
+            levels = (objects * 255).round().byte().cpu().numpy()
+            truth = class_truth(possible_classes(ruled_out[_CORE], len(names)))
+            certain, judged = (mask.cpu().numpy() for mask in truth)
+            for card, own in zip(cards, sums, strict=True):
+                kind = np.stack([_as_proposed(square, card) for square in levels])[_CORE]
+                found = np.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
+                areas = certain, certain & ~found, found & judged & ~certain
+                own += [np.count_nonzero(area, (0, 2, 3)) for area in areas]
+        return [Measurement(names, *own) for own in sums * self._card.um_per_px**2]
 
-    def _as_proposed(self, probabilities: torch.Tensor) -> np.ndarray:
-        """The class, or 0, of each pixel of a square, by the same rules as Segment's."""
-        card, box = self._card, Box(0, 0, _SIDE_PX, _SIDE_PX)
-        if card.kind != LayerKind.INSTANCES:
-            strongest = probabilities.argmax(0) + 1
-            return (strongest * (probabilities.sum(0) > 0.5)).cpu().numpy()
-        kinds = np.zeros((_SIDE_PX, _SIDE_PX), int)
-        square = Slide("", ArrayPyramid(kinds), Scale(card.um_per_px, "given"))
-        levels = (probabilities * 255).round().byte().cpu().numpy()
-        for blob in find_blobs(levels, box, card.thresholds.suspected):
-            for shape in read_blob(blob, card, square)[0]:
-                kinds[rasterise([shape.geometry], box)] = 1 + card.classes.index(shape.group)
-        return kinds
+
+def _as_proposed(probabilities: np.ndarray, card: LayerCard) -> np.ndarray:
+    """The class, or 0, of each pixel of a square. Instances follow Segment's rules."""
+    if card.kind != LayerKind.INSTANCES:
+        return (probabilities.argmax(0) + 1) * (foreground(probabilities) > 0.5)
+    box, kinds = Box(0, 0, _SIDE_PX, _SIDE_PX), np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
+    square = Slide("", ArrayPyramid(kinds), Scale(card.um_per_px, "given"))
+    for blob in find_blobs(probabilities, box, 0.5):
+        for shape in read_blob(blob, card, square)[0]:
+            kinds[rasterise([shape.geometry], box)] = 1 + card.classes.index(shape.group)
+    return kinds
 
 
 def _probabilities(network: Network | None, rgb: torch.Tensor, outputs: int) -> torch.Tensor:
