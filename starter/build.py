@@ -44,7 +44,7 @@ def _train_from_glomeruli(name: str, data: Path, folder: Path) -> LayerModel:
     (layer,) = (learned.layer for learned in outcome.layers)
     # Trust is earned on a lab's own slides.
     record = replace(layer.card.training, trusted=())
-    return replace(layer, card=replace(layer.card, training=record))
+    return replace(layer, card=replace(layer.card, by_default=False, training=record))
 
 
 def put_in_starter(trained: list[LayerModel]) -> None:
