@@ -14,14 +14,15 @@ CARD = LayerCard("Glomeruli", ("a", "b"), 3, "", "", thresholds=Thresholds(propo
         ([0.97], [], 0.85),
         ([0.97], [0.87], 0.9),
         ([0.97, 0.77], [0.72], 0.75),
-        ([0.97, 0.72], [], 0.7),
+        ([0.97, 0.72], [], 0.85),
+        ([0.72] * 6, [], 0.7),
     ],
 )
 def test_the_threshold_parts_true_objects_from_false_with_a_margin(true, false, expected):
     def measure_each(network, cards):
         bars = (card.thresholds.to_propose(0) for card in cards)
         wrong = (sum(p < bar for p in true) + sum(p >= bar for p in false) for bar in bars)
-        return [SimpleNamespace(wrong_um2=[count]) for count in wrong]
+        return [SimpleNamespace(wrong_um2=[count * 20_000]) for count in wrong]
 
     fitted = with_fitted_threshold(CARD, None, [SimpleNamespace(measure_each=measure_each)])
     assert fitted.thresholds.proposed == (expected, 0.8)

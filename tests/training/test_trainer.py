@@ -222,9 +222,9 @@ def test_taught_arteries_join_the_default_segment_and_tubules_are_kept(steps, tm
         return Layer("Tubules", (*biopsy.layer("Tubules").of("artery"), reviewed))
 
     steps(150)
-    outcome = train(lab(tmp_path / "a", (11, 12, 13), arteries), tmp_path / "out", layer="Tubules")
+    outcome = train(lab(tmp_path / "a", range(11, 15), arteries), tmp_path / "out", layer="Tubules")
     assert outcome.passed, outcome.message
-    other = lab(tmp_path / "b", [14], arteries) / "14.tif"
+    other = lab(tmp_path / "b", [15], arteries) / "15.tif"
     before = named(Segmenter(layers=["Tubules"]).segment(open_slide(other)), "Tubules")
     after = named(Segmenter(model=outcome.model).segment(open_slide(other)), "Tubules")
     assert dice(after.of("tubule"), before.of("tubule")) > 0.85

@@ -44,7 +44,7 @@ class Drift:
     sure_um2: dict[str, float]
     """For each of the parent's classes, the area that the parent was sure of."""
     lost_um2: dict[str, float]
-    """The part of that which the new model does not call that class, or a kind of it."""
+    """The part of that which the new model does not call that class, or a new kind of it."""
     added_share: float = 0
     """Of the tissue: the parent outlined nothing there, and the new model gives an old class."""
     outlined_share: float = 0
@@ -144,7 +144,8 @@ def _drift(
             own = solid(area - shapely.union_all([Polygon(), *vouched]))
             shapes = (s for s in old.of(name) if not is_counted or (s.confidence or 0) >= _SURE)
             was = solid(union_of(shapes) & own)
-            kept = union_of(shape for shape in new.objects if is_a(shape.group, name))
+            taught = [c for c in tissue.card.classes if c not in classes and is_a(c, name)]
+            kept = union_of(new.of(name, *taught))
             sure[name] += was.area * px_um2
             lost[name] += (was - kept).area * px_um2
         covered = solid(union_of(old.objects) & area)

@@ -14,6 +14,8 @@ from nephroloop.training.validation import Validation
 
 _CANDIDATES = 0.6, 0.7, 0.75, 0.8, 0.85, 0.9
 _TIE = 1.01
+# Trained-on tissue shows few false objects, so a lower threshold must gain several true ones.
+_LOWERING_COST_UM2 = 100_000
 
 
 def with_fitted_threshold(
@@ -26,7 +28,6 @@ def with_fitted_threshold(
         replace(card, thresholds=replace(card.thresholds, proposed=(v, *others))) for v in values
     ]
     wrong = np.sum([[m.wrong_um2[-1] for m in t.measure_each(network, cards)] for t in tissues], 0)
+    wrong += _LOWERING_COST_UM2 * (np.array(values) < own)
     best = [index for index in range(len(values)) if wrong[index] <= _TIE * wrong.min()]
-    # A lower threshold must earn its place. Of equals, the middle one has the widest margins.
-    no_lower = [index for index in best if values[index] >= own]
-    return cards[no_lower[len(no_lower) // 2] if no_lower else best[-1]]
+    return cards[best[len(best) // 2]]  # Of equals, the middle one has the widest margins.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nephroloop.annotations.classes import GLOMERULI, IFTA, SCLEROTIC, is_a, is_glomerulus
+from nephroloop.annotations.classes import GLOMERULI, GLOMERULUS, IFTA, SCLEROTIC, is_a
 from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.models.card import LayerCard
@@ -62,7 +62,7 @@ def _fraction(
     known, px_um2 = example.known, example.slide.um_per_px**2
     if graded == SCLEROTIC:
         groups = [s.group for s in shapes if known.intersects(s.geometry.representative_point())]
-        return sum(is_a(group, SCLEROTIC) for group in groups), sum(map(is_glomerulus, groups))
+        return sum(is_a(g, SCLEROTIC) for g in groups), sum(is_a(g, GLOMERULUS) for g in groups)
     scope = found.origin.scope if found.origin else None
     cortex = solid(known & (tissue_outline(example.slide) if scope is None else scope))
     scarred = union_of(shape for shape in shapes if is_a(shape.group, graded))
