@@ -8,7 +8,7 @@ import pytest
 
 from nephroloop.errors import ModelError
 from nephroloop.models import runtime
-from nephroloop.models.card import LayerKind, ModelCard
+from nephroloop.models.card import LayerKind, ModelCard, Thresholds
 from nephroloop.models.model import STARTER_PATH, load_model
 from nephroloop.slides.box import Box
 from tests.helpers import STORED
@@ -52,6 +52,13 @@ def test_an_older_card_gets_the_rules_that_it_was_run_with(stored, kind, smoothi
     assert (layer.thresholds.suspected, layer.thresholds.majority) == (0.15, 0.6)
     assert not layer.follows_tissue_edge
     assert ModelCard.from_json(json.loads(json.dumps(card.to_json()))) == card
+
+
+def test_a_stored_card_of_format_3_keeps_its_own_rules():
+    (layer,) = load_model(STORED / "format-3.nlmodel").card.layers
+    assert layer.thresholds == Thresholds(0.2, (0.7, 0.8), 0.85, 0.55)
+    assert (layer.odds, layer.unassessable_stains) == ({"sclerotic glomerulus": 0.8}, ("silver",))
+    assert (layer.kind, layer.training.behind_best) == (LayerKind.INSTANCES, {"any": 0.004})
 
 
 @pytest.mark.parametrize("device", ["cpu", "cpu-float"])

@@ -36,7 +36,7 @@ def _edges_around(colours: np.ndarray, centre: np.ndarray, radii: np.ndarray) ->
     """float32 (rays, radii): edges that face the centre count, and those that cross them do not."""
     places = (centre + _directions()[:, None] * radii[:, None]).astype(np.float32)
     across, down = (
-        cv2.remap(cv2.Sobel(colours, -1, *order), places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        cv2.remap(cv2.Sobel(colours, -1, *order), places, None, cv2.INTER_LINEAR)
         for order in ((1, 0), (0, 1))
     )
     cos, sin = _directions().T[:, :, None, None]

@@ -71,7 +71,8 @@ def gather(
 ) -> Evidence:
     card, held_out = tissue.card, tissue.held_out
     fair = [without_accepted_edges(example) for example in held_out]
-    counts, changes = np.zeros(2, int), []
+    counts = np.zeros(2, int)
+    changes: list[Change] = []
     for example, old, new in zip(held_out, before.held_out, after.held_out, strict=True):
         needed = _corrections(example, old, card), _corrections(example, new, card)
         counts += list(map(len, needed))
@@ -83,7 +84,8 @@ def gather(
         sum(len(example.reviewed_objects) for example in held_out),
         measure(fair, before.held_out, card),
         measure(fair, after.held_out, card),
-        *counts.tolist(),
+        int(counts[0]),
+        int(counts[1]),
         _drift(tissue, before, after, parent_classes),
         tuple(changes),
     )
