@@ -124,6 +124,15 @@
       <description>Covariates whose numbers name categories, such as a site.</description>
       <default />
     </string>
+    <string-enumeration>
+      <name>biopsies</name>
+      <longflag>biopsies</longflag>
+      <label>Biopsies</label>
+      <description>Which of a patient's biopsies to analyse. The tests need independent cases.</description>
+      <default>first</default>
+      <element>first</element>
+      <element>all</element>
+    </string-enumeration>
     <string>
       <name>least_follow_up</name>
       <longflag>least-follow-up</longflag>

@@ -10,7 +10,7 @@ from nephroloop import InputError, agree, write_layers
 from nephroloop.annotations.layer import History, Layer, Shape
 from nephroloop.cli.main import main
 from nephroloop.options.studies import RatingOptions
-from nephroloop.study.agreement.outlines import ratings_of
+from nephroloop.study.agreement.outlines import layers_by_rater, ratings_of
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, slide_of
 from tests.study.patients import ORIGIN
@@ -208,3 +208,25 @@ def test_a_slide_that_the_model_does_not_take_for_kidney_is_flagged():
     little = Layer("Cortex", (Shape(shapely.box(0, 0, 20, 20), "cortex"),), ORIGIN, History())
     ratings = ratings_of([(slide, {"A": [scar], "model": [scar, little]})], RatingOptions())
     assert "little of it looks like kidney" in ratings.flags["slide.tif"]
+
+
+def band(name, height, group="ifta"):
+    return Layer(name, (Shape(shapely.box(0, 0, 100, height), group),) * bool(height))
+
+
+def test_ratings_in_one_account_stay_apart_and_an_empty_one_is_a_rating_of_none():
+    annotations = {
+        "admin": [band("IFTA by Ann", 20), band("IFTA by Bo", 0)],
+        "cy": [band("IFTA by me", 30), band("Corrections", 90)],
+    }
+    slides = [(slide_of(filled(100, 100), 16), layers_by_rater(annotations))]
+    ratings = ratings_of(slides, RatingOptions())
+    assert ratings.raters == ["ann", "bo", "cy"]
+    assert ratings.cases["slide.tif"] == pytest.approx([20, 0, 30], abs=0.5)
+
+
+def test_a_raters_unmapped_class_gives_no_figure_and_is_named():
+    raters = {"A": [band("IFTA", 20)], "B": [band("IFTA", 10), band("", 50, "narbe")]}
+    ratings = ratings_of([(slide_of(filled(100, 100), 16), raters)], RatingOptions())
+    assert not ratings.cases
+    assert "no figure from B. B: Unmapped classes: narbe" in ratings.left_out[0]

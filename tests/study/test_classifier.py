@@ -224,3 +224,10 @@ def test_one_slide_under_two_patients_is_refused(table):
     samples = read_samples(read_table(table), ClassifierOptions())
     with pytest.raises(InputError, match="same slide, given for the patients '000' and 'x'"):
         fit_classifier([*samples, replace(samples[0], patient="x")], ClassifierOptions(), 0)
+
+
+def test_a_row_of_an_unknown_split_is_not_trained_on(table):
+    rows = "image,labels,diagnosis,split\n0.tif,0.json,A,Train\n1.tif,1.json,B,held out"
+    table.with_name("split.csv").write_text(rows)
+    samples = read_samples(read_table(table.with_name("split.csv")), ClassifierOptions())
+    assert {sample.diagnosis for sample in samples} == {"A"}

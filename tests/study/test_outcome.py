@@ -160,7 +160,7 @@ def test_a_case_is_a_biopsy_whose_counts_are_never_added_and_the_rest_is_listed(
         "d (biopsy B3, patient 2): has no clinical row",
         "Clinical row 4: no slide joined it",
     ]
-    assert "1 patients have several biopsies" in findings.notes[-1]
+    assert "first biopsy is analysed, which leaves out the clinical rows 3" in findings.notes[-1]
     by_patient = [{"patient": 1, "egfr": 50}, {"patient": 2, "egfr": 60}]
     assert "fits more than one biopsy" in outcome(*saved(tmp_path, cohort, by_patient)).left_out[0]
 
@@ -378,3 +378,11 @@ def test_cox_and_kaplan_meier_match_the_leukaemia_trial_of_freireich(tmp_path):
 def test_dataframes_give_what_their_files_give():
     found = outcome(pd.DataFrame(COHORT), pd.DataFrame(CLINICAL).set_index("Patient ID"))
     assert found.to_json()["linear"][0]["r2"] == pytest.approx(R2)
+
+
+def test_only_a_patients_earliest_biopsy_is_analysed_unless_all_are_asked_for(tmp_path):
+    cohort = [*COHORT, {"slide": "again.svs", "patient": "000", "ifta_percent": 70}]
+    later = CLINICAL[0] | {"slide": "again", "eGFR": 120, "Biopsy date": "2022-01-01"}
+    clinical = [later, *(row | {"slide": n} for n, row in enumerate(CLINICAL))]
+    assert result_of(tmp_path, clinical, cohort)["linear"][0]["r2"] == pytest.approx(R2)
+    assert result_of(tmp_path, clinical, cohort, biopsies="all")["linear"][0]["n"] == 41

@@ -12,10 +12,10 @@ from nephroloop.annotations.class_map import ClassMap
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.rerun import differs_from_shown
 from nephroloop.annotations.corrections.review import named_layers, region_marks
-from nephroloop.annotations.corrections.routing import needs_class_map
+from nephroloop.annotations.corrections.routing import needs_class_map, rated_layer
 from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.formats.slide_stamp import stamped
-from nephroloop.annotations.layer import Layer, sort_into_layers
+from nephroloop.annotations.layer import Layer
 from nephroloop.archive import metadata
 from nephroloop.archive.annotations import ItemAnnotations
 from nephroloop.archive.class_map import class_map_of
@@ -80,19 +80,18 @@ class ArchiveStore:
         return self._merged[1]
 
     def layers_by_author(self) -> tuple[dict[str, list[Layer]], list[Layer]]:
-        """The annotations that each person made herself, and the model's first proposals."""
+        """Each account's own annotations, as named, and the model's first proposals."""
         documents = self._slide.own_annotations(self._annotations.documents())
         people, first = defaultdict(list), []
         for document, own in zip(documents, from_dsa(self.name, documents), strict=True):
             if own.posted is None and own.vouches_for is None:
-                people[document["creatorId"]].append(
-                    Layer(own.name, self.class_map.applied(own.shapes, own.name))
-                )
+                shapes = self.class_map.applied(own.shapes, rated_layer(own.name) or own.name)
+                people[self.archive.login_of(document["creatorId"])].append(Layer(own.name, shapes))
             elif (m := own.posted) and m.origin and m.history and m.history.round == 1:
                 first.append(replace(own, shapes=m.shapes))
-        drawn = {self.archive.login_of(user): sort_into_layers(m) for user, m in people.items()}
         layers = current_layers(self.name, first)
-        return drawn, [replace(m, shapes=tuple(s for s in m.shapes if s.by_model)) for m in layers]
+        proposals = [replace(m, shapes=tuple(s for s in m.shapes if s.by_model)) for m in layers]
+        return people, proposals
 
     def has_changed(self) -> bool:
         return self._annotations.versions != self._annotations.versions_now()

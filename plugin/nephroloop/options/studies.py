@@ -115,6 +115,12 @@ class OutcomeOptions(TableOptions, FlagOptions):
     categorical: Sequence[str] | None = option(
         None, "Categorical", "Covariates whose numbers name categories, such as a site.", "names"
     )
+    biopsies: str = option(
+        "first",
+        "Biopsies",
+        "Which of a patient's biopsies to analyse. The tests need independent cases.",
+        choices=("first", "all"),
+    )
     least_follow_up: int = option(
         365,
         "Least follow-up",

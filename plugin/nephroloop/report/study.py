@@ -12,6 +12,11 @@ from nephroloop.tables.writing import to_csv
 
 FIGURES = "-figures"
 """The folder NAME-figures holds the plots of NAME.html."""
+_TITLES = {
+    "r2": "R²", "adjusted_r2": "adjusted R²", "icc": "ICC", "icc2_1": "ICC(2,1)", "auc": "AUC",
+    "vif": "VIF", "chi2": "χ²", "chi2_p": "p of χ²", "wald": "Wald", "wald_p": "Wald p", "f": "F",
+    "u": "U", "f1": "F1", "mean_f1": "mean F1", "sd_of_folds": "SD of folds",
+}  # fmt: skip
 
 
 def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes]:
@@ -29,6 +34,9 @@ def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes
         "study.html",
         heading=heading,
         result=result,
+        titled=lambda rows: [
+            {_TITLES.get(key, key): cell for key, cell in row.items()} for row in rows
+        ],
         charts=lambda section: [charts[id(plot)] for plot in section.plots],
     )
     text = json.dumps(_finite(result.to_json()), indent=2, ensure_ascii=False) + "\n"

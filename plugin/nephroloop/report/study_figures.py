@@ -68,7 +68,7 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
         is_named = len(plot.rows()) <= _MOST_NAMED_PATIENTS
         axes.tick_params("x", rotation=90, labelbottom=is_named, bottom=is_named)
     if any(plot.series):
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(frameon=plot.kind not in ("roc", "kaplan-meier"), fontsize=8)
 
 
 def _draw_matrix(axes: Axes, matrix: ConfusionMatrix) -> None:

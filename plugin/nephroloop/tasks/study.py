@@ -29,6 +29,7 @@ def run_agree(job: Job) -> None:
 
 
 def _rated_slides(job: Job) -> Iterator["RatedSlide"]:
+    from nephroloop.study.agreement.outlines import layers_by_rater
     from nephroloop.study.agreement.ratings import MODEL
 
     stores = job.stores()
@@ -36,7 +37,7 @@ def _rated_slides(job: Job) -> Iterator["RatedSlide"]:
         job.progress(done / len(stores), f"Reading {store.name}")
         people, proposals = store.layers_by_author()
         if people:
-            yield store.slide, people | {MODEL: proposals}
+            yield store.slide, layers_by_rater(people) | {MODEL: proposals}
 
 
 def run_outcome(job: Job) -> None:

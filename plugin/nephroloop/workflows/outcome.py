@@ -35,6 +35,7 @@ def outcome(
     covariates: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
+    biopsies: str = OutcomeOptions.biopsies,
     least_follow_up: int = OutcomeOptions.least_follow_up,
     slope_years: float = OutcomeOptions.slope_years,
     stain: str = OutcomeOptions.stain,

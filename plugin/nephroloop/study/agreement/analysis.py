@@ -7,6 +7,7 @@ from scipy import stats
 
 from nephroloop.errors import InputError
 from nephroloop.options.studies import CATEGORY, GRADE
+from nephroloop.plurals import counted
 from nephroloop.scoring.bands import band_of
 from nephroloop.study.agreement.icc import intraclass
 from nephroloop.study.agreement.kappa import (
@@ -30,7 +31,8 @@ def agreement(title: str, ratings: Ratings) -> StudyResult:
         raise InputError(
             title,
             f"has {len(ratings.cases)} cases that all of {', '.join(ratings.raters)} rated. "
-            f"Agreement needs {_FEWEST_CASES}. Add cases, or choose fewer --raters.",
+            f"Agreement needs {_FEWEST_CASES}. Add cases, or choose fewer --raters."
+            + "".join(f" Left out is {line}." for line in ratings.left_out[-1:]),
         )
     values, grades = ratings.values, grades_of(ratings)
     result = StudyResult(title, f"{len(values)} cases, {len(ratings.raters)} raters.")
@@ -61,7 +63,7 @@ def agreement(title: str, ratings: Ratings) -> StudyResult:
     if ratings.model and ratings.scale != CATEGORY:
         _add_model(result, ratings)
     if ratings.flags:
-        result.summary += f" {len(ratings.flags)} of the cases are flagged."
+        result.summary += f" It uses {counted(len(ratings.flags), 'flagged case')}."
     return result
 
 

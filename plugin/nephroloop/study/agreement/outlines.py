@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
-from operator import eq as is_a
 
 import numpy as np
 import shapely
@@ -15,21 +15,58 @@ from nephroloop.annotations.classes import (
     IFTA,
     REVIEWED,
     SCLEROTIC,
+    TUBULES,
     class_name,
     classes_of,
+    is_a,
     layer_name,
+    name_key,
 )
+from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.counting import class_areas, ignored_area, not_ignored, outermost
 from nephroloop.annotations.geometry import solid
-from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.annotations.layer import Layer, Shape, sort_into_layers, union_of
 from nephroloop.errors import InputError, OptionError
 from nephroloop.options.choices import AUTO
 from nephroloop.options.studies import AREA, COUNT, PERCENT, SCLEROSIS, RatingOptions
+from nephroloop.scoring import uncounted
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.bands import BANFF_CI_TOPS
 from nephroloop.slides.slide import Slide
 from nephroloop.study.agreement.ratings import MODEL, Ratings
 from nephroloop.study.flags import flags_of
+
+
+@dataclass(frozen=True)
+class _RatedSlide:
+    name: str
+    figures: dict[str, float | None]
+    """By rater. None where her outlines give no figure."""
+    flags: tuple[str, ...]
+    caveats: dict[str, str]
+    """By rater: what is amiss in her outlines."""
+    overlaps: dict[tuple[str, str], np.ndarray]
+    classes: set[str]
+
+
+def layers_by_rater(annotations: Mapping[str, Sequence[Layer]]) -> dict[str, list[Layer]]:
+    """From each account's annotations. One account may hold "IFTA by Ann" and "IFTA by Bo"."""
+    raters = {}
+    for account, own in annotations.items():
+        named = defaultdict(list)
+        for annotation in own:
+            if layer := rated_layer(annotation.name):
+                rater = name_key(annotation.name).partition(" by ")[2]
+                named[rater].append(replace(annotation, name=layer))
+        # Her annotations that are no ratings count only for layers that she has not rated.
+        rated = {layer.name for layers in named.values() for layer in layers}
+        others = sort_into_layers(m for m in own if not rated_layer(m.name))
+        raters[account] = [layer for layer in others if layer.name not in rated]
+        for rater, layers in named.items():
+            raters.setdefault(rater if len(named) > 1 else account, []).extend(
+                sort_into_layers(layers)
+            )
+    return raters
 
 
 def ratings_of(
@@ -38,44 +75,17 @@ def ratings_of(
     """From each slide's layers by rater. A rater who has that layer has finished it."""
     layer, measure = layer_name(options.layer), _measure(options)
     classes = tuple(map(class_name, options.classes or ()))
-    figures: dict[str, dict[str, float | None]] = {}
-    flags: dict[str, str] = {}
-    overlaps: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
-    seen: set[str] = set()
-    for slide, by_rater in slides:
-        raters = {
-            name: AnnotatedSlide(slide, layers)
-            for name, layers in sorted(by_rater.items())
-            if name == MODEL or not options.raters or name in options.raters
-        }
-        domain = _shared_area(slide, layer, raters)
-        shapes = {name: _shapes(own, layer) for name, own in raters.items() if own.layer(layer)}
-        seen |= {shape.group for own in shapes.values() for shape in own}
-        areas = {name: solid(domain & _area(raters[name], layer, classes)) for name in shapes}
-        flags[slide.name] = ". ".join(flags_of(slide, by_rater.get(MODEL, ())))
-        figures[slide.name] = {
-            name: 100 * areas[name].area / domain.area
-            if measure == AREA
-            else _tallied(shapes[name], domain, classes, measure)
-            for name in (shapes if domain.area else ())
-        }
-        for (first, own), (second, theirs) in combinations(areas.items(), 2):
-            both = (own & theirs).area
-            cells = [
-                [domain.area - own.area - theirs.area + both, theirs.area - both],
-                [own.area - both, both],
-            ]
-            if options.flagged == "keep" or not flags[slide.name]:
-                overlaps[first, second] += np.clip(cells, 0, None) * slide.um_per_px**2
-    rated = Counter(name for own in figures.values() for name in own)
-    if not rated:
-        raise InputError("No slide", f"has anyone's outlines of {layer}.")
-    for name in (name for name in options.raters or () if name not in rated):
-        raise OptionError("--raters", f"names {name!r}, who has no outlines of {layer}.")
-    for name in (name for name in classes if not any(is_a(group, name) for group in seen)):
-        raise OptionError("--classes", f"names {name!r}, which nobody outlined in {layer}.")
-    most = max((count for name, count in rated.items() if name != MODEL), default=0)
-    names = sorted(options.raters or (name for name, count in rated.items() if 2 * count >= most))
+    rated = [_rated(slide, by_rater, layer, measure, classes) for slide, by_rater in slides]
+    counts = Counter(name for slide in rated for name in slide.figures)
+    if not counts.keys() - {MODEL}:
+        raise InputError("No slide", f"has a person's outlines of {layer}.")
+    for name in (name for name in options.raters or () if name not in counts):
+        raise OptionError("--raters", f"names {name!r}. The raters are: {', '.join(counts)}.")
+    for name in classes:
+        if not any(is_a(group, name) for slide in rated for group in slide.classes):
+            raise OptionError("--classes", f"names {name!r}, which nobody outlined in {layer}.")
+    most = max(count for name, count in counts.items() if name != MODEL)
+    names = sorted(options.raters or (name for name, count in counts.items() if 2 * count >= most))
     things = " and ".join(classes) or layer
     titles = {AREA: f"{things} (% of the area)", COUNT: f"{things} (count)"}
     ratings = Ratings(
@@ -84,13 +94,55 @@ def ratings_of(
         COUNT if measure == COUNT else PERCENT,
         MODEL if MODEL in names else None,
         BANFF_CI_TOPS if (layer, measure) == (IFTA, AREA) else (),
-        overlaps=dict(overlaps),
     )
-    for name in () if options.raters else (name for name in rated if name not in names):
-        ratings.left_out.append(f"{name}: only {rated[name]} of {most} slides")
-    for case, own_figures in figures.items():
-        ratings.add(case, [own_figures.get(name) for name in names], flags[case])
+    for name in () if options.raters else (name for name in counts if name not in names):
+        ratings.left_out.append(f"{name}: only {counts[name]} of {most} slides")
+    for slide in rated:
+        caveats = (f"{name}: {slide.caveats[name]}" for name in names if slide.caveats.get(name))
+        flags = ". ".join([*slide.flags, *caveats])
+        ratings.add(slide.name, [slide.figures.get(name) for name in names], flags)
+        if slide.name in ratings.cases and not (flags and options.flagged == "drop"):
+            for pair, areas in slide.overlaps.items():
+                ratings.overlaps[pair] = ratings.overlaps.get(pair, 0) + areas
     return ratings
+
+
+def _rated(
+    slide: Slide,
+    by_rater: Mapping[str, Sequence[Layer]],
+    layer: str,
+    measure: str,
+    classes: Sequence[str],
+) -> _RatedSlide:
+    raters = {name: AnnotatedSlide(slide, layers) for name, layers in sorted(by_rater.items())}
+    domain = _shared_area(slide, layer, raters)
+    # Medulla is no cortex, and an artery no tubule.
+    classes = classes or (classes_of(layer)[:1] if layer in (CORTEX, IFTA, TUBULES) else ())
+    figures: dict[str, float | None] = {}
+    areas, caveats, seen = {}, {}, set()
+    for name, own in raters.items():
+        if classes_of(layer) and (unmapped := uncounted.flags_of(own)):
+            figures[name], caveats[name] = None, unmapped[0].rstrip(".")
+        elif own.layer(layer):
+            shapes, areas[name] = _shapes(own, layer), solid(domain & _area(own, layer, classes))
+            seen |= {shape.group for shape in shapes}
+            caveats[name] = uncounted.caveat_of(own, layer) if classes_of(layer) else ""
+            if not domain.area:
+                figures[name] = None
+            elif measure == AREA:
+                figures[name] = 100 * areas[name].area / domain.area
+            else:
+                figures[name] = _tallied(shapes, domain, classes, measure)
+    overlaps = {}
+    for (first, one), (second, other) in combinations(areas.items(), 2):
+        both = (one & other).area
+        cells = [
+            [domain.area - one.area - other.area + both, other.area - both],
+            [one.area - both, both],
+        ]
+        overlaps[first, second] = np.clip(cells, 0, None) * slide.um_per_px**2
+    flags = flags_of(slide, by_rater.get(MODEL, ()))
+    return _RatedSlide(slide.name, figures, flags, caveats, overlaps, seen)
 
 
 def _measure(options: RatingOptions) -> str:
@@ -122,12 +174,11 @@ def _shapes(annotated: AnnotatedSlide, name: str) -> list[Shape]:
 
 
 def _area(annotated: AnnotatedSlide, name: str, classes: Sequence[str]) -> Geometry:
-    """Of those classes or, given none, of all. Medulla is no part of the Cortex layer's area."""
+    """Of those classes or, given none, of all."""
     layer = annotated.layer(name)
     assert layer
     if name == GLOMERULI:
         return union_of([shape for shape in annotated.glomeruli if _is_of(shape.group, classes)])
-    classes = classes or (classes_of(name)[:1] if name in (CORTEX, IFTA) else ())
     areas = class_areas(layer).items()
     return shapely.union_all([area for group, area in areas if _is_of(group, classes)])
 

@@ -10,7 +10,13 @@ from shapely import Polygon
 
 from nephroloop.annotations.classes import CORTEX, GLOMERULI, classes_of
 from nephroloop.annotations.layer import Layer
-from nephroloop.datasets.labelled_slides import LabelledSlide, labelled_slides_in
+from nephroloop.datasets.labelled_slides import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    LabelledSlide,
+    labelled_slides_in,
+)
 from nephroloop.errors import TableError
 from nephroloop.options.segmenting import DeviceOptions
 from nephroloop.options.training import ClassifierOptions
@@ -85,6 +91,9 @@ def read_samples(
         logger.warning("%d rows have no %s, and are left out.", len(unnamed), column)
     if len(unnamed) == len(diagnoses):
         raise TableError(path, f"has nothing in its column {column!r}.")
+    splits = ("", TRAIN, VALIDATION, TEST)
+    if others := {example.split for example in examples.values()} - set(splits):
+        logger.warning("Rows of the splits %s are left out.", ", ".join(sorted(others)))
     segmenter = cache(
         lambda: Segmenter(layers=LAYERS_TO_SEGMENT, **DeviceOptions.pick(vars(settings)))
     )
@@ -96,10 +105,11 @@ def read_samples(
             if example.labels
             else segmenter().segment(slide)
         )
-        return samples_on(slide, layers, example.patient, diagnosis, example.split == "test")
+        return samples_on(slide, layers, example.patient, diagnosis, example.split == TEST)
 
     samples: list[GlomerulusSample] = []
     for done, (row, diagnosis) in enumerate(diagnoses.items()):
         progress(done / len(diagnoses), "Reading the slides")
-        samples += [] if is_missing(diagnosis) else read(examples[row], diagnosis)
+        if not is_missing(diagnosis) and examples[row].split in splits:
+            samples += read(examples[row], diagnosis)
     return samples

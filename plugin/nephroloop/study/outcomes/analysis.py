@@ -1,7 +1,8 @@
 """Join a cohort's scores to its clinical data, and say what was read, flagged and left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from nephroloop.errors import TableError
 from nephroloop.options.studies import OutcomeOptions
 from nephroloop.plurals import counted
 from nephroloop.study.outcomes.cases import Case, join
-from nephroloop.study.outcomes.egfr import egfr_slopes
+from nephroloop.study.outcomes.egfr import BIOPSY_DATE, egfr_slopes
 from nephroloop.study.outcomes.models import Models
 from nephroloop.study.outcomes.pooling import slide_flags
 from nephroloop.study.outcomes.variables import SLOPE, VariableReader, Variables
 from nephroloop.study.result import Row, StudyResult, software, source_of
+from nephroloop.tables.dates import dates
 from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, ids_in
 from nephroloop.tables.table import Table, check_titles
 
@@ -58,9 +60,21 @@ def analyse(
     slides = counted(sum(len(case.slides) for case in cases), "slide")
     result.summary = f"{counted(len(cases), 'biopsy')}, from {slides}."
     result.figures["biopsies"] = len(cases)
-    Models(result, variables).fit_all()
+    later = _later_biopsies(cohort, clinical, cases)
+    unused_cases = set(later if options.biopsies == "first" else ())
+    Models(result, variables, np.array([case not in unused_cases for case in cases])).fit_all()
     _add_cases(result, cases, variables)
-    _add_caveats(result, cohort, clinical, cases)
+    _note_unnamed_biopsies(result, cohort, cases)
+    if later:
+        rows = ", ".join(str(row) for row in sorted(case.row for case in later))
+        result.notes.append(
+            f"Only each patient's first biopsy is analysed, which leaves out the clinical "
+            f"rows {rows}. To use them, give --biopsies all."
+            if unused_cases
+            else "Some patients have several biopsies. The tests take those as independent, so "
+            "their p values are too small."
+        )
+        result.summary += f" Later biopsies, not analysed: {len(later)}." * bool(unused_cases)
     models = ", ".join(sorted(set(cohort.texts(cohort.find("model")).values()) - {""}))
     scored_by = f"The slides were segmented by the model {models}. " if models else ""
     result.methods = scored_by + _methods(result, variables, options)
@@ -96,7 +110,7 @@ def _add_cases(result: StudyResult, cases: Sequence[Case], variables: Variables)
     result.figures |= {"flagged": len(result.flags), "cases": rows}
     if result.flags:
         (commonest, _), *_ = Counter(row["flags"] for row in rows if row["flags"]).most_common()
-        result.summary += f" {len(result.flags)} of them are flagged."
+        result.summary += f" Flagged: {counted(len(result.flags), 'biopsy')}."
         result.notes.append(
             f"The commonest flag is: {commonest}. To leave flagged slides out, give --flagged drop."
         )
@@ -107,24 +121,43 @@ def _add_cases(result: StudyResult, cases: Sequence[Case], variables: Variables)
     ]
 
 
-def _add_caveats(result: StudyResult, cohort: Table, clinical: Table, cases: list[Case]) -> None:
+def _note_unnamed_biopsies(result: StudyResult, cohort: Table, cases: Sequence[Case]) -> None:
     biopsies = ids_in(cohort, BIOPSY)
     if unsure := sum(len(c.slides) > 1 and not all(s in biopsies for s in c.slides) for c in cases):
         result.notes.append(
             f"{unsure} cases have several slides that name no biopsy, and are taken for one block."
         )
-    of_rows, of_slides = ids_in(clinical, PATIENT), ids_in(cohort, PATIENT)
-    patients = Counter(id_key(of_rows.get(c.row) or of_slides.get(c.slides[0], "")) for c in cases)
-    if repeated := sum(count > 1 for name, count in patients.items() if name):
-        result.notes.append(
-            f"{repeated} patients have several biopsies. The tests take those as independent, so "
-            "their p values are somewhat too small."
-        )
+
+
+def _later_biopsies(cohort: Table, clinical: Table, cases: Sequence[Case]) -> list[Case]:
+    """All but each patient's first: by the biopsy date if there is one, or else by row."""
+    of_rows, of_slides, of_patient = (
+        ids_in(clinical, PATIENT),
+        ids_in(cohort, PATIENT),
+        defaultdict(list),
+    )
+    for case in cases:
+        of_patient[id_key(of_rows.get(case.row) or of_slides.get(case.slides[0], ""))].append(case)
+    repeated = [own for patient, own in of_patient.items() if patient and len(own) > 1]
+    column = clinical.find(*BIOPSY_DATE)
+    days = (
+        dates(clinical.only([c.row for c in cases]), column)
+        if repeated and column is not None
+        else {}
+    )
+    return [
+        case
+        for own in repeated
+        for case in sorted(own, key=lambda case: (days.get(case.row, date.max), case.row))[1:]
+    ]
 
 
 def _methods(result: StudyResult, variables: Variables, options: OutcomeOptions) -> str:
     sentences = [
-        "A case was one biopsy, and each analysis used the cases that had all of its variables.",
+        "Each patient's first biopsy was used."
+        if options.biopsies == "first"
+        else "Every biopsy was used.",
+        "Each analysis used the cases that had all of its variables.",
         f"Flagged slides were {'kept' if options.flagged == 'keep' else 'left out'}.",
     ]
     if SLOPE in variables.measured:

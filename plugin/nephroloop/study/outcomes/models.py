@@ -21,8 +21,8 @@ _HIGHEST_VIF, _EVENTS_PER_PREDICTOR = 5, 10
 class Models:
     """Adds each analysis to `result`, or a note that says why the data do not allow it."""
 
-    def __init__(self, result: StudyResult, variables: Variables) -> None:
-        self._result, self._variables = result, variables
+    def __init__(self, result: StudyResult, variables: Variables, included: np.ndarray) -> None:
+        self._result, self._variables, self._included = result, variables, included
         self._adjusters: Columns = {}
         baseline = {name: own for name, own in variables.measured.items() if name == EGFR}
         for name, values in (variables.covariates | baseline).items():
@@ -56,7 +56,10 @@ class Models:
         scores = {name: self._variables.scores[name] for name in names}
         if twice := scores.keys() & others.keys():
             raise NotEstimable(f"{min(twice)} cannot be set against itself")
-        values, used = complete({name: score.values for name, score in scores.items()} | others)
+        columns = {
+            name: np.where(self._included, own.values, np.nan) for name, own in scores.items()
+        }
+        values, used = complete(columns | others)
         flagged = np.any([list(map(bool, score.flags)) for score in scores.values()], axis=0)
         return values, flagged[used]
 
@@ -87,7 +90,7 @@ class Models:
                 rows.append(
                     {"outcome": outcome, "scores": " and ".join(pair)} | test | _count(flagged)
                 )
-        text = "Williams' t between dependent R²."
+        text = "Williams' t, between the first score's R² and the second's."
         self._result.add("dependent_r2", "Does one score explain more?", rows, text)
 
     def _multivariable(self) -> None:
@@ -148,7 +151,14 @@ class Models:
                     curves[f"{score}, AUC {area['auc']:.2f}"] = false.tolist(), true.tolist()
             if curves:
                 plots.append(
-                    Plot("roc", event, "1 - specificity", "Sensitivity", curves, line=(0, 1))
+                    Plot(
+                        "roc",
+                        f"Each score against {event}",
+                        "1 - specificity",
+                        "Sensitivity",
+                        curves,
+                        line=(0, 1),
+                    )
                 )
         text = (
             "A higher score is taken to predict the event, so an AUC under 0.5 means the reverse."
