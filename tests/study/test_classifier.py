@@ -14,10 +14,12 @@ from nephroloop.cli.main import main
 from nephroloop.errors import InputError
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.study.classifiers import network_method
+from nephroloop.study.classifiers.classifier import HeldOut
 from nephroloop.study.classifiers.feature_method import FeatureMethod
 from nephroloop.study.classifiers.predictions import fit_calibration, patient_probabilities
 from nephroloop.study.classifiers.samples import read_samples
 from nephroloop.study.classifiers.training import fit_classifier
+from nephroloop.study.classifiers.validation import validation_figures
 from nephroloop.tables.reading import read_table
 from tests.study.patients import ORIGIN, WALLS_UM, draw_patient
 
@@ -195,6 +197,18 @@ def test_the_out_of_fold_predictions_give_the_reported_precision_recall_and_f1(c
     assert found["accuracy"][0]["sd_of_folds"] == pytest.approx(by_fold.std(), abs=1e-4)
     assert rows.groupby("patient").fold.nunique().tolist() == [1] * 9
     assert (len(found["features"]), len(found["patients"])) == (10, 9)
+
+
+def test_precision_recall_f1_and_folds_match_a_worked_example():
+    pairs = [(0, 0, 1)] * 3 + [(0, 1, 2)] + [(1, 0, 2)] * 2 + [(1, 1, 2)] * 4
+    held_out = [
+        HeldOut(str(n), "", "", (0, 0), (), fold, truth, np.eye(2)[predicted])
+        for n, (truth, predicted, fold) in enumerate(pairs)
+    ]
+    found = validation_figures(held_out, 2)["glomeruli"]
+    ours = [found[name] for name in ("precision", "recall", "f1", "accuracy_by_fold")]
+    expected = [[3 / 5, 4 / 5], [3 / 4, 4 / 6], [6 / 9, 8 / 11], [1, 4 / 7]]
+    assert np.array(ours) == pytest.approx(np.array(expected), abs=1e-4)
 
 
 def test_the_file_names_no_patient_and_no_slide(classifier):

@@ -57,7 +57,7 @@ class ClassifierCard:
 
     def flags_in_words(self) -> list[str]:
         return [
-            f"{counted(count, 'slide')} of the classifier's had the flag: {flag}"
+            f"The classifier was trained or tested on {counted(count, 'slide')} flagged: {flag}"
             for flag, count in self.flags.items()
         ]
 

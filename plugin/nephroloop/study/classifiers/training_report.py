@@ -39,7 +39,9 @@ def glomerulus_rows(classifier: Classifier) -> list[Row]:
 
 def _prediction(card: ClassifierCard, first: HeldOut, probabilities: np.ndarray | None) -> Row:
     row = {"fold": first.fold or "test", "diagnosis": card.classes[first.label]}
-    shares = [None] * len(card.classes) if probabilities is None else probabilities.tolist()
+    shares = (
+        [None] * len(card.classes) if probabilities is None else probabilities.round(4).tolist()
+    )
     predicted = None if probabilities is None else card.classes[probabilities.argmax()]
     names = (f"p({name})" for name in card.classes)
     return row | {"predicted": predicted} | dict(zip(names, shares, strict=True))
