@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from nephroloop import read_layers
@@ -164,3 +166,9 @@ def test_no_map_gives_a_class_to_a_shape_that_has_none_in_the_viewer():
     item.draw(item.post({"name": "Nuclei", "elements": []}), disc(1), "")
     groups, _ = groups_under(item, "unclassified=glomerulus", "*=glomerulus")
     assert groups == {"Glomeruli": [""], "Nuclei": [""]}
+
+
+def test_a_name_matches_however_its_accents_are_composed():
+    names = [unicodedata.normalize(form, "Scléreux") for form in ("NFC", "NFD")]
+    for written, drawn in (names, names[::-1]):
+        assert ClassMap.parse("", [f"{written}=ifta"]).class_of(class_name(drawn)) == "ifta"

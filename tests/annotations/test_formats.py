@@ -116,6 +116,7 @@ def test_a_bow_tie_is_one_object_with_both_lobes(read):
     "bad",
     [
         {"type": "polyline"},
+        polyline(OUTER, type="Polygon"),
         polyline([[0, 0], [1, "x"], [2, 2]]),
         polyline([[0, 0], [1, None], [2, 0]]),
     ],

@@ -208,7 +208,7 @@ def test_labels_of_a_quarter_size_copy_are_refused():
         for by in (1, 4)
     )
     assert len(shapes_in(whole, slide)) == 3
-    with pytest.raises(LabelError, match=r"3 of its 3 shapes on bare glass.*reduced copy"):
+    with pytest.raises(LabelError, match=r"3 shapes of 3 on bare glass.*reduced copy"):
         shapes_in(quarter, slide)
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 import shapely
 
+from nephroloop import score
 from nephroloop.annotations.corrections.rerun import next_round
 from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.formats.dsa import to_dsa
@@ -127,10 +128,11 @@ def test_a_rating_that_was_merged_leaves_the_layer_and_teaches_nothing(item):
     assert truth_of(*item.layers(), SLIDE) is None
 
 
-def test_two_peoples_outlines_of_one_place_are_rivals(item):
+def test_two_peoples_outlines_of_one_place_make_the_figure_provisional(item):
     rate(item, "IFTA (Ann)")
     rate(item, "IFTA (Bo)", "bo")
-    assert item.layers()[0].history.rivals == ("'IFTA (Ann)'", "'IFTA (Bo)'")
+    scores = score(SLIDE, [Layer("Cortex", (Shape(cell(0), "cortex"),)), *item.layers()])
+    assert "in 'IFTA (Ann)' and 'IFTA (Bo)'" in scores.status["ifta_percent"]
 
 
 @pytest.mark.parametrize(("raters", "expected"), [(["Ann"], [1]), (["Ann", "Bo"], [])])

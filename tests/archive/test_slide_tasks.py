@@ -76,7 +76,9 @@ def test_import_pairs_by_name_lists_the_rest_and_adds_nothing_twice(
 
 def test_import_asks_for_the_classes_of_unnamed_layers(data, archive, jobs, folder):
     item = load_slide(archive, folder, data / "sections/train/cb2d976f4.tif")
-    vertices = "".join(f'<Vertex X="{x}" Y="{y}"/>' for x, y in ((0, 0), (90, 0), (0, 90)))
+    vertices = "".join(
+        f'<Vertex X="{x}" Y="{y}"/>' for x, y in ((2600, 4600), (2690, 4600), (2600, 4690))
+    )
     layer = f'<Annotation Id="2" Name=""><Region>{vertices}</Region></Annotation>'
     xml = f"<Annotations>{layer}</Annotations>"
     file = archive.replace_file(folder["_id"], "old.xml", xml.encode())

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from unicodedata import normalize
 
 from nephroloop.annotations.classes import (
     CLASSES,
@@ -58,7 +59,7 @@ class ClassMap:
             if not equals:
                 order.append(class_name(entry))
                 continue
-            name, target = class_name(name.strip().strip("\"'")), _our_class(source, entry, target)
+            name, target = _spelled(name), _our_class(source, entry, target)
             if pairs.setdefault(name, target) != target:
                 raise LabelError(source, f"gives {name!r} two classes. Keep one of them.")
         return cls(pairs, tuple(order))
@@ -95,7 +96,7 @@ class ClassMap:
 
     def class_of(self, name: str) -> str:
         """Our class for a name from `class_name`, or the name itself if nothing maps it."""
-        spelled = UNCLASSIFIED if name in NO_CLASS else name
+        spelled = UNCLASSIFIED if name in NO_CLASS else normalize("NFKC", name)
         target = self.pairs.get(spelled) or _usual_class(name)
         if is_unmapped(target) and name not in NO_CLASS:
             target = next((c for n, c in self.pairs.items() if fnmatchcase(spelled, n)), target)
@@ -144,6 +145,11 @@ def how_to_map(name: str, example: str = "CLASS") -> str:
 def _is_comment(line: str) -> bool:
     """A mask's colour, as in `#ff0000 = glomerulus`, starts with # too."""
     return line.startswith("#") and ("=" not in line or line[1:2] in "# \t")
+
+
+def _spelled(text: str) -> str:
+    """An accent is one character on Windows, and may be two on a Mac."""
+    return class_name(normalize("NFKC", text).strip().strip("\"'"))
 
 
 def _our_class(source: str, entry: str, text: str) -> str:

@@ -28,6 +28,10 @@ from nephroloop.annotations.layer import Shape
 
 # A label outlives a change of group, so ours never names the class.
 _OUR_LABEL = re.compile(r"\d+%|undecided")
+_TYPES = (
+    "polyline", "point", "circle", "ellipse", "rectangle", "rectanglegrid", "heatmap", "griddata",
+    "image", "pixelmap",
+)  # fmt: skip
 
 
 @cache
@@ -93,6 +97,8 @@ def from_element(element: dict[str, Any], fallback_group: str, in_round: bool) -
         return [Shape(checked([geometry])[0], class_name(group), note=note, element=element)]
     if element["type"] == "arrow":
         return []
+    if geometry.is_empty and element["type"] not in _TYPES:
+        raise ValueError(f"{element['type']!r} is no type of element")
     return shapes_from(geometry, group, note, user.get("description", ""), element=element)
 
 

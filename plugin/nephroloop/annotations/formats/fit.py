@@ -58,7 +58,7 @@ def check_fit(source: str, layers: Sequence[Layer], slide: Slide) -> None:
         if (on_glass := shapely.disjoint(tissue, drawn).sum()) > len(drawn) / 2:
             raise LabelError(
                 source,
-                f"has {on_glass} of its {counted(len(drawn), 'shape')} on bare glass in {name}. It "
+                f"has {counted(on_glass, 'shape')} of {len(drawn)} on bare glass in {name}. It "
                 f"may be of another slide, or of a reduced copy. {_IN_PIXELS}",
             )
         _check_not_shrunken(source, layers, tissue, slide)
