@@ -89,7 +89,8 @@ def test_there_is_no_grade_until_every_name_is_mapped(name, tmp_path):
     content = collection(*in_a_row(*["Glomerulus"] * 7, *[name] * 6))
     scores = reported(tmp_path, content)
     assert (scores["glomeruli"], scores["glomerulosclerosis_band"]) == (7, None)
-    assert "nephroloop-classes.txt" in str(scores)
+    assert "nephroloop-classes.txt" in scores["flags"][0]
+    assert "nephroloop-classes.txt" in (tmp_path / "out/a.png/scores.csv").read_text()
     pair = f"{name or 'unclassified'}=sclerotic glomerulus"
     scores = reported(tmp_path, content, "--classes", pair)
     assert (scores["glomerulosclerosis_percent"], scores["glomerulosclerosis_band"]) == (

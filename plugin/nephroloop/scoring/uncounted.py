@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import shapely
+from cachetools import cached
 
 from nephroloop.annotations.class_map import ClassMap, how_to_map
 from nephroloop.annotations.classes import (
     COMPONENTS,
     GLOMERULI,
+    GLOMERULUS,
     IMPORTED,
     NO_CLASS,
+    REVIEWED,
     SCLEROTIC,
     class_name,
     classes_of,
@@ -41,16 +45,15 @@ def caveat_of(annotated: AnnotatedSlide, name: str) -> str:
             f"one or, if they are ratings, name each '{name} by' its rater"
         )
     if name == GLOMERULI:
-        reasons += [*_odd_glomeruli(annotated, layer), *_odd_components(annotated, layer)]
+        reasons += [*_odd_glomeruli(annotated, layer), *_odd_components(annotated)]
     return "; ".join(reasons)
 
 
 def flags_of(annotated: AnnotatedSlide) -> list[str]:
     """The names that hold back grades, and how to map them."""
     shapes = [shape for layer in annotated.layers for shape in _unmapped_in(layer)]
-    if not shapes:
-        return []
-    return [f"Unmapped classes: {_names(shapes)}. {how_to_map(shapes[0].group)}"]
+    flags = [f"Unmapped classes: {_names(shapes)}. {how_to_map(shapes[0].group)}"] if shapes else []
+    return flags + _odd_components(annotated)
 
 
 def _unmapped_in(layer: Layer) -> list[Shape]:
@@ -109,7 +112,7 @@ def _relabelled(layer: Layer) -> Iterator[str]:
 def _odd_glomeruli(annotated: AnnotatedSlide, layer: Layer) -> Iterator[str]:
     """Each of these is counted as it was drawn, but was probably not meant so."""
     um = annotated.slide.um_per_px
-    outlines = sum(is_a(shape.group, "glomerulus") for shape in not_ignored(layer))
+    outlines = sum(is_a(shape.group, GLOMERULUS) for shape in not_ignored(layer))
     if nested := outlines - len(glomeruli_of(layer)):
         yield f"the count leaves out {counted(nested, 'outline')} inside others"
 
@@ -135,12 +138,15 @@ def _odd_glomeruli(annotated: AnnotatedSlide, layer: Layer) -> Iterator[str]:
             yield f"it counts {counted(len(shapes), 'glomerulus')} {what}{_place(list(shapes))}"
 
 
-def _odd_components(annotated: AnnotatedSlide, layer: Layer) -> Iterator[str]:
+@cached(WeakKeyDictionary(), key=lambda annotated: annotated)
+def _odd_components(annotated: AnnotatedSlide) -> list[str]:
     """A lab may use the name of a component, such as "sclerosis", for a whole glomerulus."""
-    components = annotated.layer(COMPONENTS)
-    drawn = [s for s in not_ignored(components) if not s.by_model] if components else []
+    layer, components = annotated.layer(GLOMERULI), annotated.layer(COMPONENTS)
+    if not (layer and components):
+        return []
+    drawn = [shape for shape in not_ignored(components) if not shape.by_model]
     drawn = annotated.in_region([shape for shape in drawn if layer_of(shape.group)])
-    hosts = [shape for shape in layer.shapes if shape.has_area and shape.group != "reviewed"]
+    hosts = [shape for shape in layer.shapes if shape.has_area and shape.group != REVIEWED]
     tree = shapely.STRtree([shape.geometry for shape in hosts])
     odd = []
     for shape in drawn:
@@ -152,12 +158,13 @@ def _odd_components(annotated: AnnotatedSlide, layer: Layer) -> Iterator[str]:
             for host, area in zip(near, shared, strict=True)
         )  # fmt: skip
         odd += [shape] * (covers or sum(shared) < shape.geometry.area / 2)
-    if odd:
-        example = SCLEROTIC if is_a(odd[0].group, "sclerosis") else "glomerulus"
-        yield (
-            f"{counted(len(odd), 'shape')} of {COMPONENTS} ({_names(odd)}) may be whole glomeruli"
-            f"{_place(odd)}. {how_to_map(odd[0].group, example)}"
-        )
+    if not odd:
+        return []
+    example = SCLEROTIC if is_a(odd[0].group, "sclerosis") else GLOMERULUS
+    return [
+        f"{counted(len(odd), 'shape')} of {COMPONENTS} ({_names(odd)}) may be whole glomeruli"
+        f"{_place(odd)}. {how_to_map(odd[0].group, example)}"
+    ]
 
 
 def _names(shapes: Sequence[Shape]) -> str:
