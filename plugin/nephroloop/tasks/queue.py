@@ -14,7 +14,7 @@ def run(job: Job) -> None:
 
     options = job.options(QueueOptions)
     if options.scope == Scope.SLIDE:
-        title, home, stores = job.item["name"], job.item["folderId"], [job.store()]
+        title, home, stores = job.item["name"], job.item["folderId"], job.stores([job.item])
     else:
         title, home, stores = job.folder["name"], job.folder["_id"], job.stores()
     queue = build_queue(title, stores, options, job.progress)
