@@ -121,6 +121,17 @@ def test_a_hidden_column_is_no_rater_unless_it_is_named(tmp_path):
     assert agree(path, raters=["Ann", "Bo", "Cy"]).figures["icc2_1"] == pytest.approx(ICC)
 
 
+def test_a_rater_named_pat_is_no_patient_column():
+    assert found_in(with_column("Pat", VALUES[:, 0] + 1))["raters"] == ["Ann", "Bo", "Cy", "Pat"]
+
+
+@pytest.mark.parametrize("words", [("yes", "no"), ("native", "donor")])
+def test_a_rating_is_not_taken_for_the_title_of_an_id_column(words):
+    pairs = [(0, 0), (1, 1), (1, 0), (0, 0), (1, 1)]
+    rows = [{"Key": f"k{n}", "A": words[a], "B": words[b]} for n, (a, b) in enumerate(pairs)]
+    assert (found_in(rows)["cases"], found_in(rows)["raters"]) == (5, ["A", "B"])
+
+
 def test_a_grade_is_the_same_however_it_is_written():
     found = found_in(table_of([[n, f"ci{n}", f"CI {n}"] for n in (0, 1, 2, 3)]))
     assert [pair["kappa"] for pair in found["pairs"]] == [1, 1, 1]

@@ -22,8 +22,10 @@ _ID_KEYS = frozenset(map(column_key, CASE))
 _SLIDE_SUFFIX = re.compile(r"(\.ome)?\.(svs|ndpi|tiff?|btf|dcm|mrxs|scn|bif|vms|czi|jpe?g|png)$")
 
 
-def is_id_title(title: str) -> bool:
-    return column_key(title) in _ID_KEYS
+def is_id_title(title: str, column: int) -> bool:
+    """After the first column, "Pat" may be a rater and "No" an answer."""
+    key = column_key(title)
+    return key in _ID_KEYS and (column == 0 or key not in ("pat", "pt", "no", "nr"))
 
 
 def ids_in(table: Table, titles: tuple[str, ...]) -> dict[int, str]:

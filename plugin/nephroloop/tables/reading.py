@@ -72,12 +72,17 @@ def _header_row(name: str, rows: Rows, settings: ReadSettings) -> int:
     top, given = _top(rows), set(map(column_key, settings.titles.values())) - {""}
     widths = Counter(len(rows[n]) for n in top)
     width = max(widths, key=lambda own: (widths[own], -own))
-    titled = [
-        n
-        for n in top
-        if len(rows[n]) >= width - 1  # A column of remarks may have no title.
-        and any(is_id_title(title) or column_key(title) in given for title in map(str, rows[n]))
-    ]
+
+    def is_title(row: int, column: int) -> bool:
+        """Not a value, such as "donor", that recurs in its column."""
+        cell = rows[row][column]
+        others = (rows[n] for n in top if rows[n] != rows[row])
+        is_named = is_id_title(str(cell), column) or column_key(str(cell)) in given
+        return is_named and all(own[column : column + 1] != (cell,) for own in others)
+
+    # A column of remarks may have no title.
+    wide = [n for n in top if len(rows[n]) >= width - 1]
+    titled = [n for n in wide if any(is_title(n, c) for c in range(len(rows[n])))]
     if titled:  # A line such as "Patient: all" may stand above it.
         return max(titled[:2], key=lambda n: sum(not _is_value(cell) for cell in rows[n]))
     first, *below = (n for n in top if len(rows[n]) >= width)

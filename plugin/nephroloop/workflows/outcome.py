@@ -76,7 +76,7 @@ def outcome_of_stores(
     follow_up: Table | None,
     options: OutcomeOptions,
 ) -> StudyResult:
-    """Each store comes with its slide's ids. Scores that are out of date are worked out anew."""
+    """Each store comes with its slide's metadata. Out-of-date scores are worked out anew."""
     from nephroloop.workflows.report import current_scores
 
     rows, left_out = [], []

@@ -26,7 +26,11 @@ _FEWEST_CASES, _MOST_PLOTS = 3, 15
 
 def agreement(title: str, ratings: Ratings) -> StudyResult:
     if len(ratings.raters) < 2:
-        raise InputError(title, "has one rater only. Agreement needs at least two.")
+        raise InputError(
+            title,
+            f"has {'one rater only' if ratings.raters else 'no rater'}. Agreement needs at least "
+            "two. If one was passed over, name them all with --raters.",
+        )
     if len(ratings.cases) < _FEWEST_CASES:
         raise InputError(
             title,

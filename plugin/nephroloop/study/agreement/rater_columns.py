@@ -63,7 +63,7 @@ def may_hold_ratings(table: Table, column: int) -> bool:
     is_row_number = column == 0 and column_key(title) in ("", "unnamed0", "index")
     return bool(filled(table, column)) and not (
         is_row_number
-        or is_id_title(title)
+        or is_id_title(title, column)
         or (SUMMARY_WORDS | _OTHER_WORDS) & set(words_of(title))
         or any(table.titled(name) == column for name in _ABOUT_THE_CASE)
     )

@@ -58,7 +58,7 @@ def ratings_in(table: Table, options: RatingOptions) -> tuple[list[Ratings], Row
 
 def _case_column(table: Table, options: RatingOptions) -> int | None:
     """The one that is titled so, or else the first, unless that may be a rater's."""
-    titled = [column for column, title in enumerate(table.header) if is_id_title(title)]
+    titled = [column for column, title in enumerate(table.header) if is_id_title(title, column)]
     if "case" in table.settings.titles:
         return table.find("case")
     if (
