@@ -65,11 +65,15 @@ export class Gallery {
 
   /** @param {Entry | undefined} entry */
   #goTo(entry) {
-    const { viewer, editing } = this.#panel;
+    const { viewer, editing, signal } = this.#panel;
     this.choose(entry);
-    if (!entry) return;
     const umPerPx = summaryOf(editing.item)?.um_per_px ?? viewer.umPerPx ?? 1;
-    viewer.moveTo(squareAround(entry.box, 2, CONTEXT_UM / umPerPx));
+    const move = () => {
+      if (entry?.key !== this.#currentKey || signal.aborted) return;
+      viewer.moveTo(squareAround(entry.box, 2, CONTEXT_UM / umPerPx));
+    };
+    // The panel is painted first, since the slide can take far longer.
+    requestAnimationFrame(() => setTimeout(move));
   }
 
   #sketch() {
@@ -86,7 +90,7 @@ export class Gallery {
   #settle(edits) {
     const { viewer, editing, say } = this.#panel;
     const entry = this.current;
-    if (!entry || !overlaps(viewer.view(), entry.box)) {
+    if (!entry || !(this.isOpen || overlaps(viewer.view(), entry.box))) {
       say("First click a glomerulus, here or on the slide.");
       return;
     }

@@ -1,6 +1,6 @@
 // The sweep: Space steps through the tissue, and marks each view reviewed as she leaves it.
 
-/** @import {Box, Ring} from "../../api.js" */
+/** @import {Box} from "../../api.js" */
 /** @import {LayerSummary, Panel} from "../types.js" */
 import { REVIEWED } from "../../editing/classes.js";
 import { boxOf, cornersOf } from "../../editing/geometry.js";
@@ -20,6 +20,8 @@ const COARSEST_UM_PER_SCREEN_PX = 3;
 export class Sweep {
   /** The number of the view that she is at, or -1. */
   at = -1;
+  /** @type {Box[]} */
+  views = [];
   /** @type {Set<string>} The layers that were drawn while all of that view was on screen. */
   #shownWith = new Set();
   /** @type {Map<string, boolean[]>} For each layer, whether each view is reviewed. */
@@ -31,7 +33,8 @@ export class Sweep {
   constructor(panel) {
     const { editing, viewer } = panel;
     this.#panel = panel;
-    editing.on("item", () => this.#reviewed.clear());
+    this.#readViews();
+    editing.on("item", () => this.#readViews());
     editing.on("shown", () => this.#look());
     editing.on("change", ({ layers, isLocal }) => {
       for (const layer of layers) this.#reviewed.delete(layer);
@@ -46,8 +49,13 @@ export class Sweep {
     return summaryOf(this.#panel.editing.item);
   }
 
-  get views() {
-    return (this.#summary?.views ?? []).map(parseBox);
+  #readViews() {
+    const before = this.views[this.at];
+    this.views = (this.#summary?.views ?? []).map(parseBox);
+    this.#reviewed.clear();
+    const now = this.views[this.at];
+    if (before && !(now && isSameBox(before, now))) this.goTo(-1);
+    else this.#look();
   }
 
   /** The layers that are showing, which are those that the sweep reviews. */
@@ -78,11 +86,10 @@ export class Sweep {
         .shapes(layer.name)
         .filter(({ element }) => element.group === REVIEWED && hasArea(element))
         .map(({ element }) => boxOf(element));
-      const isMarked = (/** @type {Ring} */ ring) =>
-        marks.some((m) => isSameBox(m, boxAround(ring)));
+      const isMarked = (/** @type {Box} */ box) => marks.some((mark) => isSameBox(mark, box));
       const otherwise = layer.reviewed_views.split(",");
       reviewed = this.views.map(
-        (view, n) => otherwise.includes(String(n)) || ringsOf(layer, view, n).every(isMarked),
+        (view, n) => otherwise.includes(String(n)) || ringsOf(layer, view, n).map(boxAround).every(isMarked),
       );
       this.#reviewed.set(layer.name, reviewed);
     }
