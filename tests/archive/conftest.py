@@ -6,12 +6,15 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from demo import demo_folder, load_slide
+from nephroloop.archive.store import ArchiveStore
+from nephroloop.workflows.report import rescore
 from stack import INSTALL, Stack, free_port
 from tests.archive.grid import Grid
 from tests.archive.jobs import Jobs
 from tests.archive.lab import Lab
 from tests.archive.viewer import Viewer, launch
 from tests.helpers import STORED, require
+from tests.proposed import proposed
 from tests.watched import watched
 
 
@@ -93,3 +96,17 @@ def browse(stack, archive, browser, tmp_path, request):
 @pytest.fixture
 def viewer(browse):
     return browse()
+
+
+@pytest.fixture(scope="session")
+def proposed_path(tmp_path_factory):
+    return proposed().biopsy.save(tmp_path_factory.mktemp("proposed") / "proposed.tif")
+
+
+@pytest.fixture
+def segmented(archive, folder, proposed_path):
+    """An item with the outlines of `tests.proposed`, and their scores."""
+    store = ArchiveStore(archive, load_slide(archive, folder, proposed_path))
+    store.add_layers(proposed().layers)
+    rescore(store)
+    return store.item

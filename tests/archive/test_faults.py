@@ -15,7 +15,7 @@ from nephroloop.training import trainer
 from tests.archive.lab import FORMS
 from tests.archive.proxy import BAD_GATEWAY, CUT_SHORT, REPLY_DROPPED, UNREACHABLE, Proxy
 
-every_task = pytest.mark.parametrize("task", TASKS)
+every_task = pytest.mark.parametrize("task", [t for t in TASKS if t != "Outline"])  # It only reads.
 
 
 @pytest.fixture(scope="module")
