@@ -1,0 +1,119 @@
+"""The panel's timings in a real browser at 1280 x 720. Run it on a quiet machine.
+
+The browser draws the slide in software, which takes cores from the server and the jobs.
+"""
+
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.archive import copy_of, demo_folder, load_slide, running
+from benchmarks.data import real_data, run_experiments
+from benchmarks.editing import tubules
+from benchmarks.scans import BIOPSY
+from nephroloop.annotations.geometry import ellipse
+from nephroloop.annotations.layer import History, Layer, Provenance, Shape
+from nephroloop.archive.store import ArchiveStore
+from nephroloop.workflows.report import rescore
+from tests.archive.jobs import Jobs, layer_on
+from tests.archive.panel import Panel
+from tests.archive.viewer import Viewer, launch
+
+# From her next input until the frame after a condition holds, by the page's own clock.
+_WATCH = """(condition) => { window.timed = new Promise((resolve) => {
+    const holds = new Function('$', `return ${condition}`), $ = (s) => document.querySelector(s);
+    const stop = new AbortController();
+    const start = ({timeStamp}) => {
+        stop.abort();
+        const look = () => holds($) ? setTimeout(() => resolve(performance.now() - timeStamp))
+            : requestAnimationFrame(look);
+        requestAnimationFrame(look);
+    };
+    for (const type of ['keydown', 'pointerup'])
+        addEventListener(type, start, {capture: true, signal: stop.signal});
+}) }"""
+_GALLERY = r"/the ([4-9]|\d\d) seen/.test($('[data-action=accept-seen]')?.textContent)"
+_SCORED = "$('.nl-scores[aria-busy=false]')"
+_FITTED = "!$('.nl-hint')?.textContent.includes('Fitting')"
+
+
+def seconds(panel: Panel, action: Callable[[], None], condition: str) -> float:
+    panel.viewer.with_slide("({viewer}) => viewer.whenDrawn()")
+    panel.page.evaluate(_WATCH, condition)
+    action()
+    return panel.page.evaluate("window.timed") / 1000
+
+
+@contextmanager
+def opened(path: Path, prepare: Callable[[ArchiveStore], object]) -> Iterator[tuple]:
+    """The panel on a bare slide, whose next slide is the prepared one, and that one's store."""
+    with tempfile.TemporaryDirectory() as scratch, running(Path(scratch), workers=2) as stack:
+        archive = stack.log_in()
+        item = load_slide(archive, demo_folder(archive), path)
+        bare = copy_of(archive, item, name="bare")
+        prepare(store := ArchiveStore(archive, item))
+        with sync_playwright() as playwright:
+            yield Panel(Viewer(launch(playwright), stack.url, archive.token), bare), store
+
+
+def timings(panel: Panel, store: ArchiveStore) -> dict:
+    figures = {"next slide to gallery, s": seconds(panel, lambda: panel.click("next"), _GALLERY)}
+    figures["cards"] = panel.cards().count()
+    panel.cards("proposed").first.click()
+    keys, scores, fits = [], [], []
+    for done in range(1, 6):
+        shown = f"document.querySelectorAll('[data-state=accepted]').length === {done}"
+        keys.append(seconds(panel, lambda: panel.press("z"), shown))
+        panel.scored()
+    panel.press("Space")  # Here a key does not move the view.
+    for shape in layer_on(store.archive, store.item).of("glomerulus")[:3]:
+        x, y = shape.geometry.centroid.coords[0]
+        box = dict(
+            zip(("left", "top", "right", "bottom"), shape.geometry.buffer(500).bounds, strict=True)
+        )
+        panel.viewer.with_slide("({viewer}, box) => viewer.moveTo(box)", box)
+        panel.viewer.click(x, y)
+        scores.append(seconds(panel, lambda: panel.press("Delete"), _SCORED))
+        panel.press("+")
+        fits.append(seconds(panel, lambda x=x, y=y: panel.viewer.click(x, y), _FITTED))
+        panel.press("Escape")
+        panel.scored()
+    samples = {"key": keys, "scores": scores, "outline": fits}
+    for name, own in samples.items():
+        figures |= {f"{name}, median s": statistics.median(own), f"{name}, worst s": max(own)}
+    return figures
+
+
+def biopsy() -> dict:
+    """Three cores of real tissue, scanned at 40x."""
+
+    def segment(store: ArchiveStore) -> None:
+        Jobs(store.archive).succeed("Segment", store.item)
+
+    with opened(BIOPSY.build(), segment) as (panel, store):
+        return timings(panel, store) | {"views of the sweep": panel.views_left()}
+
+
+def crowded() -> dict:
+    """A real section, with 300 drawn glomeruli and 30,000 drawn tubules."""
+
+    def draw(store: ArchiveStore) -> None:
+        centres = [(1000 + 200 * (n % 20), 1000 + 200 * (n // 20)) for n in range(300)]
+        outlines = (ellipse(*centre, 90, 80).simplify(0.2) for centre in centres)
+        shapes = tuple(
+            Shape(outline, "glomerulus", 2e4, 0.9, by_model=True) for outline in outlines
+        )
+        origin = Provenance("1", "drawn", ("glomerulus",))
+        store.add_layers([Layer("Glomeruli", shapes, origin, History(1)), tubules()])
+        rescore(store)
+
+    with opened(real_data() / "sections/test/1e2425f28.tif", draw) as (panel, store):
+        return timings(panel, store)
+
+
+if __name__ == "__main__":
+    run_experiments(__doc__, {"biopsy": biopsy, "crowded": crowded})
