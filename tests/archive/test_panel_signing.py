@@ -125,3 +125,15 @@ def test_a_job_that_stays_inactive_though_done_does_not_hang_the_panel(archive, 
     report = Panel(viewer, segmented).sign_off()
     expect(report.locator("body")).to_contain_text("Signed off by Archive Admin")
     viewer.page.unroute_all(behavior="ignoreErrors")
+
+
+def test_the_outlines_of_a_replaced_file_cannot_be_signed_off(
+    archive, segmented, biopsy_path, viewer
+):
+    with biopsy_path.open("rb") as other:
+        file_id = segmented["largeImage"]["fileId"]
+        archive.uploadFileContents(file_id, other, biopsy_path.stat().st_size)
+    panel = Panel(viewer, archive.getItem(segmented["_id"]))
+    panel.says("file was replaced")
+    expect(panel.button("sign-off")).to_be_disabled()
+    assert panel.cards().count() == panel.figure("glomeruli").count() == 0

@@ -11,7 +11,14 @@ import numpy as np
 import shapely
 from shapely import Geometry, Polygon
 
-from nephroloop.annotations.classes import GLOMERULI, REVIEWED, SCLEROTIC, classes_of
+from nephroloop.annotations.classes import (
+    GLOMERULI,
+    GLOMERULUS,
+    REVIEWED,
+    SCLEROTIC,
+    classes_of,
+    is_a,
+)
 from nephroloop.annotations.corrections.precedence import yield_to_corrections
 from nephroloop.annotations.corrections.truth import has_truth, truth_of
 from nephroloop.annotations.counting import ignored_area
@@ -35,7 +42,7 @@ _FIGURES = (
     "ifta_percent",
     "cortex_mm2",
 )
-_COUNTED = {"glomeruli": classes_of(GLOMERULI), "globally_sclerotic": (SCLEROTIC,)}
+_COUNTED = {"glomeruli": GLOMERULUS, "globally_sclerotic": SCLEROTIC}
 
 
 def panel_summary(
@@ -75,8 +82,9 @@ def _counts(scores: Scores, name: str, glomeruli: Layer | None) -> dict[str, Any
     """With serial sections, an edit on another level does not change the count."""
     if name not in _COUNTED or glomeruli is None or scores.levels > 1:
         return {}
-    outlines = sum(shape.is_object for shape in glomeruli.of(*_COUNTED[name]))
-    return {"counts": {"classes": _COUNTED[name], "outlines": outlines}}
+    groups = [shape.group for shape in glomeruli.objects]
+    classes = sorted(g for g in {*classes_of(GLOMERULI), *groups} if is_a(g, _COUNTED[name]))
+    return {"counts": {"classes": classes, "outlines": sum(g in classes for g in groups)}}
 
 
 def _layer(annotated: AnnotatedSlide, name: str, views: Sequence[Polygon]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _seen_outline(probability: np.ndarray, um_per_px: float) -> Polygon | None:
     smooth = cv2.GaussianBlur(probability, (0, 0), 4 / um_per_px)
     if (peak := float(smooth[near].max())) < _FAINTEST:
         return None
-    level = 0.35 * peak
+    level = peak * (0.3 + 0.2 * peak)  # A faint response is also too small.
     _, labels = cv2.connectedComponents((smooth > level).view(np.uint8), connectivity=4)
     blob = labels == labels[near][smooth[near].argmax()]
     bodies = split_touching(blob, math.sqrt(_SMALLEST_UM2 / math.pi) / um_per_px)

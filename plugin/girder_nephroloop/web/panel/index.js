@@ -39,6 +39,7 @@ onSlide(async (slide) => {
   for (const event of /** @type {const} */ (["change", "saveState", "shown", "item"])) {
     editing.on(event, panel.update);
   }
+  document.addEventListener("visibilitychange", panel.update, { signal });
   activities.addEventListener("change", panel.update, { signal });
   activities.addEventListener("end", () => layout.reload(), { signal });
   panel.update();

@@ -19,12 +19,15 @@ import { sweepView } from "./slide/sweep_map.js";
 import { Tools } from "./slide/tools.js";
 
 const TABS = /** @type {const} */ (["Gallery", "Sweep", "Models", "Results"]);
+const COLLAPSED = "nephroloop collapsed";
+const REPLACED =
+  "This slide's file was replaced, so its earlier outlines and scores do not count. Segment it.";
 
 export class Layout {
   message = "";
   /** @type {(typeof TABS)[number]} */
   #tab = "Gallery";
-  #isCollapsed = false;
+  #isCollapsed = localStorage.getItem(COLLAPSED) === "true";
   #root = Object.assign(document.createElement("div"), { id: "nl-panel", className: "s-panel" });
 
   /** @param {Panel} panel */
@@ -68,7 +71,7 @@ export class Layout {
   #onKey(event) {
     const { key, repeat } = event;
     const isCovered = this.#isCollapsed || this.table.dialog.open;
-    if (isCovered || !this.panel.editing.layers().length) return false;
+    if (isCovered || !this.rescoring.hasOutlines) return false;
     if (this.message) this.panel.say("");
     const isSweeping = this.#tab === "Sweep";
     if (key === " ") {
@@ -105,6 +108,7 @@ export class Layout {
     });
     const collapse = props(this.#isCollapsed ? "Show the panel" : "Hide the panel", true, () => {
       this.#isCollapsed = !this.#isCollapsed;
+      localStorage.setItem(COLLAPSED, String(this.#isCollapsed));
       update();
     });
     return h(
@@ -137,7 +141,7 @@ export class Layout {
 
   #content() {
     const { editing, viewer } = this.panel;
-    const hasOutlines = editing.layers().length > 0;
+    const { hasOutlines, isReplaced } = this.rescoring;
     const segmenting = activity("Segment", viewer.itemId);
     const failure =
       !segmenting.isRunning && !segmenting.error && editing.item.meta?.nephroloop_failure;
@@ -150,9 +154,10 @@ export class Layout {
         "div.nl-row",
         { key: "segment" },
         hasOutlines && layersView(this.panel),
-        segmentButton(this.panel),
+        segmentButton(this.panel, hasOutlines),
       ),
       segmenting.view(),
+      isReplaced && notice("warning", REPLACED),
       failure && notice("danger", failure.reason),
       h(
         "ul.nav.nav-tabs",
@@ -162,7 +167,7 @@ export class Layout {
       h("div.nl-tab", { key: this.#tab, role: "tabpanel" }, this.#tabContent(hasOutlines)),
       isReviewing && this.tools.view(),
       hint && h("div.nl-hint", { key: "hint", role: "status" }, hint),
-      this.#tab !== "Models" && retraining.view(),
+      this.#tab !== "Models" && retraining.view({ withOutcome: true }),
       this.signOff.view(),
     ];
   }

@@ -24,6 +24,7 @@ export class Activity {
   error = "";
   #share = 0;
   #message = "";
+  #outcome = "";
   #jobId = "";
   #isCancelled = false;
 
@@ -50,16 +51,18 @@ export class Activity {
 
   /** @param {() => Promise<string>} start */
   async #follow(start) {
-    [this.isRunning, this.#isCancelled, this.error, this.#jobId] = [true, false, "", ""];
+    [this.isRunning, this.#isCancelled] = [true, false];
+    this.error = this.#outcome = this.#jobId = "";
     this.#report(0, "Starting");
     try {
       this.#jobId = await start();
       localStorage.setItem(this.key, this.#jobId);
-      await followJob(this.#jobId, 300, ({ progress, status }) => {
+      const job = await followJob(this.#jobId, 300, ({ progress, status }) => {
         if (this.#isCancelled && status !== 2) throw new Error("It was cancelled.");
         const waiting = status < 2 ? "Waiting for a worker" : "Starting";
         this.#report(progress?.current / progress?.total || 0, progress?.message || waiting);
       });
+      this.#outcome = job.progress?.message ?? "";
       return true;
     } catch (error) {
       this.error = this.#isCancelled ? "" : /** @type {Error} */ (error).message;
@@ -70,6 +73,11 @@ export class Activity {
       activities.dispatchEvent(new Event("end"));
       this.#report(1, "");
     }
+  }
+
+  /** She has seen its result elsewhere. */
+  forgetOutcome() {
+    this.#outcome = "";
   }
 
   /** @param {number} share @param {string} message */
@@ -83,20 +91,16 @@ export class Activity {
     this.#isCancelled = true;
   }
 
-  /** Its progress while it runs, and afterwards the reason if it failed. */
-  view() {
-    if (this.error) {
-      const dismiss = () => {
-        this.error = "";
-        this.#report(0, "");
-      };
-      const close = { kind: "link btn-xs pull-right", title: "Dismiss", onclick: dismiss };
-      return notice(
-        "danger",
-        button("dismiss", close, icon("cancel")),
-        `${this.name}: ${this.error}`,
-      );
-    }
+  /** Its progress while it runs, and afterwards why it failed or, if asked for, its last word. */
+  view({ withOutcome = false } = {}) {
+    const dismiss = () => {
+      this.error = this.#outcome = "";
+      this.#report(0, "");
+    };
+    const props = { kind: "link btn-xs pull-right", title: "Dismiss", onclick: dismiss };
+    const close = button("dismiss", props, icon("cancel"));
+    if (this.error) return notice("danger", close, `${this.name}: ${this.error}`);
+    if (withOutcome && this.#outcome) return notice("info", close, this.#outcome);
     if (!this.isRunning) return null;
     const cancel = { title: "Cancel", disabled: !this.#jobId, onclick: () => this.#cancel() };
     return h(

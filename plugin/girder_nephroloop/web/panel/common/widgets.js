@@ -43,7 +43,7 @@ export const link = (href, ...children) =>
 
 /** @param {"info" | "success" | "warning" | "danger"} kind @param {...Child} children */
 export const notice = (kind, ...children) =>
-  h(`div.nl-notice.alert.alert-${kind}`, { key: kind, role: "status" }, children);
+  h(`div.nl-notice.alert.alert-${kind}`, { role: "status" }, children);
 
 /** @param {number} count @param {string} one @param {string} [many] */
 export const counted = (count, one, many = `${one}s`) =>

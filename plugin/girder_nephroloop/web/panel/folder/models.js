@@ -110,6 +110,7 @@ export class Models {
     const { folder, viewer, editing } = this.#panel;
     if (!folder.document) return h("p.text-muted", {}, folder.error || "Loading…");
     const toLearn = this.#toLearn();
+    this.retraining.forgetOutcome();
     const retrain = {
       kind: "primary btn-sm",
       disabled: !viewer.canEdit || this.retraining.isRunning,

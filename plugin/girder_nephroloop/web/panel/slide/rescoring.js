@@ -2,7 +2,7 @@
 
 /** @import {Panel} from "../types.js" */
 /** @import {Outliner} from "./outliner.js" */
-import { RestError } from "../../rest.js";
+import { RestError, request } from "../../rest.js";
 import { activity } from "../common/activity.js";
 import { pause, runQuietly, startJob } from "../common/jobs.js";
 import { isOutOfDate } from "../common/summary.js";
@@ -22,6 +22,7 @@ export class Rescoring {
   #timer;
   /** She has made an edit since the last job started. */
   #isEdited = false;
+  #fileCreated = "";
   #panel;
   #outliner;
 
@@ -30,6 +31,7 @@ export class Rescoring {
     const { editing, viewer, signal } = panel;
     this.#panel = panel;
     this.#outliner = outliner;
+    this.#readFile();
     if (!viewer.canEdit) return;
     this.#schedule(0);
     editing.on("change", ({ isLocal }) => {
@@ -46,9 +48,29 @@ export class Rescoring {
     });
   }
 
+  async #readFile() {
+    const { editing, viewer, update } = this.#panel;
+    const file = await request("GET", `file/${editing.item.largeImage.fileId}`).catch(() => null);
+    this.#fileCreated = file?.created ?? "";
+    if (!this.isReplaced) return;
+    if (viewer.canEdit) this.#schedule(0); // It tells by the pixels if this is the same slide.
+    update();
+  }
+
+  /** Whether the item's file is another than the one that was scored. */
+  get isReplaced() {
+    const scored = this.#panel.editing.item.meta?.nephroloop_sources?.slide?.file;
+    return Boolean(scored) && !scored.endsWith(this.#fileCreated);
+  }
+
+  get hasOutlines() {
+    return this.#panel.editing.layers().length > 0 && !this.isReplaced;
+  }
+
   get isOutOfDate() {
     const { editing } = this.#panel;
-    return editing.layers().length > 0 && (this.#isEdited || isOutOfDate(editing.item));
+    const isChanged = this.#isEdited || this.isReplaced || isOutOfDate(editing.item);
+    return editing.layers().length > 0 && isChanged;
   }
 
   /** Whether the figures are on their way. */
@@ -92,7 +114,11 @@ export class Rescoring {
       const isSettled = editing.saveState.status === "saved" && editing.versions() === versions;
       if (!isSettled) return;
       this.#isEdited = false;
-      if (!this.isOutOfDate || this.#tried === versions) return;
+      if (!this.isOutOfDate) return;
+      if (this.#tried === versions) {
+        this.error ||= "The task Rescore ran, but left no scores that this panel can read.";
+        return;
+      }
       [this.#tried, this.error] = [versions, ""];
       await runQuietly("Rescore", editing.item);
       await editing.refresh();

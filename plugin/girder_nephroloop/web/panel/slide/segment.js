@@ -4,8 +4,8 @@
 import { activity } from "../common/activity.js";
 import { button } from "../common/widgets.js";
 
-/** @param {Panel} panel */
-export function segmentButton({ viewer, editing }) {
+/** @param {Panel} panel @param {boolean} hasOutlines */
+export function segmentButton({ viewer, editing }, hasOutlines) {
   const segmenting = activity("Segment", viewer.itemId);
   const names = editing.layers().map(({ name }) => name);
   // The layers that take longer are found again if the slide has them.
@@ -14,9 +14,9 @@ export function segmentButton({ viewer, editing }) {
     components: names.includes("Glomerular components"),
   };
   const props = {
-    kind: names.length ? "default btn-xs" : "primary btn-block",
+    kind: hasOutlines ? "default btn-xs" : "primary btn-block",
     disabled: !viewer.canEdit || segmenting.isRunning,
-    title: names.length
+    title: hasOutlines
       ? "Segment again with the folder's model. Your corrections are kept."
       : "Outline the glomeruli, the cortex and fibrosis (IFTA). For research use only.",
     onclick: () => segmenting.run("Segment", editing.item, form, () => editing.whenSaved()),

@@ -84,7 +84,7 @@ export class SignOff {
     const signOff = !this.#rescoring.isOutOfDate && signOffOf(editing.item);
     const isByQueue = Boolean(localStorage.getItem(BY_QUEUE));
     const isFinal = !summaryOf(editing.item)?.figures.some((figure) => figure.is_provisional);
-    const hasOutlines = editing.layers().length > 0;
+    const { hasOutlines } = this.#rescoring;
     const sign = {
       kind: `${isFinal && hasOutlines && !signOff ? "primary" : "default"} btn-sm`,
       disabled: !viewer.canEdit || !hasOutlines || this.#activity.isRunning,

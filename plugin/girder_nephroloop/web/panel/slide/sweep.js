@@ -89,7 +89,8 @@ export class Sweep {
       const isMarked = (/** @type {Box} */ box) => marks.some((mark) => isSameBox(mark, box));
       const otherwise = layer.reviewed_views.split(",");
       reviewed = this.views.map(
-        (view, n) => otherwise.includes(String(n)) || ringsOf(layer, view, n).map(boxAround).every(isMarked),
+        (view, n) =>
+          otherwise.includes(String(n)) || ringsOf(layer, view, n).map(boxAround).every(isMarked),
       );
       this.#reviewed.set(layer.name, reviewed);
     }

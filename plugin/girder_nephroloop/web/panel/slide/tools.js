@@ -79,9 +79,14 @@ export class Tools {
 
   /** @param {string} group @param {boolean} erases */
   #toggleBrush(group, erases) {
-    const isOn = this.#isBrush(erases) && this.#brush.group === group;
+    if (this.#isBrush(erases) && this.#brush.group === group) this.#use("choose");
+    else this.#takeBrush(group, erases);
+  }
+
+  /** @param {string} group @param {boolean} erases */
+  #takeBrush(group, erases) {
     Object.assign(this.#brush, { group, erases });
-    this.#use(isOn ? "choose" : "brush");
+    this.#use("brush");
   }
 
   /** @param {boolean} erases */
@@ -98,8 +103,8 @@ export class Tools {
       const radius = this.#brush.radiusPx * (key === "]" ? 1.3 : 1 / 1.3);
       this.#brush.radiusPx = Math.min(LARGEST_PX, Math.max(SMALLEST_PX, radius));
     } else if (repeat) return Boolean(group);
-    else if (group) this.#toggleBrush(group, shiftKey);
-    else if (key === "+") this.#toggleAdd();
+    else if (group) this.#takeBrush(group, shiftKey);
+    else if (key === "+") this.#use("add");
     else if (key === "Escape" && this.#tool !== "choose") this.#use("choose");
     else return false;
     return true;
