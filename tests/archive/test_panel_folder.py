@@ -26,8 +26,9 @@ ODD_NAME = '=1+1 <img src=x onerror="alert(1)">, é.tif'
 def copy_with(archive, item, name, glomeruli=None):
     """A copy of the slide, with only so many of its glomeruli, or not segmented."""
     copy = archive.post(f"item/{item['_id']}/copy", {"name": name, "copyAnnotations": False})
-    archive.delete(f"item/{copy['_id']}/metadata", data=str(list(copy["meta"])).replace("'", '"'))
-    store = ArchiveStore(archive, archive.getItem(copy["_id"]))
+    store = ArchiveStore(
+        archive, archive.addMetadataToItem(copy["_id"], dict.fromkeys(copy["meta"]))
+    )
     if glomeruli:
         layer, *areas = proposed().layers
         fewer = Layer(layer.name, layer.shapes[:glomeruli], layer.origin, layer.history)

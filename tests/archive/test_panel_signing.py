@@ -80,11 +80,13 @@ def test_after_an_edit_the_report_follows_at_its_address_and_is_no_longer_signed
     report = panel.sign_off()
     panel.says("Signed off by Archive Admin")
     panel.page.bring_to_front()
+    viewer.page.route("**/cli/*/run", lambda _: None)  # The scores wait, until they were looked at.
     panel.cards("proposed").first.click()
     panel.press("Delete")
     assert "Signed off" not in panel.root.inner_text()
     expect(panel.figure("glomerulosclerosis_percent")).to_contain_text("updating")
 
+    viewer.page.unroute("**/cli/*/run")
     panel.scored()
     assert metadata(archive, segmented)["nephroloop_panel"]["sign_off"] is None
     viewer.eventually(lambda: b"Signed off" not in attached(archive, segmented, "report.html"))

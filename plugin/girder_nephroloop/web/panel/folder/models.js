@@ -70,7 +70,9 @@ export class Models {
     return notice(
       verdict.promoted ? "success" : "warning",
       h("b", {}, verdict.headline),
-      verdict.layers.map((/** @type {Document} */ layer) => h("p", {}, layer.summary)),
+      verdict.layers.map((/** @type {Document} */ layer) =>
+        h("p", {}, `${layer.layer}: ${layer.reason}`),
+      ),
       report && link(addressOf(report), "Report"),
     );
   }
