@@ -8,7 +8,7 @@ import yaml
 
 import nephroloop
 from demo import demo_folder, load_slide
-from nephroloop.archive.jobs import look_up
+from nephroloop.archive.jobs import RemoteJob, look_up
 from nephroloop.cli.main import main
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.scanner import write_slide
@@ -207,3 +207,18 @@ def test_install_keeps_what_a_folder_has_and_inherits(archive, capsys):
 def test_an_image_that_the_server_cannot_add_is_one_message(capsys):
     assert main(["install", "--image", "localhost/absent"]) == 1
     assert "The image localhost/absent:latest could not be added" in capsys.readouterr().err
+
+
+def test_a_batch_ends_although_its_job_stays_inactive(
+    archive, folder, small, tmp_path, monkeypatch
+):
+    """That happens to about 1 job in 100, on a server that lacks our plugin."""
+
+    def inactive(archive, job_id):
+        return RemoteJob(look_up(archive, job_id).document | {"status": 0})
+
+    monkeypatch.setattr("nephroloop.archive.jobs.look_up", inactive)
+    load_slide(archive, folder, small)
+    before = job_count(archive)
+    assert nephroloop.batch(folder["_id"], tmp_path).summary() == "1 slide: 1 done"
+    assert job_count(archive) == before + 1
