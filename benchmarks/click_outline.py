@@ -52,7 +52,7 @@ def overlaps(examples: Sequence[LabelledSlide]) -> dict:
 
 
 def fields() -> dict:
-    """The constants were chosen on these."""
+    """The constants were chosen on these, which the starter learned from."""
     return overlaps(labelled_slides("train", "fields")[::3])
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 
 import numpy as np
-from PIL import Image
+import tifffile
 from playwright.sync_api import expect
 
 from nephroloop import load_model
@@ -46,26 +46,39 @@ def test_the_folders_table_sorts_explains_segments_and_downloads(
     drawn = Layer("Glomeruli", (proposed().unsuspected,))
     archive.post(f"annotation/item/{edited['_id']}", json=to_dsa([drawn]))
     new = copy_with(archive, segmented, "new.tif").item
-    Image.fromarray(np.full((600, 600, 3), 200, np.uint8)).save(tmp_path / "no scale.png")
-    archive.uploadFileToFolder(folder["_id"], str(tmp_path / "no scale.png"))
+    tifffile.imwrite(
+        tmp_path / "no scale.tif", np.full((600, 600, 3), 200, np.uint8), tile=(256, 256)
+    )
+    archive.uploadFileToFolder(folder["_id"], str(tmp_path / "no scale.tif"))
+    archive.replace_file(folder["_id"], "truncated.svs", b"II*")
 
     panel = Panel(viewer, segmented)
     panel.click("folder")
-    states = ["signed off by Dr One", "out of date", "not segmented", "not segmented", "to review"]
+    states = [
+        "signed off by Dr One",
+        "out of date",
+        "not segmented",
+        "not segmented",
+        "to review",
+        "failed",
+    ]
     expect(panel.column("state")).to_have_text(states)
     assert panel.column("name").first.inner_text() == ODD_NAME
-    assert panel.column("glomeruli").all_inner_texts() == ["9", "", "", "", "12"]
+    assert panel.column("glomeruli").all_inner_texts() == ["9", "", "", "", "12", ""]
     expect(panel.button("sort-banff_ci")).to_have_text("Banff ci")
     panel.click("sort-glomeruli")
     panel.click("sort-glomeruli")
-    assert panel.column("glomeruli").all_inner_texts() == ["12", "9", "", "", ""]
+    assert panel.column("glomeruli").all_inner_texts() == ["12", "9", "", "", "", ""]
 
     panel.click("sort-name")
     panel.click("Rescore")
     expect(panel.column("glomeruli").nth(1)).to_have_text("2")
     panel.click("Segment")
-    expect(panel.column("state")).to_have_text([states[0], *["to review"] * 2, "failed", states[4]])
-    expect(panel.column("notes").nth(3)).to_contain_text("no scale.png")
+    expect(panel.column("state")).to_have_text(
+        [states[0], *["to review"] * 2, "failed", *states[4:]]
+    )
+    expect(panel.column("notes").nth(3)).to_contain_text("no scale.tif")
+    expect(panel.column("notes").last).to_contain_text("cannot show")
 
     with panel.page.expect_download() as download:
         panel.click("download")

@@ -5,6 +5,8 @@ import json
 from nephroloop.annotations.classes import CLASSES
 from nephroloop.annotations.formats.dsa import FORMAT_VERSION
 from nephroloop.annotations.formats.dsa_elements import style_of
+from nephroloop.annotations.formats.files import LABEL_SUFFIXES
+from nephroloop.slides.files import SLIDE_SUFFIXES
 
 
 def class_table() -> str:
@@ -15,6 +17,8 @@ def class_table() -> str:
     return (
         "// Written by `make specs` from nephroloop/annotations/classes.py.\n\n"
         f"export const FORMAT_VERSION = {FORMAT_VERSION};\n\n"
+        f"export const SLIDE_SUFFIXES = {json.dumps(SLIDE_SUFFIXES)};\n\n"
+        f"export const LABEL_SUFFIXES = {json.dumps(LABEL_SUFFIXES)};\n\n"
         "export const CLASSES = [\n" + "".join(f"  {json.dumps(row)},\n" for row in rows) + "];\n"
     )
 

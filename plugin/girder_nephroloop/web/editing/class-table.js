@@ -2,6 +2,10 @@
 
 export const FORMAT_VERSION = 3;
 
+export const SLIDE_SUFFIXES = [".svs", ".ndpi", ".tif", ".tiff", ".btf", ".dcm", ".mrxs", ".scn", ".bif", ".vms", ".czi", ".jpg", ".jpeg", ".png", ".bmp", ".webp"];
+
+export const LABEL_SUFFIXES = [".geojson", ".json", ".xml", ".mask.png", ".annotations", ".geojson.gz", ".json.gz", ".geojson.zip"];
+
 export const CLASSES = [
   {"name": "glomerulus", "layer": "Glomeruli", "hotkey": "g", "style": {"lineColor": "rgb(255, 221, 0)", "fillColor": "rgba(255, 221, 0, 0.1)", "lineWidth": 2}},
   {"name": "sclerotic glomerulus", "layer": "Glomeruli", "hotkey": "x", "style": {"lineColor": "rgb(230, 0, 0)", "fillColor": "rgba(230, 0, 0, 0.1)", "lineWidth": 2}},

@@ -1,11 +1,13 @@
 // The open slide's folder: its slides, models and other items, as they were last read.
 
 /** @import {Document} from "../types.js" */
+import { LABEL_SUFFIXES, SLIDE_SUFFIXES } from "../../editing/class-table.js";
 import { request } from "../../rest.js";
 
-// The archive takes a mask for an image too.
-const MASK = /\.mask\.png$/i;
 const byName = new Intl.Collator(undefined, { numeric: true });
+
+/** Whether the viewer can open it. @param {Document} item */
+export const isViewable = (item) => Boolean(item.largeImage?.fileId && !item.largeImage.expected);
 
 export class Folder {
   /** @type {Document | null} */
@@ -47,8 +49,12 @@ export class Folder {
     return this.files.filter(({ itemId }) => itemId === item?._id);
   }
 
+  /** With those that the archive cannot show, and without masks, which it takes for images. */
   get slides() {
-    return this.items.filter((item) => item.largeImage && !MASK.test(item.name));
+    return this.items.filter(({ name, largeImage }) => {
+      const isNamed = (/** @type {string} */ suffix) => name.toLowerCase().endsWith(suffix);
+      return (largeImage || SLIDE_SUFFIXES.some(isNamed)) && !LABEL_SUFFIXES.some(isNamed);
+    });
   }
 
   /** The newest first. */

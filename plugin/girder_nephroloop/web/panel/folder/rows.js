@@ -2,6 +2,7 @@
 
 /** @import {Document, Figure} from "../types.js" */
 import { isOutOfDate, signOffOf, summaryOf } from "../common/summary.js";
+import { isViewable } from "./folder.js";
 
 /**
  * @typedef {{text: string, value: number | string | null, status?: string, reason?: string}} Cell
@@ -12,11 +13,16 @@ import { isOutOfDate, signOffOf, summaryOf } from "../common/summary.js";
 const FORMULA = /^[=+\-@\t\r]/;
 const byText = new Intl.Collator(undefined, { numeric: true });
 
+/** @param {Document} item @returns {string | undefined} */
+const failureOf = (item) =>
+  isViewable(item)
+    ? item.meta?.nephroloop_failure?.reason
+    : "The archive cannot show this file. It is damaged, still being converted, or not a slide.";
+
 /** @param {Document} item @returns {State} */
 function stateOf(item) {
-  const { nephroloop_failure, nephroloop: scores } = item.meta ?? {};
-  if (nephroloop_failure) return "failed";
-  if (!scores) return "not segmented";
+  if (failureOf(item)) return "failed";
+  if (!item.meta?.nephroloop) return "not segmented";
   if (isOutOfDate(item)) return "out of date";
   return signOffOf(item) ? "signed off" : "to review";
 }
@@ -51,7 +57,7 @@ export function tabulate(slides) {
     const cells = {
       name: textCell(item.name),
       state: textCell(state === "signed off" ? `signed off by ${signOff?.by}` : state),
-      notes: textCell(item.meta?.nephroloop_failure?.reason ?? flags ?? ""),
+      notes: textCell(failureOf(item) ?? flags ?? ""),
     };
     for (const figure of isCurrent ? [...figuresOf(item), ...gradesOf(item)] : []) {
       cells[figure.key] = figureCell(figure);

@@ -5,6 +5,7 @@
 import { activity } from "../common/activity.js";
 import { h } from "../common/dom.js";
 import { button, counted, icon } from "../common/widgets.js";
+import { isViewable } from "./folder.js";
 import { sorted, tabulate, toCsv } from "./rows.js";
 
 const RELOAD_MS = 3_000;
@@ -56,9 +57,10 @@ export class FolderTable {
 
   /** A button that runs a task on the slides in some states. @param {Row[]} rows @param {State[]} states */
   #runButton(rows, states, task = "", label = "") {
-    const items = rows.filter(({ state }) => states.includes(state)).map(({ item }) => item);
-    // A job is started from a slide's file, which a broken upload may lack.
-    const first = items.find((item) => item.largeImage?.fileId);
+    const items = rows.flatMap(({ item, state }) =>
+      states.includes(state) && isViewable(item) ? item : [],
+    );
+    const [first] = items;
     const form = {
       more_items: items
         .slice(0, MOST_SLIDES)
@@ -84,7 +86,9 @@ export class FolderTable {
     const cell = (/** @type {string} */ key) => {
       const { text = "", value, status, reason } = cells[key] ?? {};
       const content =
-        key === "name" ? h("a", { href: `#?image=${item._id}`, onclick: open }, text) : text;
+        key === "name" && isViewable(item)
+          ? h("a", { href: `#?image=${item._id}`, onclick: open }, text)
+          : text;
       const props = { "data-column": key, "data-status": status, title: reason };
       return h("td", { ...props, class: typeof value === "number" && "text-right" }, content);
     };

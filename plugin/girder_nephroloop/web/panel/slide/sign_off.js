@@ -7,6 +7,7 @@ import { activity } from "../common/activity.js";
 import { h } from "../common/dom.js";
 import { signOffOf, summaryOf } from "../common/summary.js";
 import { button, dated, icon, link } from "../common/widgets.js";
+import { isViewable } from "../folder/folder.js";
 import { addressOf, filesOf } from "../folder/results.js";
 
 const BY_QUEUE = "nephroloop by queue";
@@ -63,7 +64,7 @@ export class SignOff {
     await Promise.all([folder.load(), this.#outliner.fitting]);
     const at = folder.slides.findIndex(({ _id }) => _id === viewer.itemId);
     const others = [...folder.slides.slice(at + 1), ...folder.slides.slice(0, Math.max(0, at))];
-    const left = others.filter((item) => !signOffOf(item));
+    const left = others.filter((item) => isViewable(item) && !signOffOf(item));
     if (localStorage.getItem(BY_QUEUE)) {
       const rank = (/** @type {(typeof left)[0]} */ item) =>
         folder.visited.has(item._id) ? -2 : (summaryOf(item)?.uncertainty ?? -1);
