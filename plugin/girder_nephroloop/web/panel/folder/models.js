@@ -54,8 +54,12 @@ export class Models {
     return [...Map.groupBy(taught, ({ name }) => name)].map(([name, own]) => {
       const corrections = own.reduce((sum, layer) => sum + layer.corrections, 0);
       const mm2 = own.reduce((sum, layer) => sum + layer.reviewed_mm2, 0);
-      const amount = `${counted(corrections, "outline")} corrected or accepted, ${mm2.toFixed(1)} mm² reviewed`;
-      return h("li", {}, h("b", {}, name), `: ${amount}, on ${counted(own.length, "slide")}`);
+      const amounts = [
+        mm2 && `${mm2.toFixed(1)} mm² reviewed`,
+        corrections && `${counted(corrections, "outline")} corrected or accepted`,
+        `on ${counted(own.length, "slide")}`,
+      ];
+      return h("li", {}, h("b", {}, name), `: ${amounts.filter(Boolean).join(", ")}`);
     });
   }
 

@@ -84,13 +84,13 @@ export class FolderTable {
       viewer.open(item._id);
     };
     const cell = (/** @type {string} */ key) => {
-      const { text = "", value, status, reason } = cells[key] ?? {};
+      const { text = "", status, reason } = cells[key] ?? {};
       const content =
         key === "name" && isViewable(item)
           ? h("a", { href: `#?image=${item._id}`, onclick: open }, text)
           : text;
       const props = { "data-column": key, "data-status": status, title: reason };
-      return h("td", { ...props, class: typeof value === "number" && "text-right" }, content);
+      return h("td", props, content);
     };
     const kind = state === "failed" ? "danger" : item._id === viewer.itemId && "info";
     return h("tr", { key: item._id, class: kind }, keys.map(cell));

@@ -42,12 +42,14 @@ export function scoresView({ editing }, rescoring) {
     );
   }
 
-  const grades = summary.grades.map(({ title, text }) => `${title}: ${text}`).join(". ");
+  const grades = summary.grades.map(({ title, text }) =>
+    h("span", {}, `${title}: `, h("b", {}, text)),
+  );
   return h(
     "div.nl-scores",
     { key: "scores", "aria-busy": String(isOutOfDate) },
     h("table", {}, h("tbody", {}, summary.figures.map(row))),
-    grades && h("p.nl-grades", {}, `${grades}.`, isOutOfDate && ` (${late})`),
+    grades.length > 0 && h("p.nl-grades", {}, grades, isOutOfDate && `(${late})`),
     summary.flags.map((flag) => h("p.text-warning", {}, icon("attention"), flag)),
     failure,
   );

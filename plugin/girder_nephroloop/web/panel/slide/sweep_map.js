@@ -28,7 +28,7 @@ export function sweepView({ viewer }, sweep) {
     }),
   );
   const href = apiUrl(`item/${viewer.itemId}/tiles/thumbnail`, { width: 768, height: 768 });
-  const layers = new Intl.ListFormat("en").format(sweep.layers.map(({ name }) => name));
+  const layers = new Intl.ListFormat("en-GB").format(sweep.layers.map(({ name }) => name));
   const isReviewing = at >= 0 && viewer.canEdit;
   const step = { disabled: at < 0 && !count, repeats: true, onclick: () => sweep.step() };
   return [
