@@ -98,20 +98,19 @@ def biopsy() -> dict:
         return timings(panel, store) | {"views of the sweep": panel.views_left()}
 
 
+def crowd(store: ArchiveStore) -> None:
+    centres = [(1000 + 200 * (n % 20), 1000 + 200 * (n // 20)) for n in range(300)]
+    outlines = (ellipse(*centre, 90, 80).simplify(0.2) for centre in centres)
+    shapes = tuple(Shape(outline, "glomerulus", 2e4, 0.9, by_model=True) for outline in outlines)
+    origin = Provenance("1", "drawn", ("glomerulus",))
+    store.add_layers([Layer("Glomeruli", shapes, origin, History(1)), tubules()])
+    rescore(store)
+
+
 def crowded() -> dict:
     """A real section, with 300 drawn glomeruli and 30,000 drawn tubules."""
 
-    def draw(store: ArchiveStore) -> None:
-        centres = [(1000 + 200 * (n % 20), 1000 + 200 * (n // 20)) for n in range(300)]
-        outlines = (ellipse(*centre, 90, 80).simplify(0.2) for centre in centres)
-        shapes = tuple(
-            Shape(outline, "glomerulus", 2e4, 0.9, by_model=True) for outline in outlines
-        )
-        origin = Provenance("1", "drawn", ("glomerulus",))
-        store.add_layers([Layer("Glomeruli", shapes, origin, History(1)), tubules()])
-        rescore(store)
-
-    with opened(real_data() / "sections/test/1e2425f28.tif", draw) as (panel, store):
+    with opened(real_data() / "sections/test/1e2425f28.tif", crowd) as (panel, store):
         return timings(panel, store)
 
 

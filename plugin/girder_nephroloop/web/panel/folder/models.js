@@ -96,6 +96,7 @@ export class Models {
     };
     const dice = (facts.verdict?.layers ?? [])
       .flatMap((/** @type {Document} */ layer) => layer.dice)
+      .filter((/** @type {Document} */ own) => own.class !== "any")
       .map((/** @type {Document} */ own) => {
         const before = typeof own.parent === "number" ? ` (was ${own.parent.toFixed(2)})` : "";
         return `${own.class} ${own.new.toFixed(2)}${before}`;

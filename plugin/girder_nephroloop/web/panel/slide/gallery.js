@@ -94,7 +94,9 @@ export class Gallery {
       say("First click a glomerulus, here or on the slide.");
       return;
     }
-    const next = this.entries[this.entries.indexOf(entry) + 1];
+    // The next key must not undo what she settled before, unless she is going through those again.
+    const later = this.entries.slice(this.entries.indexOf(entry) + 1);
+    const next = entry.isSettled ? later[0] : later.find(({ isSettled }) => !isSettled);
     if (edits(entry).length) editing.apply(edits(entry));
     if (this.isOpen && next) this.#goTo(next);
   }
