@@ -75,6 +75,7 @@ bench-gpu: .venv/installed-dev .peers/installed
 bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.needle_biopsies
+	$(BIN)/python -m benchmarks.click_outline
 	$(BIN)/python -m benchmarks.chronic
 	$(BIN)/python -m benchmarks.structures
 	$(BIN)/python -m benchmarks.diagnosis
@@ -85,6 +86,7 @@ bench-loop: .venv/installed
 bench-batch: .venv/installed-dev .archive/installed
 	$(BIN)/python -m benchmarks.batch
 	$(BIN)/python -m benchmarks.editing
+	$(BIN)/python -m benchmarks.panel
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

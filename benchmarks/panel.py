@@ -13,10 +13,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.archive import copy_of, demo_folder, load_slide, running
 from benchmarks.data import real_data, run_experiments
-from benchmarks.editing import tubules
+from benchmarks.editing import drawn
 from benchmarks.scans import BIOPSY
-from nephroloop.annotations.geometry import ellipse
-from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from nephroloop.archive.store import ArchiveStore
 from nephroloop.workflows.report import rescore
 from tests.archive.jobs import Jobs, layer_on
@@ -99,11 +97,7 @@ def biopsy() -> dict:
 
 
 def crowd(store: ArchiveStore) -> None:
-    centres = [(1000 + 200 * (n % 20), 1000 + 200 * (n // 20)) for n in range(300)]
-    outlines = (ellipse(*centre, 90, 80).simplify(0.2) for centre in centres)
-    shapes = tuple(Shape(outline, "glomerulus", 2e4, 0.9, by_model=True) for outline in outlines)
-    origin = Provenance("1", "drawn", ("glomerulus",))
-    store.add_layers([Layer("Glomeruli", shapes, origin, History(1)), tubules()])
+    store.add_layers([drawn("Glomeruli", "glomerulus", 10, 90), drawn("Tubules", "tubule", 1, 28)])
     rescore(store)
 
 
