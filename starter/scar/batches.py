@@ -80,6 +80,21 @@ def in_any_stain(tissue: Tissue) -> Tensor:
     return rgb.clamp(min=1e-3) ** (1 + uniform(rgb, 0, 1.2) * sometimes(rgb, 0.2))
 
 
+def loosen(tissue: Tissue, share: float) -> Tissue:
+    """Open small clefts between the tubules of a `share` of the patches, as oedema does."""
+    rgb = tissue.rgb
+    field = clouds(rgb, rgb.shape[-1] // 4) + 0.6 * clouds(rgb, rgb.shape[-1] // 8)
+    clefts = (3 * (field - uniform(rgb, 0.1, 0.7))).clamp(0, 1) * uniform(rgb, 0.6, 0.95)
+    clefts = clefts * (1 - tissue.tubules) * (0.3 + 0.7 * tissue.ifta) * sometimes(rgb, share)
+    return tissue._replace(rgb=torch.lerp(rgb, rgb.clamp(min=0.94), clefts))
+
+
+def vary_contrast(rgb: Tensor, most: float) -> Tensor:
+    """Up to `most` times flatter or crisper, since the slides' scar is flatter than biopsies'."""
+    coarse = functional.interpolate(functional.avg_pool2d(rgb, 8), rgb.shape[2:], mode="bilinear")
+    return torch.lerp(coarse, rgb, most ** uniform(rgb, -1, 1)).clamp(0, 1)
+
+
 def _smooth(mask: Tensor, side: int) -> Tensor:
     for window in ((side, 1), (1, side)):
         padding = window[0] // 2, window[1] // 2

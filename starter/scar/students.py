@@ -17,7 +17,14 @@ from torch.nn import functional
 
 from starter.rasters import Raster
 from starter.sampler import DeviceSampler, Patches
-from starter.scar.batches import Tissue, cut_needle, in_any_stain, lose_tubules
+from starter.scar.batches import (
+    Tissue,
+    cut_needle,
+    in_any_stain,
+    loosen,
+    lose_tubules,
+    vary_contrast,
+)
 from starter.trainer import Schedule, fit
 
 # Beside the three bits of the Cortex layer in a raster's `ruled_out`, one says that IFTA is known.
@@ -55,6 +62,10 @@ class Recipe:
     consistency: float = 3
     spliced_share: float = 0.25
     """Of the patches: see `lose_tubules`."""
+    loosened_share: float = 0
+    contrast_range: float = 1
+    scale_range: float = 1.6
+    """Of each patch's magnification. A wide one hides that atrophic tubules are small."""
 
 
 def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
@@ -70,7 +81,8 @@ def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) 
         scarred = lose_tubules(_tissue(hosts, IFTA_KNOWN), hosts.guides[:, 2:], scar)
         pairs = zip(_tissue(plain, IFTA_KNOWN), scarred, strict=True)
         tissue = cut_needle(Tissue(*map(torch.cat, pairs)), recipe.um_per_px, 0.3)
-        logits = _two_views(forward, tissue, next(turns))
+        tissue = loosen(tissue, recipe.loosened_share)
+        logits = _two_views(forward, tissue, next(turns), recipe)
         ifta, known = logits[:, :, 1:2] - logits[:, :, :1], tissue.known
         errors = _cross_entropy(ifta, tissue.ifta)
         errors = errors + 0.3 * _cross_entropy(logits[:, :, 2:], tissue.tubules)
@@ -95,7 +107,7 @@ def train_cortex(network: nn.Module, examples: Sequence[Example], recipe: Recipe
         patches = sampler.draw(recipe.batch_size)
         truth = torch.stack([(patches.ruled_out & 0b111) == own for own in ZONES.values()], 1)
         tissue = cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.6)
-        logits = _two_views(forward, tissue, next(turns))
+        logits = _two_views(forward, tissue, next(turns), recipe)
         # Scarred cortex that is taken for medulla drops out of the score, which is the worse error.
         weights = tissue.known * (1 + truth[:, 1:2])
         errors = -((0.97 * truth + 0.01) * logits.log_softmax(2)).sum(2, keepdim=True)
@@ -118,10 +130,10 @@ def _device_of(network: nn.Module) -> str:
     return next(network.parameters()).device.type
 
 
-def _two_views(forward: Forward, tissue: Tissue, turns: int) -> Tensor:
+def _two_views(forward: Forward, tissue: Tissue, turns: int, recipe: Recipe) -> Tensor:
     """Logits (2, batch, classes, side, side) of the patches in two stains, one of them turned."""
     twice = Tissue(*(plane.repeat(2, 1, 1, 1) for plane in tissue))
-    first, second = in_any_stain(twice).chunk(2)
+    first, second = vary_contrast(in_any_stain(twice), recipe.contrast_range).chunk(2)
     first, second = forward(torch.cat([first, second.rot90(turns, (2, 3))])).chunk(2)
     return torch.stack([first, second.rot90(-turns, (2, 3))])
 
@@ -151,7 +163,9 @@ def _sampler(
             weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
             own[own[:, 3] == kind, 2] = weight
     rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
-    return DeviceSampler(rasters, recipe.um_per_px, recipe.side_px, device, 1.6, guides)
+    return DeviceSampler(
+        rasters, recipe.um_per_px, recipe.side_px, device, recipe.scale_range, guides
+    )
 
 
 def _anchors(example: Example, known_bits: int) -> np.ndarray:
