@@ -227,3 +227,21 @@ def test_a_region_follows_the_tissues_edge_however_the_picture_is_turned(turns, 
     with WorkerPool(1, 2) as pool:
         (shape,), _ = TiledInference(slide, card, HesitantAtGlass(), window_um, pool).find()
     assert shape.geometry.hausdorff_distance(tissue_outline(slide)) < 2
+
+
+class LopsidedReader(ColourReader):
+    """It sees everything 8 pixels to the right of where it is."""
+
+    def predict(self, pixels):
+        return np.roll(super().predict(pixels), 8, 2)
+
+
+@pytest.mark.parametrize(("rotated_below_mm2", "shift"), [(1, 0), (0.5, 24)])
+def test_on_little_tissue_the_four_quarter_turns_are_averaged(rotated_below_mm2, shift):
+    pixels = filled(960, 864, TISSUE)
+    pixels[rasterise([disc(400, 300, 300)], Box(0, 0, 960, 864))] = NORMAL
+    slide, card = slide_of(pixels, 1), replace(REGIONS, rotated_below_mm2=rotated_below_mm2)
+    slide.tissue.mask[:] = True
+    with WorkerPool(1, 2) as pool:
+        (shape,), _ = TiledInference(slide, card, LopsidedReader(), 2700, pool).find()
+    assert shape.geometry.centroid.coords[0] == pytest.approx((400 + shift, 300), abs=2)

@@ -86,6 +86,9 @@ class LayerCard:
     """For touching instances: the network predicts each one shrunk by this, so that they part."""
     smoothing_um: float = 0
     """For semantic regions: their outlines have no detail finer than this."""
+    rotated_below_mm2: float = 0
+    """On a slide with less tissue than this, the probabilities of four quarter turns are averaged.
+    A network's response to a turn evens out over more tissue, where the time would count too."""
     follows_tissue_edge: bool = True
     """For smoothed regions: glass has no say in the smoothing, so they end at the tissue's edge.
     False in formats 1 and 2, whose regions are smoothed on a coarse grid and then extended."""

@@ -95,13 +95,23 @@ class TiledInference:
     def _each(
         self, windows: Sequence[Window], read: Callable[[np.ndarray, Window], Result]
     ) -> list[Result]:
+        tissue = self.slide.tissue
+        is_small = tissue.mask.sum() * tissue.um_per_px**2 < self.card.rotated_below_mm2 * 1e6
+        predict = self._predict_rotated if is_small else self.runtime.predict
+
         def run(window: Window) -> Result:
             view, least = window.view, self.card.smallest_window_px
             shown = Box(0, 0, max(view.width, least), max(view.height, least)).moved(*view[:2])
-            answer = self.runtime.predict(self.slide.read(shown, self.card.um_per_px))
+            answer = predict(self.slide.read(shown, self.card.um_per_px))
             return read(answer[:, *view.within(shown)], window)
 
         return self.pool.map(self.card.name, run, windows)
+
+    def _predict_rotated(self, pixels: np.ndarray) -> np.ndarray:
+        """The mean of the probabilities at the four quarter turns."""
+        answers = (self.runtime.predict(np.rot90(pixels, turns).copy()) for turns in range(4))
+        upright = [np.rot90(answer, -turns, (1, 2)) for turns, answer in enumerate(answers)]
+        return ((np.sum(upright, 0, np.uint16) + 2) // 4).astype(np.uint8, order="C")
 
 
 def check_scale(slide: Slide, card: LayerCard) -> None:
