@@ -25,9 +25,18 @@ from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
 from starter.trainer import Schedule
 
+FIRST_STAGE = Recipe(3, Schedule(steps=2564, learning_rate=8e-4))
+"""It trains IFTA from the features of Tubules. Both layers go on from there."""
 RECIPES = {
-    CORTEX: Recipe(6, Schedule(steps=1000, learning_rate=8e-4)),
-    IFTA: Recipe(3, Schedule(steps=3000, learning_rate=8e-4)),
+    CORTEX: Recipe(6, Schedule(steps=900, learning_rate=7e-4), side_px=112),
+    IFTA: Recipe(
+        3,
+        Schedule(steps=3000, learning_rate=6e-4),
+        consistency=5,
+        loosened_share=0.4,
+        contrast_range=1.6,
+        scale_range=1.35,
+    ),
 }
 _NETWORK = "unet-lite", "resnet18.a1_in1k"
 CARDS = {
@@ -46,6 +55,7 @@ CARDS = {
         *_NETWORK,
         min_area_um2=4000,
         smoothing_um=16,
+        rotated_below_mm2=15,
         within=("cortex",),
     ),
 }
@@ -59,14 +69,18 @@ _LABEL_SOURCES = {
 
 
 def train_layers(data: Path) -> list[LayerModel]:
-    """IFTA starts from the features of Tubules, and Cortex from IFTA's. It uses any GPU."""
+    """Cortex and IFTA, on a GPU if there is one."""
     (tubules,) = load_model().select([TUBULES])
     readings = read_images(training_images(data), data, tubules)
     training = [reading for reading in readings if reading.image.split == TRAIN]
     teacher = fit_teacher([(s.cut(r.features), s.grade) for r in training for s in r.squares])
     examples = [*real_examples(training, teacher), *map(synthetic_example, SYNTHETIC_SEEDS)]
-    ifta = _run(IFTA, train_ifta, Network.load(tubules), examples)
-    runs = {CORTEX: _run(CORTEX, train_cortex, ifta[0], examples), IFTA: ifta}
+    start = _with_features_of(Network.load(tubules))
+    first, past = _run(train_ifta, start, examples, FIRST_STAGE, TrainingRecord())
+    runs = {
+        CORTEX: _run(train_cortex, _with_features_of(first), examples, RECIPES[CORTEX], past),
+        IFTA: _run(train_ifta, first, examples, RECIPES[IFTA], past),
+    }
     return finish(runs, examples, readings, teacher)
 
 
@@ -108,18 +122,26 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
     return compile_layer(CARDS[name], network.eval(), patches)
 
 
-def _run(
-    name: str, train: Callable, parent: Network, examples: Sequence[Example]
-) -> tuple[Network, TrainingRecord]:
-    device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
-    torch.manual_seed(0)
-    card = replace(CARDS[name], classes=("ifta", "tubule")) if name == IFTA else CARDS[name]
-    network = Network(card)
+def _with_features_of(parent: Network) -> Network:
+    """A network of two classes, as both layers have in training, with a new last layer."""
+    network = Network(CARDS[CORTEX])
     features = {k: v for k, v in parent.state_dict().items() if "segmentation_head" not in k}
     network.load_state_dict(features, strict=False)
-    network, steps = train(network.to(device), examples, RECIPES[name])
-    minutes = round((time.monotonic() - start) / 60, 2)
-    return network, TrainingRecord(steps=steps, minutes=minutes, device=device)
+    return network
+
+
+def _run(
+    train: Callable,
+    network: Network,
+    examples: Sequence[Example],
+    recipe: Recipe,
+    past: TrainingRecord,
+) -> tuple[Network, TrainingRecord]:
+    """The record counts the steps and minutes of the `past` too."""
+    device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
+    network, steps = train(network.to(device), examples, recipe)
+    minutes = round(past.minutes + (time.monotonic() - start) / 60, 2)
+    return network, TrainingRecord(steps=past.steps + steps, minutes=minutes, device=device)
 
 
 def _held_out_dice(
