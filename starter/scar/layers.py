@@ -25,10 +25,13 @@ from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
 from starter.trainer import Schedule
 
-FIRST_STAGE = Recipe(3, Schedule(steps=2564, learning_rate=8e-4))
-"""It trains IFTA from the features of Tubules. Both layers go on from there."""
-RECIPES = {
+# Each layer is trained in two stages. IFTA's first starts from Tubules, and Cortex's from that.
+FIRST_STAGES = {
     CORTEX: Recipe(6, Schedule(steps=900, learning_rate=7e-4), side_px=112),
+    IFTA: Recipe(3, Schedule(steps=2564, learning_rate=8e-4)),
+}
+RECIPES = {
+    CORTEX: Recipe(6, Schedule(steps=500, learning_rate=4e-4), side_px=144, synthetic_weight=2),
     IFTA: Recipe(
         3,
         Schedule(steps=3000, learning_rate=6e-4),
@@ -76,10 +79,12 @@ def train_layers(data: Path) -> list[LayerModel]:
     teacher = fit_teacher([(s.cut(r.features), s.grade) for r in training for s in r.squares])
     examples = [*real_examples(training, teacher), *map(synthetic_example, SYNTHETIC_SEEDS)]
     start = _with_features_of(Network.load(tubules))
-    first, past = _run(train_ifta, start, examples, FIRST_STAGE, TrainingRecord())
+    ifta = _run(train_ifta, examples, FIRST_STAGES[IFTA], start, TrainingRecord())
+    start = _with_features_of(ifta[0])
+    cortex = _run(train_cortex, examples, FIRST_STAGES[CORTEX], start, ifta[1])
     runs = {
-        CORTEX: _run(train_cortex, _with_features_of(first), examples, RECIPES[CORTEX], past),
-        IFTA: _run(train_ifta, first, examples, RECIPES[IFTA], past),
+        CORTEX: _run(train_cortex, examples, RECIPES[CORTEX], *cortex),
+        IFTA: _run(train_ifta, examples, RECIPES[IFTA], *ifta),
     }
     return finish(runs, examples, readings, teacher)
 
@@ -132,9 +137,9 @@ def _with_features_of(parent: Network) -> Network:
 
 def _run(
     train: Callable,
-    network: Network,
     examples: Sequence[Example],
     recipe: Recipe,
+    network: Network,
     past: TrainingRecord,
 ) -> tuple[Network, TrainingRecord]:
     """The record counts the steps and minutes of the `past` too."""

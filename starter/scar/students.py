@@ -62,6 +62,8 @@ class Recipe:
     consistency: float = 3
     spliced_share: float = 0.25
     """Of the patches: see `lose_tubules`."""
+    synthetic_weight: float = 1
+    """A factor on the share of synthetic patches."""
     loosened_share: float = 0
     contrast_range: float = 1
     scale_range: float = 1.6
@@ -123,6 +125,7 @@ def sample_patches(examples: Sequence[Example], recipe: Recipe) -> list[np.ndarr
         examples = [_halved(example) for example in examples]
     patches = _sampler("cpu", examples, recipe, _CORTEX_MIX, 0b111).draw(recipe.batch_size)
     rgb = in_any_stain(cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.3))
+    rgb = vary_contrast(rgb, recipe.contrast_range)
     return list((rgb * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy())
 
 
@@ -161,7 +164,7 @@ def _sampler(
     for example, own in zip(examples, anchors, strict=True):
         for kind in np.unique(own[:, 3]).astype(int).tolist():
             weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
-            own[own[:, 3] == kind, 2] = weight
+            own[own[:, 3] == kind, 2] = weight * (recipe.synthetic_weight if kind == _DRAWN else 1)
     rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
     return DeviceSampler(
         rasters, recipe.um_per_px, recipe.side_px, device, recipe.scale_range, guides
