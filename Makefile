@@ -77,6 +77,7 @@ bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.needle_biopsies
 	$(BIN)/python -m benchmarks.click_outline
 	$(BIN)/python -m benchmarks.chronic
+	$(BIN)/python -m benchmarks.slides
 	$(BIN)/python -m benchmarks.structures
 	$(BIN)/python -m benchmarks.diagnosis
 

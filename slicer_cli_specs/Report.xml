@@ -60,6 +60,20 @@
   <parameters advanced="true">
     <label>Advanced</label>
     <description>Rarely needed.</description>
+    <string-enumeration>
+      <name>stain</name>
+      <longflag>stain</longflag>
+      <label>Stain</label>
+      <description>Overrules the stain that is recognised, as 'stain' metadata in the archive does. It is remembered until you give 'auto'.</description>
+      <default>unset</default>
+      <element>unset</element>
+      <element>auto</element>
+      <element>PAS</element>
+      <element>H&amp;E</element>
+      <element>silver</element>
+      <element>trichrome</element>
+      <element>other</element>
+    </string-enumeration>
     <string>
       <name>um_per_px</name>
       <longflag>um-per-px</longflag>

@@ -226,10 +226,14 @@ def test_an_arteriole_is_neither_an_artery_nor_a_tubule():
 
 def test_a_layer_that_is_unassessable_gives_no_figure_until_it_is_reviewed():
     glomeruli, cortex, _ = scarred(30)
-    ifta = scarred(30, unassessable="it is silver")[2]
-    scores = score(SLIDE, [glomeruli, cortex, ifta])
+    ifta = scarred(30, unassessable_stains=("silver",))[2]
+    assert score(SLIDE, [glomeruli, cortex, ifta], stain="PAS").ifta_percent == 30
+    scores = score(SLIDE, [glomeruli, cortex, ifta], stain="silver")
     assert (scores.ifta_percent, scores.status["banff_ci"]) == (
         None,
-        "not assessable: it is silver",
+        "not assessable: the model's IFTA is not reliable in this stain (silver)",
     )
-    assert score(SLIDE, as_reviewed("", [glomeruli, cortex, ifta], ["IFTA"])).banff_ci == 2
+    assert (
+        score(SLIDE, as_reviewed("", [glomeruli, cortex, ifta], ["IFTA"]), stain="silver").banff_ci
+        == 2
+    )

@@ -106,8 +106,8 @@ class Provenance:
     """How the slide is unlike those that the model learned from, or what else is amiss."""
     model_labelled: bool = False
     """The model learned in part from outlines that no pathologist has checked."""
-    unassessable: str = ""
-    """Why the layer gives no figure on this slide until it is reviewed, such as its stain."""
+    unassessable_stains: tuple[str, ...] = ()
+    """The stains in which the layer gives no figure until it is reviewed."""
 
 
 @dataclass(frozen=True)

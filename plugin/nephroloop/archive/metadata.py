@@ -11,8 +11,10 @@ from nephroloop.errors import OptionError
 from nephroloop.options.choices import UNSET
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.scoring.score_labels import COLUMNS, column_texts
+from nephroloop.slides.stain_names import stain_named
 from nephroloop.tables.ids import BIOPSY, PATIENT
 from nephroloop.tables.reading import column_key
+from nephroloop.tables.table import is_missing
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +86,9 @@ def failure_of(item: Document) -> Document:
 
 def with_metadata(form: ScoreOptions, item: Document, folder: Document) -> ScoreOptions:
     """What the form leaves unset is taken from the slide's metadata, or else its folder's."""
+    stain = value_of(item, "stain") or value_of(folder, "stain")
+    if form.stain == UNSET and not is_missing(stain):
+        form = replace(form, stain=stain_named(stain))
     specimen = value_of(item, "specimen") or value_of(folder, "specimen")
     try:
         if specimen and form.specimen == UNSET:

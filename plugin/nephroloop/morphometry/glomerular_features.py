@@ -1,7 +1,10 @@
 """A glomerulus's colour, shape and texture, by the families of Basso et al. 2022.
 
-docs/diagnosis.md names them all. The tests hold each to a plain scikit-image version.
+docs/diagnosis.md names them all.
 """
+
+# With scikit-image 0.26 (regionprops, local_binary_pattern, graycomatrix) a glomerulus takes five
+# times as long, so these use OpenCV. The tests hold each to its scikit-image version.
 
 import math
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ import numpy as np
 
 from nephroloop.morphometry.compartments import PARTS, Crop, compartments, normalised_lab
 
-Named = Iterator[tuple[str, float]]
+Features = Iterator[tuple[str, float]]
 CHANNELS = ("red", "green", "blue", "hue", "saturation", "value")
 GRAY_LEVELS, GLCM_DISTANCES_UM, WAVELET_LEVELS = 32, (1, 4), 3
 _AROUND = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
@@ -53,7 +56,7 @@ def _histogram(picture: np.ndarray, channel: int, mask: np.ndarray) -> np.ndarra
     return cv2.calcHist([picture], [channel], mask, [256], [0, 256]).ravel().astype(float)
 
 
-def _colour(rgb: np.ndarray, parts: dict[str, np.ndarray]) -> Named:
+def _colour(rgb: np.ndarray, parts: dict[str, np.ndarray]) -> Features:
     hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL)
     counts = {
         name: np.array([_histogram(picture, c, part) for picture in (rgb, hsv) for c in range(3)])
@@ -79,14 +82,14 @@ def _colour(rgb: np.ndarray, parts: dict[str, np.ndarray]) -> Named:
             )
 
 
-def _containment(mask: np.ndarray, parts: dict[str, np.ndarray]) -> Named:
+def _containment(mask: np.ndarray, parts: dict[str, np.ndarray]) -> Features:
     areas = {name: cv2.countNonZero(part) for name, part in parts.items()}
     yield from ((f"{name}_share", area / cv2.countNonZero(mask)) for name, area in areas.items())
     for first, second in combinations(PARTS, 2):
         yield f"{first}_against_{second}", areas[first] / max(1, areas[first] + areas[second])
 
 
-def _shape(mask: np.ndarray, parts: dict[str, np.ndarray], um: float) -> Named:
+def _shape(mask: np.ndarray, parts: dict[str, np.ndarray], um: float) -> Features:
     area = cv2.countNonZero(mask) * um**2
     outline = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
     yield "glomerulus_area_um2", area
@@ -105,8 +108,8 @@ def _depth(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
-def _distances(mask: np.ndarray, parts: dict[str, np.ndarray], um: float) -> Named:
-    """Between structures, and across each."""
+def _distances(mask: np.ndarray, parts: dict[str, np.ndarray], um: float) -> Features:
+    """The distances between compartments, and the thickness of each."""
     places = {name: np.flatnonzero(part.view(bool)) for name, part in parts.items()}
     away = {name: _depth(1 - part).ravel() for name, part in parts.items()}
     for first, second in permutations(PARTS, 2):
@@ -122,8 +125,8 @@ def _distances(mask: np.ndarray, parts: dict[str, np.ndarray], um: float) -> Nam
         yield f"{name}_thickness_total_um3", thickness.sum() * um**2
 
 
-def _co_occurrence(gray: np.ndarray, mask: np.ndarray, um: float) -> Named:
-    """Across and down, pooled. Outside the glomerulus is a level past those that are counted."""
+def _co_occurrence(gray: np.ndarray, mask: np.ndarray, um: float) -> Features:
+    """Grey-level co-occurrence, across and down. Pixels outside get a level that is not counted."""
     levels = gray // (256 // GRAY_LEVELS) | (1 - mask) * np.uint8(128)
     first, second = np.indices((GRAY_LEVELS, GRAY_LEVELS))
     bins, ranges = [GRAY_LEVELS] * 2, [0, GRAY_LEVELS] * 2
@@ -145,7 +148,7 @@ def _co_occurrence(gray: np.ndarray, mask: np.ndarray, um: float) -> Named:
         yield from ((f"glcm_{distance_um}um_{n}", (shares * f).sum()) for n, f in figures.items())
 
 
-def _patterns(rgb: np.ndarray, mask: np.ndarray) -> Named:
+def _patterns(rgb: np.ndarray, mask: np.ndarray) -> Features:
     """Uniform local binary patterns of the colour vector's length, and of its angle from gray."""
     colour = rgb.astype(np.float32)
     length = cv2.sqrt(cv2.transform(colour * colour, np.ones((1, 3))))
@@ -170,7 +173,7 @@ def _neighbour_kernels() -> Iterator[np.ndarray]:
         yield kernel
 
 
-def _wavelets(gray: np.ndarray, mask: np.ndarray) -> Named:
+def _wavelets(gray: np.ndarray, mask: np.ndarray) -> Features:
     """Haar details inside the glomerulus, the finest first."""
     plane: np.ndarray = gray.astype(np.float32)
     for level in range(1, WAVELET_LEVELS + 1):

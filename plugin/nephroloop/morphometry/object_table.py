@@ -20,6 +20,7 @@ from nephroloop.progress import Progress, part_of, silent
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.glomerular import sclerotic_proportion
 from nephroloop.scoring.score_builder import NOT_TRAINED, PROVISIONAL
+from nephroloop.scoring.scores import slide_flags
 from nephroloop.scoring.trust import Trust
 from nephroloop.scoring.tubulointerstitial import diameters_px
 from nephroloop.slides.slide import Slide
@@ -59,7 +60,8 @@ class Morphometry:
                 if layer.name == GLOMERULI:
                     _add_glomerular(annotated, rows, pool, part_of(own, share, 1))
                 self._rows[layer.name] = dict(zip(shapes, rows, strict=True))
-        return [row for rows in self._rows.values() for row in rows.values()]
+        flags = {"flags": ". ".join(slide_flags(annotated))} if layers else {}
+        return [row | flags for rows in self._rows.values() for row in rows.values()]
 
     def with_measures(self, layer: Layer) -> Layer:
         """The layer with its objects' figures, bar Basso's features, for the viewer's plots."""

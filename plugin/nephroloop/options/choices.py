@@ -10,6 +10,7 @@ REVIEW_MEANS = (
     "and its class is right, segmental sclerosis too."
 )
 UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
+STAINS = ("PAS", "H&E", "silver", "trichrome", "other")
 SPECIMENS = (UNSET, "native", "IgAN", "transplant", "donor")
 PIXEL_SIZES_UM = 0.02, 20
 DEVICES = ("auto", "cpu", "cuda", "cpu-float")

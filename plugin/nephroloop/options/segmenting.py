@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nephroloop.options.choices import (
+    AUTO,
     DEVICES,
     EVERY_LAYER,
     LAYERS,
@@ -13,6 +14,7 @@ from nephroloop.options.choices import (
     PIXEL_SIZES_UM,
     REVIEW_MEANS,
     SPECIMENS,
+    STAINS,
     UNSET,
     Scope,
 )
@@ -145,12 +147,21 @@ class ScoreOptions(Options):
         "such as '1,2; 3,4'. 'one' says that no piece repeats another. "
         "It is remembered until you give 'auto'.",
     )
+    stain: str = option(
+        UNSET,
+        "Stain",
+        "Overrules the stain that is recognised, as 'stain' metadata in the archive does. "
+        "It is remembered until you give 'auto'.",
+        choices=(UNSET, AUTO, *STAINS),
+    )
 
     def or_earlier(self, scores: Mapping[str, Any]) -> "ScoreOptions":
         """What is unset here is as a person gave it for the slide's earlier `scores`."""
         specimen = scores.get("specimen", UNSET) if self.specimen == UNSET else self.specimen
         levels = self.levels or (scores["level_pieces"] if scores.get("levels_given") else None)
-        return ScoreOptions(specimen=specimen, levels=levels)
+        is_remembered = self.stain == UNSET and scores.get("stain_source") == "given"
+        stain = scores["stain"] if is_remembered else self.stain
+        return ScoreOptions(specimen=specimen, levels=levels, stain=stain)
 
 
 @dataclass(frozen=True, kw_only=True)

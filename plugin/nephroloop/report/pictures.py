@@ -15,7 +15,8 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _MARGIN_UM = 400
-_TUBULE_MAP_PX, _FINEST_TUBULE_MAP_UM = 2400, 3
+_OVERVIEW_PX = 1200
+_TUBULE_MAP_PX, _TUBULE_MAP_ZOOM = 2400, 5
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,19 @@ def close_up(slide: Slide, outline: Geometry, smallest_um: float, side_px: int) 
 
 
 def overview(slide: Slide) -> Picture:
-    box, tissue = _around_tissue(slide), slide.tissue
-    return _picture(tissue.overview[box.slices], box, tissue.um_per_px / slide.um_per_px)
+    """The tissue, from finer pixels where there is little of it."""
+    tissue = slide.tissue
+    box, um_per_px = _zoomed(slide, _OVERVIEW_PX, slide.um_per_px)
+    is_zoomed = um_per_px < tissue.um_per_px
+    pixels = slide.read(box, um_per_px) if is_zoomed else tissue.overview[box.slices]
+    return _picture(pixels, box, um_per_px / slide.um_per_px)
 
 
 def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     """Abnormal tubules and arteries are filled in. Normal ones only tint a faded slide."""
-    area, coarse = _around_tissue(slide), slide.tissue.um_per_px
-    zoom = int(
-        np.clip(_TUBULE_MAP_PX / max(area.width, area.height), 1, coarse // _FINEST_TUBULE_MAP_UM)
-    )
-    box, step = area.scaled(zoom), coarse / zoom / slide.um_per_px
-    faded = cv2.cvtColor(slide.read(box, coarse / zoom), cv2.COLOR_RGB2GRAY) // 2 + 127
+    box, um_per_px = _zoomed(slide, _TUBULE_MAP_PX, slide.tissue.um_per_px / _TUBULE_MAP_ZOOM)
+    step = um_per_px / slide.um_per_px
+    faded = cv2.cvtColor(slide.read(box, um_per_px), cv2.COLOR_RGB2GRAY) // 2 + 127
     pixels = cv2.cvtColor(faded, cv2.COLOR_GRAY2RGB)
     for is_marked in (False, True):
         under = pixels.copy()
@@ -66,6 +68,15 @@ def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
         opacity = 0.95 if is_marked else 0.3
         pixels = cv2.addWeighted(pixels, opacity, under, 1 - opacity, 0)
     return _picture(pixels, box, step)
+
+
+def _zoomed(slide: Slide, longest_px: int, finest_um_per_px: float) -> tuple[Box, float]:
+    """The box around the tissue, and its pixels' size: the overview's, over a whole number."""
+    box, coarse = _around_tissue(slide), slide.tissue.um_per_px
+    zoom = max(
+        1, int(min(longest_px / max(box.width, box.height), coarse / finest_um_per_px + 1e-6))
+    )
+    return box.scaled(zoom).clipped(slide.extent(coarse / zoom)), coarse / zoom
 
 
 def _around_tissue(slide: Slide) -> Box:

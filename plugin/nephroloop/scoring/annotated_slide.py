@@ -52,7 +52,9 @@ class AnnotatedSlide:
         if (trust := self.trust.get(name)) is None:
             return f"there is no {name} layer"
         origin = trust.layer.origin
-        return origin.unassessable if origin and not trust.is_reviewed else ""
+        if origin and not trust.is_reviewed and self.slide.stain in origin.unassessable_stains:
+            return f"the model's {name} is not reliable in this stain ({self.slide.stain})"
+        return ""
 
     def in_region(self, shapes: list[Shape]) -> list[Shape]:
         return _centred_in(shapes, self.region)
@@ -180,6 +182,8 @@ class AnnotatedSlide:
     @cached_property
     def flags(self) -> tuple[str, ...]:
         """Signs, in what a model found, that this is not the kind of tissue that it knows."""
+        if doubt := self.slide.scale_doubt:
+            return (doubt,)
         cortex, glomeruli = self.layer(CORTEX), self.layer(GLOMERULI)
         if not (cortex and cortex.origin and self.tissue.area):
             return ()

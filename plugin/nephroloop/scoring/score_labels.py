@@ -71,7 +71,9 @@ def column_texts(scores: Mapping[str, Any]) -> dict[str, str]:
 
 def table_row(scores: Mapping[str, Any]) -> dict[str, Any]:
     """One cell for each number, with its status beside it. Absent layers get no columns."""
-    row = {name: scores.get(name) for name in ("slide", "specimen", "tissue_mm2", "levels")}
+    row = {
+        name: scores.get(name) for name in ("slide", "specimen", "stain", "tissue_mm2", "levels")
+    }
     row |= {"whole_slide": scores["whole_slide"], "flags": ". ".join(scores.get("flags", ()))}
     for name in FIGURES:
         if (value := scores.get(name)) is not None or name in _ALWAYS:

@@ -30,6 +30,8 @@ class Scores:
     slide: str
     um_per_px: float
     scale_source: str
+    stain: str
+    stain_source: str
     whole_slide: bool
     specimen: str
     tissue_mm2: float
@@ -123,6 +125,7 @@ def score(
     *,
     specimen: str = ScoreOptions.specimen,
     levels: str | None = None,
+    stain: str = ScoreOptions.stain,
 ) -> Scores:
     """Score the layers. If they were segmented within a region, the scores are that region's.
 
@@ -137,7 +140,8 @@ def score(
         >>> nephroloop.score(slide, layers, specimen="transplant").ifta_percent
     """
     settings = ScoreOptions.of(locals())
-    return score_slide(AnnotatedSlide(slide, layers, settings.levels), settings.specimen)
+    annotated = AnnotatedSlide(slide.with_stain(settings.stain), layers, settings.levels)
+    return score_slide(annotated, settings.specimen)
 
 
 def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
@@ -155,6 +159,8 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
         slide=slide.name,
         um_per_px=slide.um_per_px,
         scale_source=slide.scale.source,
+        stain=slide.stain,
+        stain_source="given" if slide.given_stain else "recognised",
         whole_slide=annotated.region is None,
         specimen=specimen,
         tissue_mm2=round(annotated.mm2(annotated.tissue), 4),
@@ -169,12 +175,19 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
     )
 
 
-def _flags(annotated: AnnotatedSlide, builder: ScoreBuilder) -> tuple[str, ...]:
-    reasons = dict.fromkeys(r for trust in annotated.trust.values() for r in trust.objections)
+def slide_flags(annotated: AnnotatedSlide) -> list[str]:
+    """The flags that bear on every object. No review settles one about the scale."""
+    objections = (reason for trust in annotated.trust.values() for reason in trust.objections)
+    reasons = dict.fromkeys(filter(None, (annotated.slide.scale_doubt, *objections)))
     flags = [f"Check this slide: {reason}" for reason in reasons]
     flags += flags_of(annotated)
     if annotated.slide.scale.is_estimated:
         flags.append("Sizes are estimates: the slide gives its objective, and no pixel size")
+    return flags
+
+
+def _flags(annotated: AnnotatedSlide, builder: ScoreBuilder) -> tuple[str, ...]:
+    flags = slide_flags(annotated)
     if (
         annotated.region is None
         and builder.values.get("glomeruli", MARGINAL_GLOMERULI) < MARGINAL_GLOMERULI

@@ -149,6 +149,7 @@ class Segmenter:
             scope=_roughly(scope, slide),
             trusted=card.training.trusted,
             unfamiliar=differences(slide.appearance, card.training.appearances),
+            unassessable_stains=card.unassessable_stains,
             model_labelled=card.is_model_labelled,
         )
         return Layer(card.name, shapes, origin, History(round=1), misses)

@@ -1,4 +1,4 @@
-"""A slide's stain and focus as a few numbers, to tell when it is unlike a model's training data."""
+"""A slide's colour and focus as a few numbers, to compare with a model's training slides."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from nephroloop.errors import SlideError
+from nephroloop.options.choices import STAINS
 from nephroloop.slides.appearance import Appearance, measure_appearance
 from nephroloop.slides.box import Box
 from nephroloop.slides.fingerprint import NINE_PROBE_LENGTH, fingerprint, nine_probe_fingerprint
 from nephroloop.slides.glass import is_dark_field
 from nephroloop.slides.pyramid import Pyramid, level_box
 from nephroloop.slides.resampling import resample
-from nephroloop.slides.scale import Scale
+from nephroloop.slides.scale import Scale, scale_doubt
+from nephroloop.slides.texture import Texture, recognise_texture
 from nephroloop.slides.tiles import GLASS
 from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
 
@@ -40,11 +42,14 @@ class ArrayPyramid:
 
 @dataclass(frozen=True, eq=False)
 class Slide:
+    """An open slide, from `open_slide`. What is measured on it is worked out once, on first use."""
+
     name: str
     pyramid: Pyramid
     scale: Scale
     corner: tuple[int, int] = (0, 0)
     """Where the scan starts on the glass. Our coordinates, like QuPath's, count from there."""
+    given_stain: str | None = None
 
     def __post_init__(self) -> None:
         if max(self.size) > MAX_SIDE_PX:
@@ -85,6 +90,28 @@ class Slide:
     @cached_property
     def appearance(self) -> Appearance | None:
         return measure_appearance(self.tissue, self.read)
+
+    @cached_property
+    def texture(self) -> Texture:
+        return recognise_texture(self.tissue, self.read, self.um_per_px)
+
+    @property
+    def stain(self) -> str:
+        """PAS, H&E, silver, trichrome or other: as a person gave it, or else as it looks."""
+        return self.given_stain or self.texture.stain
+
+    def with_stain(self, stain: str) -> "Slide":
+        """The slide with its stain overruled, if `stain` is one. Its measurements are kept."""
+        if stain not in STAINS or stain == self.given_stain:
+            return self
+        slide = replace(self, given_stain=stain)
+        vars(slide).update(vars(self) | vars(slide))
+        return slide
+
+    @property
+    def scale_doubt(self) -> str:
+        """What is wrong with the stated scale, judging by the tissue. Empty if nothing is."""
+        return scale_doubt(self.scale, self.texture.size_ratio, self.tissue.area_mm2)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -34,6 +34,10 @@ class Tissue:
     def glass_green(self) -> float:
         return self.glass[1]
 
+    @property
+    def area_mm2(self) -> float:
+        return np.count_nonzero(self.mask) * self.um_per_px**2 / 1e6
+
     def smoothed(self) -> np.ndarray:
         """float32 (height, width): the mask, blurred so that its 0.5 contour has no steps."""
         return cv2.GaussianBlur(self.mask.astype(np.float32), (0, 0), 1.2)

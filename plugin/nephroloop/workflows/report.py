@@ -86,7 +86,9 @@ def save_results(
     signer: str = "",
 ) -> ScoredSlide:
     """Score `layers`, which the store holds, within `region` if one is given."""
-    annotated = AnnotatedSlide(store.slide, layers, options.levels, region)
+    annotated = AnnotatedSlide(
+        store.slide.with_stain(options.stain), layers, options.levels, region
+    )
     scores = score_slide(annotated, options.specimen)
     if signer:
         sign_off: SignOff | None = sign(signer, layers, scores)

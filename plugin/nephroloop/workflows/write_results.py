@@ -29,6 +29,7 @@ def write_results(
     *,
     specimen: str = ScoreOptions.specimen,
     levels: str | None = None,
+    stain: str = ScoreOptions.stain,
 ) -> Results:
     """Write a slide's annotations, scores and report to `out`/<the slide's file name>.
 

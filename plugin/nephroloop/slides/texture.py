@@ -1,0 +1,114 @@
+"""Recognise a slide's stain and scale from small patches of its tissue.
+
+The network is so small that NumPy runs it in milliseconds, so a report needs no model or runtime.
+starter/texture.py trains it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nephroloop.options.choices import STAINS
+from nephroloop.slides.box import Box
+from nephroloop.slides.tissue import Tissue
+
+WEIGHTS = Path(__file__).with_name("texture.npz")
+PATCH_PX = 64
+STRIDES = (2, 2, 1, 2, 1, 1)
+
+# Nuclei show at the first, and tubules at the others.
+_UM_PER_PX = (1.5, 3.0, 6.0)
+_PATCHES_PER_SCALE = 12
+_LEAST_CONTRAST = 2.0
+_LOOK_AGAIN_BEYOND = 0.3
+_OPPONENT_COLOURS = np.array([[-1, -1, -1], [-1.5, 0, 1.5], [1, -2, 1]]) / 3
+
+
+Read = Callable[[Box, float], np.ndarray]
+
+
+class Texture(NamedTuple):
+    stain: str
+    size_ratio: float | None
+    """How many times as large as is usual the tissue's structures are, at the stated scale."""
+
+
+def recognise_texture(tissue: Tissue, read: Read, finest_um_per_px: float) -> Texture:
+    """Tissue with no structure is of the stain 'other' and of no known size."""
+    texture = _look(tissue, read, finest_um_per_px, 1)
+    if texture.size_ratio and abs(np.log(texture.size_ratio)) > _LOOK_AGAIN_BEYOND:
+        # The network is surest at the usual sizes, so it looks again with the scale put right.
+        again = _look(tissue, read, finest_um_per_px, texture.size_ratio)
+        return again if again.size_ratio else texture
+    return texture
+
+
+def _look(tissue: Tissue, read: Read, finest_um_per_px: float, zoom: float) -> Texture:
+    widest_um_per_px = (min(tissue.mask.shape) - 1) * tissue.um_per_px / PATCH_PX
+    scales = [max(finest_um_per_px, min(own * zoom, widest_um_per_px)) for own in _UM_PER_PX]
+    sampled = [
+        (patch, um_per_px)
+        for turn, um_per_px in enumerate(scales)
+        for box in _places(tissue, um_per_px, turn / len(scales))
+        if (patch := read(box, um_per_px))[..., 1].std() > _LEAST_CONTRAST
+    ]
+    if not sampled or widest_um_per_px < finest_um_per_px:
+        return Texture(STAINS[-1], None)
+    patches, stated = map(np.array, zip(*sampled, strict=True))
+    outputs = _forward(
+        np.array([normalised(patch) for patch in patches / np.float32(tissue.glass)])
+    )
+    log_um_per_px, log_error, stain_logits = outputs[:, 0], outputs[:, 1], outputs[:, 2:]
+    odds = np.exp(stain_logits - stain_logits.max(1, keepdims=True))
+    stain = STAINS[int((odds / odds.sum(1, keepdims=True)).mean(0).argmax())]
+    log_ratios, weights = np.log(stated) - log_um_per_px, np.exp(-2 * log_error)
+    median = np.quantile(log_ratios, 0.5, weights=weights, method="inverted_cdf")
+    return Texture(stain, float(np.exp(median)))
+
+
+def normalised(light: np.ndarray) -> np.ndarray:
+    """The network's input, float32 (height, width, 3), from the share of light let through.
+
+    The first band is structure at unit contrast, whatever the stain's depth. The others are hue.
+    """
+    density = cv2.log(cv2.GaussianBlur(light, (3, 3), 0.6).clip(0, 1.1) + np.float32(0.03))
+    bands = cv2.transform(density, _OPPONENT_COLOURS)
+    mean, deviation = (float(figure[0, 0]) for figure in cv2.meanStdDev(bands))
+    structure, hue = 1 / (deviation + 0.01), 3 / (abs(mean) + 0.1)
+    return cv2.transform(bands, np.c_[np.diag([structure, hue, hue]), [-mean * structure, 0, 0]])
+
+
+def _places(tissue: Tissue, um_per_px: float, offset: float) -> list[Box]:
+    """Patches that are spread evenly over the tissue, and lie inside it where they can."""
+    step = tissue.um_per_px / um_per_px
+    mask, side = tissue.mask.view(np.uint8), int(PATCH_PX / step) | 1
+    inner = cv2.erode(mask, np.ones((side, side), np.uint8), borderValue=0)
+    found = cv2.findNonZero(inner if inner.any() else mask)
+    if found is None:
+        return []
+    # Steps of the golden ratio do not fall into line with the rows of a rectangular field.
+    shares = (offset + np.arange(1, _PATCHES_PER_SCALE + 1) * 0.618034) % 1
+    centres = found.reshape(-1, 2)[(shares * len(found)).astype(int)] + 0.5
+    corners = np.unique((centres * step - PATCH_PX / 2).astype(int).clip(0), axis=0)
+    return [Box(0, 0, PATCH_PX, PATCH_PX).moved(*corner) for corner in corners.tolist()]
+
+
+def _forward(features: np.ndarray) -> np.ndarray:
+    """(patches, 2 + stains): the log of a pixel's µm, the log of its error, and stain logits."""
+    weights = _weights()
+    for index, stride in enumerate(STRIDES):
+        windows = sliding_window_view(features, (3, 3), axis=(1, 2))[:, ::stride, ::stride]
+        features = np.tensordot(windows, weights[f"kernel{index}"], ([4, 5, 3], [0, 1, 2]))
+        features = np.maximum(features + weights[f"bias{index}"], 0)
+    return features.mean((1, 2)) @ weights["head"] + weights["head_bias"]
+
+
+@cache
+def _weights() -> dict[str, np.ndarray]:
+    with np.load(WEIGHTS) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored.files}

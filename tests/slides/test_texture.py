@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nephroloop import measure, open_slide, score, write_results
+from nephroloop.archive.metadata import with_metadata
+from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.slides.scale import Scale
+from tests.helpers import filled, slide_of
+
+
+def misstated(slide, factor):
+    return replace(slide, scale=Scale(slide.um_per_px * factor, "given"))
+
+
+@pytest.fixture(params=["synthetic", "real"])
+def slide(request):
+    if request.param == "synthetic":
+        return request.getfixturevalue("biopsy_slide")
+    return open_slide(min(request.getfixturevalue("data").glob("sections/test/*.tif")))
+
+
+def test_a_right_scale_is_not_doubted(slide):
+    assert slide.scale_doubt == ""
+
+
+@pytest.mark.parametrize("factor", [0.25, 0.5, 2, 4])
+def test_a_scale_that_is_twice_off_or_more_is_doubted(factor, slide):
+    wrong = misstated(slide, factor)
+    assert f"scale of {wrong.um_per_px:.3g} µm/px" in wrong.scale_doubt
+    assert wrong.texture.size_ratio == pytest.approx(factor, rel=0.3)
+
+
+@pytest.mark.parametrize("side", [20, 900])
+def test_tissue_with_no_structure_has_no_stain_and_no_doubt(side):
+    slide = slide_of(filled(side, side), 2)
+    assert (slide.stain, slide.scale_doubt) == ("other", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "stain"), [("he", "H&E"), ("pas", "PAS"), ("silver", "silver"), ("trichrome",) * 2]
+)
+def test_each_stain_is_recognised_in_at_least_three_of_four_real_biopsies(name, stain, data):
+    found = [open_slide(path, 0.59).stain for path in data.glob(f"biopsy-stains/case??-{name}.jpg")]
+    assert found.count(stain) >= 3
+
+
+def test_a_grey_picture_is_of_no_known_stain(biopsy):
+    assert slide_of(np.repeat(biopsy.pixels[..., 1:2], 3, axis=2), 1).stain == "other"
+
+
+def test_a_given_stain_overrules_and_leaves_the_slide_as_it_was(biopsy_slide):
+    assert biopsy_slide.with_stain("silver").stain == "silver"
+    assert biopsy_slide.with_stain("unset").stain == biopsy_slide.stain == "PAS"
+
+
+@pytest.mark.parametrize(
+    ("text", "stain"),
+    [
+        ("h & e", "H&E"),
+        ("Haematoxylin and eosin", "H&E"),
+        ("Periodic acid-Schiff", "PAS"),
+        ("PAS-methenamine", "silver"),
+        ("Masson's", "trichrome"),
+        ("Congo red, passed", "other"),
+    ],
+)
+def test_stain_metadata_in_a_labs_own_words_overrules(text, stain):
+    folder = {"meta": {"stain": "PAS"}}
+    assert with_metadata(ScoreOptions(), {"meta": {"Stain": text}}, folder).stain == stain
+
+
+def test_a_given_stain_is_remembered_until_auto_is_given(biopsy, biopsy_slide, tmp_path):
+    def stain_after(**options):
+        results = write_results(biopsy_slide, [biopsy.layer("Glomeruli")], tmp_path, **options)
+        stain, source = results.scores.stain, results.scores.stain_source
+        assert f"Stain: {stain} ({source})" in results.report.read_text()
+        return stain, source
+
+    assert stain_after(stain="silver") == stain_after() == ("silver", "given")
+    assert stain_after(stain="auto") == ("PAS", "recognised")
+
+
+def test_a_wrong_scale_flags_the_scores_and_each_measured_row_even_if_reviewed(
+    biopsy, biopsy_slide
+):
+    slide = misstated(biopsy_slide, 0.25)
+    layers = [replace(layer := biopsy.layer("Glomeruli"), shapes=layer.shapes[:2])]
+    (flag,) = (flag for flag in score(slide, layers).flags if "scale" in flag)
+    assert [flag in row["flags"] for row in measure(slide, layers)] == [True, True]
