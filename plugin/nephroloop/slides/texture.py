@@ -61,7 +61,7 @@ def _look(tissue: Tissue, read: Read, finest_um_per_px: float, zoom: float) -> T
         return Texture(STAINS[-1], None)
     patches, stated = map(np.array, zip(*sampled, strict=True))
     outputs = _forward(
-        np.array([normalised(patch) for patch in patches / np.float32(tissue.glass)])
+        np.array([normalised(patch) for patch in patches / np.array(tissue.glass, "f4")])
     )
     log_um_per_px, log_error, stain_logits = outputs[:, 0], outputs[:, 1], outputs[:, 2:]
     odds = np.exp(stain_logits - stain_logits.max(1, keepdims=True))
