@@ -13,7 +13,7 @@ from girder.models.item import Item
 from girder_large_image_annotation.models.annotation import Annotation
 
 from girder_nephroloop import saving, sharing
-from girder_nephroloop.versions import Document, annotations_of, standings
+from girder_nephroloop.versions import Document, annotations_of, version_statuses
 
 
 class NephroloopResource(Resource):
@@ -39,14 +39,14 @@ class NephroloopResource(Resource):
         user = self.getCurrentUser()
         sharing.follow_folder(item["folderId"], [item["_id"]])
         visible = [a for a in annotations_of(item["_id"]) if Annotation().hasAccess(a, user)]
-        standing = standings(visible)
+        status = version_statuses(visible)
         content = {
             "item": Item().filter(item, user),
             "canEdit": Item().hasAccess(item, user, AccessType.WRITE),
             "annotations": [
-                Annotation().filter(annotation, user) | {"heldBy": standing[id_].held_by}
+                Annotation().filter(annotation, user) | {"heldBy": status[id_].held_by}
                 for annotation in visible
-                if not standing[id_ := annotation["_id"]].is_superseded
+                if not status[id_ := annotation["_id"]].is_superseded
             ],
         }
         now = hashlib.sha256(json.dumps(content, default=str, sort_keys=True).encode()).hexdigest()

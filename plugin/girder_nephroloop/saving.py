@@ -7,7 +7,7 @@ from girder.exceptions import RestException
 from girder_large_image_annotation.models.annotation import Annotation
 
 from girder_nephroloop.locking import slide_lock
-from girder_nephroloop.versions import Document, annotations_of, standings
+from girder_nephroloop.versions import Document, annotations_of, version_statuses
 
 _REMEMBERED_SAVES = 500
 _CHANGE = {
@@ -65,7 +65,7 @@ def save(annotation: Document, saves: list[Document], user: Document) -> dict[st
 
 def _is_superseded(annotation: Document, user: Document) -> bool:
     listed = [a for a in annotations_of(annotation["itemId"]) if Annotation().hasAccess(a, user)]
-    return standings(listed)[annotation["_id"]].is_superseded
+    return version_statuses(listed)[annotation["_id"]].is_superseded
 
 
 def _apply(body: Document, one: Document) -> list[str]:

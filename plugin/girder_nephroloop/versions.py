@@ -22,7 +22,7 @@ ACTIVE = {"_active": {"$ne": False}}
 _MAX_RECORD_BYTES = 256 * 1024**2
 
 
-class Standing(NamedTuple):
+class VersionStatus(NamedTuple):
     is_superseded: bool
     held_by: list[str]
     """For a person's own annotation: the layers whose current version has copied its shapes."""
@@ -45,20 +45,20 @@ def record_of(annotation: Document) -> Document:
     return record if isinstance(record, dict) and isinstance(record.get("layer"), str) else {}
 
 
-def standings(annotations: Sequence[Document]) -> dict[ObjectId, Standing]:
-    result = {a["_id"]: Standing(True, []) for a in _of_a_replaced_slide(annotations)}
+def version_statuses(annotations: Sequence[Document]) -> dict[ObjectId, VersionStatus]:
+    result = {a["_id"]: VersionStatus(True, []) for a in _of_a_replaced_slide(annotations)}
     annotations = [annotation for annotation in annotations if annotation["_id"] not in result]
     current = _current_versions(annotations)
     current_ids = {part["_id"] for parts in current.values() for part in parts}
     for annotation in annotations:
         record = record_of(annotation)
         if _is_proposal(record):
-            result[annotation["_id"]] = Standing(annotation["_id"] not in current_ids, [])
+            result[annotation["_id"]] = VersionStatus(annotation["_id"] not in current_ids, [])
         elif "vouches_for" in record:
-            result[annotation["_id"]] = Standing(False, [])
+            result[annotation["_id"]] = VersionStatus(False, [])
         else:
             held_by = [layer for layer, (part, *_) in current.items() if _holds(part, annotation)]
-            result[annotation["_id"]] = Standing(record.get("layer") in held_by, held_by)
+            result[annotation["_id"]] = VersionStatus(record.get("layer") in held_by, held_by)
     return result
 
 

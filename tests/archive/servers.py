@@ -14,11 +14,14 @@ def run_in_girders_python(stack, script):
 
 
 @contextlib.contextmanager
-def second_server(stack):
-    """Yields its address."""
+def second_server(stack, prefix=""):
+    """Yields its address. With a prefix, it expects a proxy that serves it under that path."""
     girder, port = stack.process("girder"), free_port()
     command = [str(port) if word == str(stack.port) else word for word in girder.cmdline()]
-    environment = girder.environ()
+    paths = f'[server]\napi_root = "{prefix}/api/v1"\nstatic_public_path = "{prefix}/static"\n'
+    config = stack.state / "second-girder.cfg"
+    config.write_text((stack.state / "girder.cfg").read_text().replace("[server]\n", paths))
+    environment = girder.environ() | {"GIRDER_CONFIG": str(config)}
     with (stack.state / "second-girder.log").open("wb") as log:
         server = subprocess.Popen(command, env=environment, cwd=stack.state, stdout=log, stderr=log)
     try:

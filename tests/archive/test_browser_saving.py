@@ -99,7 +99,7 @@ def test_an_edit_made_after_her_login_ended_is_saved_when_she_logs_in_again(
     client = user_with_access(stack, archive, folder, "logged-out", 1)
     viewer = grid.show(browse(client))
     login = client.get("user/me")["login"]
-    client.delete("user/authentication")
+    client.delete("token/session")
     viewer.delete(*centre(0))
     assert "Log in again" in viewer.page.inner_text(".nl-banners .alert-danger")
     (other_tab := viewer.context.new_page()).goto(stack.url)

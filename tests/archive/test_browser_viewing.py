@@ -7,6 +7,7 @@ import shapely
 
 from tests.archive.grid import NORMAL, SCLEROTIC, VIEW, Grid, centre, disc
 from tests.archive.jobs import layer_on, user_with_access
+from tests.archive.servers import second_server
 
 
 def test_a_right_click_on_a_glomerulus_passes_its_tuft_and_offers_its_classes_with_delete(
@@ -94,3 +95,16 @@ def test_on_a_viewer_that_it_does_not_know_it_says_so_and_leaves_that_alone(grid
     viewer.hover(*centre(0))
     viewer.delete(*centre(0))
     grid.await_agreement({0: None}, viewer)
+
+
+def test_it_works_behind_a_proxy_that_adds_a_path(stack, grid, browse):
+    def forward(route):
+        address = route.request.url
+        route.continue_(url=address.replace("/dsa/", "/")) if "/dsa/" in address else route.abort()
+
+    with second_server(stack, "/dsa") as url:
+        viewer = browse(url=f"{url}/dsa")
+        viewer.context.route("**/*", forward)
+        grid.show(viewer.without_panel()).delete(*centre(0))
+        grid.await_agreement({0: None}, viewer)
+        viewer.page.close()
