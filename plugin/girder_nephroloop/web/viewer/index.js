@@ -74,7 +74,8 @@ async function announce() {
       reportError(error);
     }
   }
-  followLink(slide);
+  // The place goes between the panels, so it waits until ours is laid out.
+  requestAnimationFrame(() => requestAnimationFrame(() => opening === open && followLink(slide)));
 }
 
 function install() {
