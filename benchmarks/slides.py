@@ -65,7 +65,7 @@ def main() -> None:
         counts[case.source, f"right {case.stain}"] += slide.stain == case.stain
         for factor in _FACTORS:
             misstated = replace(slide, scale=Scale(case.um_per_px * factor, "given"))
-            counts[case.source, factor] += bool(misstated.scale_doubt)
+            counts[case.source, factor] += bool(misstated.scale_mismatch)
     within = sum(error <= 0.1 for error in errors)
     print(f"Tissue area within 10%: {within} of {len(errors)} fields; at worst {max(errors):.1%}.")
     print(

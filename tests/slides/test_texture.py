@@ -22,20 +22,20 @@ def slide(request):
 
 
 def test_a_right_scale_is_not_doubted(slide):
-    assert slide.scale_doubt == ""
+    assert slide.scale_mismatch == ""
 
 
 @pytest.mark.parametrize("factor", [0.25, 0.5, 2, 4])
 def test_a_scale_that_is_twice_off_or_more_is_doubted(factor, slide):
     wrong = misstated(slide, factor)
-    assert f"scale of {wrong.um_per_px:.3g} µm/px" in wrong.scale_doubt
+    assert f"scale of {wrong.um_per_px:.3g} µm/px" in wrong.scale_mismatch
     assert wrong.texture.size_ratio == pytest.approx(factor, rel=0.3)
 
 
 @pytest.mark.parametrize("side", [20, 900])
 def test_tissue_with_no_structure_has_no_stain_and_no_doubt(side):
     slide = slide_of(filled(side, side), 2)
-    assert (slide.stain, slide.scale_doubt) == ("other", "")
+    assert (slide.stain, slide.scale_mismatch) == ("other", "")
 
 
 @pytest.mark.parametrize(

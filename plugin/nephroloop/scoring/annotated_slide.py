@@ -182,8 +182,8 @@ class AnnotatedSlide:
     @cached_property
     def flags(self) -> tuple[str, ...]:
         """Signs, in what a model found, that this is not the kind of tissue that it knows."""
-        if doubt := self.slide.scale_doubt:
-            return (doubt,)
+        if mismatch := self.slide.scale_mismatch:
+            return (mismatch,)
         cortex, glomeruli = self.layer(CORTEX), self.layer(GLOMERULI)
         if not (cortex and cortex.origin and self.tissue.area):
             return ()

@@ -178,7 +178,7 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
 def slide_flags(annotated: AnnotatedSlide) -> list[str]:
     """The flags that bear on every object. No review settles one about the scale."""
     objections = (reason for trust in annotated.trust.values() for reason in trust.objections)
-    reasons = dict.fromkeys(filter(None, (annotated.slide.scale_doubt, *objections)))
+    reasons = dict.fromkeys(filter(None, (annotated.slide.scale_mismatch, *objections)))
     flags = [f"Check this slide: {reason}" for reason in reasons]
     flags += flags_of(annotated)
     if annotated.slide.scale.is_estimated:

@@ -13,10 +13,9 @@ logger = logging.getLogger(__name__)
 # Coarser than any scan that shows a glomerulus, and finer than print resolutions up to 2,400 dpi.
 _COARSEST_UM_PER_PX = 10.0
 _FINEST_UM_PER_PX = 0.02
-# The log of the size ratio that is doubted: between a right scale and one that is twice off. The
-# second is a margin on 1 mm² of tissue, which grows as there is less to judge by.
-_DOUBTFUL_LOG_RATIO, _MARGIN_ON_1_MM2 = 0.41, 0.125
-_ALWAYS_DOUBTFUL_RATIO = 3.1
+# As logarithms of the size ratio: halfway to twice off, and halfway from there to four times.
+_LOWEST_LIMIT, _HIGHEST_LIMIT = 0.5 * math.log(2), 1.5 * math.log(2)
+_MARGIN_ON_1_MM2 = 0.272  # From starter/scale_limits.py.
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,12 @@ def find_scale(name: str, metadata: Mapping[str, Any], given_um_per_px: float | 
     )
 
 
-def scale_doubt(scale: Scale, size_ratio: float | None, tissue_mm2: float) -> str:
+def scale_mismatch(scale: Scale, size_ratio: float | None, tissue_mm2: float) -> str:
     """`size_ratio` is how many times their usual size nuclei and tubules are, at that scale."""
     if size_ratio is None:
         return ""
-    limit = _DOUBTFUL_LOG_RATIO + _MARGIN_ON_1_MM2 / tissue_mm2
-    if abs(math.log(size_ratio)) < min(limit, math.log(_ALWAYS_DOUBTFUL_RATIO)):
+    limit = _LOWEST_LIMIT + _MARGIN_ON_1_MM2 / math.sqrt(tissue_mm2)
+    if abs(math.log(size_ratio)) < min(limit, _HIGHEST_LIMIT):
         return ""
     return (
         f"its scale of {scale.um_per_px:.3g} µm/px looks wrong (by its nuclei and tubules, the "

@@ -15,7 +15,7 @@ from nephroloop.slides.fingerprint import NINE_PROBE_LENGTH, fingerprint, nine_p
 from nephroloop.slides.glass import is_dark_field
 from nephroloop.slides.pyramid import Pyramid, level_box
 from nephroloop.slides.resampling import resample
-from nephroloop.slides.scale import Scale, scale_doubt
+from nephroloop.slides.scale import Scale, scale_mismatch
 from nephroloop.slides.texture import Texture, recognise_texture
 from nephroloop.slides.tiles import GLASS
 from nephroloop.slides.tissue import Tissue, find_tissue, overview_um_per_px
@@ -109,9 +109,9 @@ class Slide:
         return slide
 
     @property
-    def scale_doubt(self) -> str:
+    def scale_mismatch(self) -> str:
         """What is wrong with the stated scale, judging by the tissue. Empty if nothing is."""
-        return scale_doubt(self.scale, self.texture.size_ratio, self.tissue.area_mm2)
+        return scale_mismatch(self.scale, self.texture.size_ratio, self.tissue.area_mm2)
 
     @cached_property
     def fingerprint(self) -> str:
