@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Agree</title>
   <description>Measure how well people agree, from the annotations that each made in this folder or from a table, with the model as one more rater.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Agree</label>

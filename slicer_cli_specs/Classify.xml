@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Classify</title>
   <description>Suggest a diagnosis from this slide's glomeruli, with a classifier that TrainClassifier made. For research use only.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Classify</label>

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Export</title>
   <description>Save the outlines as they now stand, with all corrections, for another program.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Export</label>

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Import</title>
   <description>Bring in outlines that people drew in ImageScope, QuPath, ASAP, labelme or another plugin. Untouched, it pairs this folder's label files with its slides by name.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Import</label>

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Measure</title>
   <description>Measure every object of this slide, as a table. Glomeruli and tubules also get their figures in a new round, for the Metadata Plot panel.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Measure</label>

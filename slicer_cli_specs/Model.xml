@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Model</title>
   <description>List this folder's models, roll back to the one before, or use a model file.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Model</label>

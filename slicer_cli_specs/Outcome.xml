@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Outcome</title>
   <description>Set this folder's scores against eGFR, its slope, kidney failure and any other outcome in a clinical table.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Outcome</label>

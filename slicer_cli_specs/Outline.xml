@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Outline</title>
   <description>For the panel and for scripts: print the outline of the glomerulus at each point. It changes nothing.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Outline</label>

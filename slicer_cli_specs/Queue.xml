@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Queue</title>
   <description>List what most needs a look: the objects that the model is least sure of, and places where it may have missed one. Each is one click from the viewer.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Queue</label>

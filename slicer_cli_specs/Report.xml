@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Report</title>
   <description>Score this slide as it now stands, with your corrections, and write its report. Grades appear once their layers are reviewed. For research use only.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Report</label>

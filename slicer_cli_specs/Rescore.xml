@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Rescore</title>
   <description>Bring this slide's scores up to date with its outlines, and its report if it has one. The panel does this by itself after each edit.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Rescore</label>

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Retrain</title>
   <description>Train the model on what was corrected and reviewed in this slide's folder. It replaces the folder's model only if it is no worse on tissue that it did not learn from.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Retrain</label>

@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>Segment</title>
   <description>Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Segment</label>

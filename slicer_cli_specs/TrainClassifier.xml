@@ -2,7 +2,7 @@
   <category>nephroloop</category>
   <title>TrainClassifier</title>
   <description>Train a classifier of this folder's diagnoses on its segmented glomeruli. It is tested on patients that it was not trained on. For research use only.</description>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>TrainClassifier</label>
