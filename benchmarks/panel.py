@@ -22,28 +22,31 @@ from tests.archive.panel import Panel
 from tests.archive.viewer import Viewer, launch
 
 # From her next input until the frame after a condition holds, by the page's own clock.
-_WATCH = """(condition) => { window.timed = new Promise((resolve) => {
+_WATCH = """(condition) => {
+    window.timedMs = 0;
     const holds = new Function('$', `return ${condition}`), $ = (s) => document.querySelector(s);
     const stop = new AbortController();
     const start = ({timeStamp}) => {
         stop.abort();
-        const look = () => holds($) ? setTimeout(() => resolve(performance.now() - timeStamp))
-            : requestAnimationFrame(look);
+        const end = () => { window.timedMs = performance.now() - timeStamp };
+        const look = () => holds($) ? setTimeout(end) : requestAnimationFrame(look);
         requestAnimationFrame(look);
     };
     for (const type of ['keydown', 'pointerup'])
         addEventListener(type, start, {capture: true, signal: stop.signal});
-}) }"""
-_GALLERY = r"/the ([4-9]|\d\d) seen/.test($('[data-action=accept-seen]')?.textContent)"
+}"""
+_GALLERY = """performance.getEntriesByType('resource')
+    .filter(({name}) => name.includes('tiles/region')).length >= 9"""
 _SCORED = "$('.nl-scores[aria-busy=false]')"
 _FITTED = "!$('.nl-hint')?.textContent.includes('Fitting')"
 
 
 def seconds(panel: Panel, action: Callable[[], None], condition: str) -> float:
     panel.viewer.with_slide("({viewer}) => viewer.whenDrawn()")
+    panel.page.evaluate("performance.clearResourceTimings()")
     panel.page.evaluate(_WATCH, condition)
     action()
-    return panel.page.evaluate("window.timed") / 1000
+    return panel.page.wait_for_function("window.timedMs").json_value() / 1000
 
 
 @contextmanager
@@ -62,12 +65,13 @@ def timings(panel: Panel, store: ArchiveStore) -> dict:
     figures = {"next slide to gallery, s": seconds(panel, lambda: panel.click("next"), _GALLERY)}
     figures["cards"] = panel.cards().count()
     panel.cards("proposed").first.click()
+    panel.page.wait_for_timeout(500)  # The view follows after the panel is painted.
     keys, scores, fits = [], [], []
     for done in range(1, 6):
         shown = f"document.querySelectorAll('[data-state=accepted]').length === {done}"
         keys.append(seconds(panel, lambda: panel.press("z"), shown))
         panel.scored()
-    panel.press("Space")  # Here a key does not move the view.
+    panel.press("Space")  # In the sweep, a key does not move the view.
     for shape in layer_on(store.archive, store.item).of("glomerulus")[:3]:
         x, y = shape.geometry.centroid.coords[0]
         box = dict(

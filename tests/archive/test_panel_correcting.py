@@ -104,6 +104,9 @@ def test_one_click_outlines_a_missed_glomerulus_and_one_undo_takes_it_back(
     panel.press("Control+z")
     panel.press("Control+z")
     panel.viewer.eventually(lambda: drawn().is_empty)
+    panel.press("Escape")
+    panel.page.mouse.dblclick(*panel.viewer.on_page(label.centroid.x, label.centroid.y))
+    panel.viewer.eventually(lambda: drawn().contains(label.centroid))
 
 
 def test_a_stroke_changes_an_area_and_vouches_only_for_the_change(archive, segmented, panel, truth):

@@ -10,15 +10,14 @@ import { button, icon, swatch } from "../common/widgets.js";
 import { brush } from "./brush.js";
 
 const PAINTED_LAYERS = ["IFTA", "Cortex"];
-const [DOUBLE_CLICK_MS, DOUBLE_CLICK_PX] = [500, 5];
 const [SMALLEST_PX, LARGEST_PX] = [4, 120];
 
 export class Tools {
   /** @type {"choose" | "add" | "brush"} */
   #tool = "choose";
   #brush = { group: classesOf(PAINTED_LAYERS[0])[0], erases: false, radiusPx: 20 };
-  /** @type {MouseEvent | undefined} */
-  #lastClick;
+  /** @type {Point | null} */
+  #clicked = null;
   #panel;
   #gallery;
   #outliner;
@@ -29,6 +28,8 @@ export class Tools {
     this.#gallery = gallery;
     this.#outliner = outliner;
     this.#use("choose");
+    const add = () => this.#tool === "choose" && this.#clicked && this.#click(this.#clicked, true);
+    panel.viewer.map.node()[0].addEventListener("dblclick", add, { signal: panel.signal });
     // One of the viewer's own tools takes the place of ours.
     const putDown = (/** @type {Event} */ { target }) =>
       this.#tool !== "choose" &&
@@ -46,7 +47,7 @@ export class Tools {
     if (tool !== "brush") {
       viewer.setTool({
         cursor: tool === "add" ? "crosshair" : undefined,
-        click: (point, event) => this.#click(point, this.#isDouble(event) || tool === "add"),
+        click: (point) => this.#click(point, tool === "add"),
       });
       return;
     }
@@ -56,17 +57,11 @@ export class Tools {
     editing.setShown(layer, true);
   }
 
-  /** A pointer's events do not count clicks. @param {MouseEvent} event */
-  #isDouble(event) {
-    const last = this.#lastClick;
-    this.#lastClick = event;
-    if (!last || event.timeStamp - last.timeStamp > DOUBLE_CLICK_MS) return false;
-    return Math.hypot(event.x - last.x, event.y - last.y) < DOUBLE_CLICK_PX;
-  }
-
   /** @param {Point} point @param {boolean} adds */
   async #click(point, adds) {
-    if (this.#panel.viewer.isDrawing) return;
+    // A double click also ends a polygon of the viewer's own tool.
+    this.#clicked = this.#panel.viewer.isDrawing ? null : point;
+    if (!this.#clicked) return;
     const isOutlined = this.#gallery.chooseAt(point) && this.#gallery.current?.shape;
     if (isOutlined || !adds || !this.#panel.viewer.canEdit) return;
     await this.#outliner.add(point);
