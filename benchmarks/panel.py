@@ -25,16 +25,16 @@ from tests.archive.viewer import Viewer, launch
 _WATCH = """(condition) => {
     window.timedMs = 0;
     const holds = new Function('$', `return ${condition}`), $ = (s) => document.querySelector(s);
-    const stop = new AbortController();
-    const start = ({timeStamp}) => {
-        stop.abort();
+    window.onInput = ({timeStamp}) => {
+        window.onInput = null;
         const end = () => { window.timedMs = performance.now() - timeStamp };
         const look = () => holds($) ? setTimeout(end) : requestAnimationFrame(look);
         requestAnimationFrame(look);
     };
-    for (const type of ['keydown', 'pointerup'])
-        addEventListener(type, start, {capture: true, signal: stop.signal});
 }"""
+# Before the page's own listeners, since the panel keeps its keys from later ones.
+_LISTEN = """for (const type of ['keydown', 'pointerup'])
+    addEventListener(type, (event) => window.onInput?.(event), true)"""
 _GALLERY = """performance.getEntriesByType('resource')
     .filter(({name}) => name.includes('tiles/region')).length >= 9"""
 _SCORED = "$('.nl-scores[aria-busy=false]')"
@@ -58,7 +58,9 @@ def opened(path: Path, prepare: Callable[[ArchiveStore], object]) -> Iterator[tu
         bare = copy_of(archive, item, name="bare")
         prepare(store := ArchiveStore(archive, item))
         with sync_playwright() as playwright:
-            yield Panel(Viewer(launch(playwright), stack.url, archive.token), bare), store
+            viewer = Viewer(launch(playwright), stack.url, archive.token)
+            viewer.context.add_init_script(_LISTEN)
+            yield Panel(viewer, bare), store
 
 
 def timings(panel: Panel, store: ArchiveStore) -> dict:
