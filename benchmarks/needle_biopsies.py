@@ -21,6 +21,7 @@ from benchmarks.data import ROOT, real_data
 from nephroloop import Segmenter, open_slide, score
 from nephroloop.annotations.classes import CORTEX, IFTA
 from nephroloop.annotations.geometry import tissue_outline
+from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.options.choices import STARTER
 from nephroloop.study.agreement.icc import intraclass
 
@@ -37,8 +38,10 @@ class Field:
     stain: str
     grade: float
     ifta_percents: list[float]
-    """At each quarter turn. NaN where it is not assessable."""
+    """At each quarter turn, from the outlines. NaN where there is no cortex."""
     float_ifta_percent: float
+    is_withheld: bool
+    """The scores call IFTA not assessable."""
     cortex_share: float
     """Of the tissue. Every field is cortex."""
     tissue_ratio: float
@@ -61,18 +64,24 @@ def _measure(row: dict[str, str], int8: Segmenter, exact: Segmenter) -> Field:
             picture.rotate(90 * turns, expand=True).save(path := Path(folder, f"{turns}.tif"))
             slides.append(open_slide(path, float(row["um_per_px"])))
         runs = [*((slide, int8) for slide in slides), (slides[0], exact)]
-        scores = [score(slide, segmenter.segment(slide)) for slide, segmenter in runs]
+        found = [segmenter.segment(slide) for slide, segmenter in runs]
+        scores = score(slides[0], found[0])
         tissue_px2 = tissue_outline(slides[0]).area
-    *percents, unrounded = (np.nan if s.ifta_percent is None else s.ifta_percent for s in scores)
+    *percents, unrounded = (_ifta_percent(*layers) for layers in found)
     return Field(
         row["patient"],
         row["stain"],
         float(np.mean([float(row[f"grade_{rater}"]) for rater in (1, 2, 3)])),
         percents,
         unrounded,
-        (scores[0].cortex_mm2 or 0) * 1e6 / (tissue_px2 * float(row["um_per_px"]) ** 2),
+        scores.ifta_percent is None,
+        (scores.cortex_mm2 or 0) * 1e6 / (tissue_px2 * float(row["um_per_px"]) ** 2),
         tissue_px2 / (picture.width * picture.height) / (1 - _glass_share(row)),
     )
+
+
+def _ifta_percent(zones: Layer, ifta: Layer) -> float:
+    return 100 * union_of(ifta.objects).area / (union_of(zones.of("cortex")).area or np.nan)
 
 
 def _glass_share(row: dict[str, str]) -> float:
@@ -92,6 +101,7 @@ def figures(fields: list[Field]) -> dict[str, float]:
     ratios = np.array([field.tissue_ratio for field in fields])
     return {
         "Fields": len(fields),
+        "  IFTA withheld as not assessable": sum(field.is_withheld for field in fields),
         "IFTA against the grade, Spearman": spearmanr(first, grades).statistic,
         "IFTA %, median of the little-scarred": np.median(first[~is_scarred]),
         "IFTA %, median of the much-scarred": np.median(first[is_scarred]),

@@ -1,5 +1,6 @@
 """Make the Cortex and IFTA layers: the teacher, training, the int8 forms and the cards."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -25,16 +26,13 @@ from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
 from starter.trainer import Schedule
 
-# Each layer is trained in two stages. IFTA's first starts from Tubules, and Cortex's from that.
-FIRST_STAGES = {
-    CORTEX: Recipe(6, Schedule(steps=900, learning_rate=7e-4), side_px=112),
-    IFTA: Recipe(3, Schedule(steps=2564, learning_rate=8e-4)),
-}
+FIRST_STAGE = Recipe(3, Schedule(steps=2564, learning_rate=8e-4))
+"""It trains IFTA from the features of Tubules. Both layers go on from there."""
 RECIPES = {
-    CORTEX: Recipe(6, Schedule(steps=500, learning_rate=4e-4), side_px=144, synthetic_weight=2),
+    CORTEX: Recipe(6, Schedule(steps=900, learning_rate=7e-4), side_px=112),
     IFTA: Recipe(
         3,
-        Schedule(steps=3000, learning_rate=6e-4),
+        Schedule(steps=2215, learning_rate=6e-4),
         consistency=5,
         loosened_share=0.4,
         contrast_range=1.6,
@@ -50,6 +48,8 @@ CARDS = {
         *_NETWORK,
         min_area_um2=40_000,
         smoothing_um=32,
+        # At even odds it misses much of the medulla of training sections and synthetic biopsies.
+        odds={"medulla": 2.25},
     ),
     IFTA: LayerCard(
         IFTA,
@@ -59,11 +59,14 @@ CARDS = {
         min_area_um2=4000,
         smoothing_um=16,
         rotated_below_mm2=15,
+        # In needle biopsies it marks about twice as much in H&E as in the other three stains.
+        unassessable_stains=("H&E",),
         within=("cortex",),
     ),
 }
 SYNTHETIC_SEEDS = range(2000, 2030)
 
+_TUBULE_WEIGHT = 0.15  # Of 0, 0.15 and 0.3, this fits the graded squares best.
 _CALIBRATION_PATCHES = 128
 _LABEL_SOURCES = {
     CORTEX: (f"outlines of cortex, medulla and other tissue: {UNCHECKED}", "synthetic tissue"),
@@ -79,12 +82,10 @@ def train_layers(data: Path) -> list[LayerModel]:
     teacher = fit_teacher([(s.cut(r.features), s.grade) for r in training for s in r.squares])
     examples = [*real_examples(training, teacher), *map(synthetic_example, SYNTHETIC_SEEDS)]
     start = _with_features_of(Network.load(tubules))
-    ifta = _run(train_ifta, examples, FIRST_STAGES[IFTA], start, TrainingRecord())
-    start = _with_features_of(ifta[0])
-    cortex = _run(train_cortex, examples, FIRST_STAGES[CORTEX], start, ifta[1])
+    first, past = _run(train_ifta, examples, FIRST_STAGE, start, TrainingRecord())
     runs = {
-        CORTEX: _run(train_cortex, examples, RECIPES[CORTEX], *cortex),
-        IFTA: _run(train_ifta, examples, RECIPES[IFTA], *ifta),
+        CORTEX: _run(train_cortex, examples, RECIPES[CORTEX], _with_features_of(first), past),
+        IFTA: _run(train_ifta, examples, RECIPES[IFTA], first, past),
     }
     return finish(runs, examples, readings, teacher)
 
@@ -112,8 +113,11 @@ def finish(
 
 
 def compile_trained(name: str, trained: Network, examples: Sequence[Example]) -> LayerModel:
-    """Without any class that only guided training, and with kernels that int8 holds exactly."""
-    network, state = Network(CARDS[name]), trained.state_dict()
+    """With IFTA's two outputs made one, and with kernels that int8 holds exactly."""
+    network, state = Network(CARDS[name]), copy.deepcopy(trained.state_dict())
+    if name == IFTA:  # Tubules are found more alike across stains than scar is.
+        for tensor in (own for key, own in state.items() if "segmentation_head" in key):
+            tensor[1] -= _TUBULE_WEIGHT * tensor[2]
     network.load_state_dict(
         {k: state[k][: len(v)] if v.ndim else v for k, v in network.state_dict().items()}
     )
@@ -124,12 +128,12 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
         kernel.copy_((kernel / step).round() * step)
     torch.manual_seed(0)
     patches = sample_patches(examples, replace(RECIPES[name], batch_size=_CALIBRATION_PATCHES))
-    return compile_layer(CARDS[name], network.eval(), patches)
+    return compile_layer(CARDS[name], network.eval(), patches, is_rounded=True)
 
 
 def _with_features_of(parent: Network) -> Network:
     """A network of two classes, as both layers have in training, with a new last layer."""
-    network = Network(CARDS[CORTEX])
+    network = Network(replace(CARDS[CORTEX], odds={}))
     features = {k: v for k, v in parent.state_dict().items() if "segmentation_head" not in k}
     network.load_state_dict(features, strict=False)
     return network

@@ -62,8 +62,6 @@ class Recipe:
     consistency: float = 3
     spliced_share: float = 0.25
     """Of the patches: see `lose_tubules`."""
-    synthetic_weight: float = 1
-    """A factor on the share of synthetic patches."""
     loosened_share: float = 0
     contrast_range: float = 1
     scale_range: float = 1.6
@@ -164,7 +162,7 @@ def _sampler(
     for example, own in zip(examples, anchors, strict=True):
         for kind in np.unique(own[:, 3]).astype(int).tolist():
             weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
-            own[own[:, 3] == kind, 2] = weight * (recipe.synthetic_weight if kind == _DRAWN else 1)
+            own[own[:, 3] == kind, 2] = weight
     rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
     return DeviceSampler(
         rasters, recipe.um_per_px, recipe.side_px, device, recipe.scale_range, guides

@@ -18,13 +18,24 @@ from nephroloop.models.network import Network, Predictor
 from nephroloop.models.openvino import openvino
 
 
-def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarray]) -> LayerModel:
-    """Pack a network with its int8 form, calibrated on RGB uint8 (height, width, 3) patches."""
+def compile_layer(
+    card: LayerCard, network: Network, patches: Sequence[np.ndarray], is_rounded: bool = False
+) -> LayerModel:
+    """Pack a network with its int8 form, calibrated on RGB uint8 (height, width, 3) patches.
+
+    If its kernels are rounded to int8 already (`is_rounded`), their bias needs no correction. Its
+    activations then keep their whole range too, which suits tissue unlike the patches.
+    """
     # NNCF 3 imports torch's extension builder, which warns that there is no CUDA toolkit.
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf  # Only after models.openvino has turned their telemetry off.
+    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
     logging.getLogger("nncf").setLevel(logging.ERROR)
+    unclipped = nncf.AdvancedQuantizationParameters(
+        disable_bias_correction=True,
+        activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+    )
     # The runtime applies the card's odds, so that they can change without compiling again.
     uncalibrated = copy.deepcopy(network)
     uncalibrated.log_odds = None
@@ -38,6 +49,7 @@ def compile_layer(card: LayerCard, network: Network, patches: Sequence[np.ndarra
             nncf.Dataset([patch[None] for patch in patches]),
             subset_size=len(patches),
             preset=nncf.QuantizationPreset.MIXED,
+            advanced_parameters=unclipped if is_rounded else None,
         )
     with tempfile.TemporaryDirectory() as folder:
         xml = Path(folder, "cpu.xml")
