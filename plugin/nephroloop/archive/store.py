@@ -191,7 +191,8 @@ class ArchiveStore:
 
     def _withdraw_another_slides_scores(self) -> None:
         """The folder must not go on showing them, even if no new scores follow."""
-        is_marked = self.item.get("meta", {}).get(metadata.OUT_OF_DATE_KEY)
+        columns = self.item.get("meta", {}).get(metadata.COLUMNS_KEY) or {}
+        is_marked = columns.get("flags") == _REPLACED
         if metadata.scores_of(self.item) and not (self._slide.was_scored or is_marked):
             self.save_metadata(metadata.for_out_of_date_scores(_REPLACED))
 
