@@ -49,7 +49,7 @@ CARDS = {
         min_area_um2=40_000,
         smoothing_um=32,
         # At even odds it misses much of the medulla of training sections and synthetic biopsies.
-        odds={"medulla": 2.25},
+        odds={"medulla": 2.75},
     ),
     IFTA: LayerCard(
         IFTA,
