@@ -111,7 +111,7 @@ class TiledInference:
         """The mean of the probabilities at the four quarter turns."""
         answers = (self.runtime.predict(np.rot90(pixels, turns).copy()) for turns in range(4))
         upright = [np.rot90(answer, -turns, (1, 2)) for turns, answer in enumerate(answers)]
-        return ((np.sum(upright, 0, np.uint16) + 2) // 4).astype(np.uint8, order="C")
+        return np.ascontiguousarray((np.sum(upright, 0, np.uint16) + 2) // 4, np.uint8)
 
 
 def check_scale(slide: Slide, card: LayerCard) -> None:
