@@ -4,7 +4,7 @@
 
 It cuts squares of many sizes from the training slides, at their right scale, and finds the
 narrowest margin that flags none of them. The network has learned from those slides, so the margin
-for slides/scale.py is twice that.
+for slides/scale.py is half as wide again.
 """
 
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def main() -> None:
                 errors.append((square.tissue.area_mm2, abs(np.log(ratio))))
     area_mm2, error = np.array(errors).T
     margin = ((error - _HALFWAY_TO_TWICE) * np.sqrt(area_mm2)).max()
-    print(f"{len(error)} squares. Margin on 1 mm²: {2 * margin:.3f}.")
+    print(f"{len(error)} squares. Margin on 1 mm²: {1.5 * margin:.3f}.")
 
 
 if __name__ == "__main__":

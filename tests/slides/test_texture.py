@@ -21,12 +21,12 @@ def slide(request):
     return open_slide(min(request.getfixturevalue("data").glob("sections/test/*.tif")))
 
 
-def test_a_right_scale_is_not_doubted(slide):
+def test_a_right_scale_is_not_flagged(slide):
     assert slide.scale_mismatch == ""
 
 
 @pytest.mark.parametrize("factor", [0.25, 0.5, 2, 4])
-def test_a_scale_that_is_twice_off_or_more_is_doubted(factor, slide):
+def test_a_scale_that_is_twice_off_or_more_is_flagged(factor, slide):
     wrong = misstated(slide, factor)
     assert f"scale of {wrong.um_per_px:.3g} µm/px" in wrong.scale_mismatch
     assert wrong.texture.size_ratio == pytest.approx(factor, rel=0.3)

@@ -181,9 +181,10 @@ class AnnotatedSlide:
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
-        """Signs, in what a model found, that this is not the kind of tissue that it knows."""
-        if mismatch := self.slide.scale_mismatch:
-            return (mismatch,)
+        """Signs that the scale is wrong, or that this is not kidney. Each can mimic the other."""
+        return (*filter(None, [self.slide.scale_mismatch]), *self._tissue_flags())
+
+    def _tissue_flags(self) -> tuple[str, ...]:
         cortex, glomeruli = self.layer(CORTEX), self.layer(GLOMERULI)
         if not (cortex and cortex.origin and self.tissue.area):
             return ()

@@ -15,7 +15,7 @@ _COARSEST_UM_PER_PX = 10.0
 _FINEST_UM_PER_PX = 0.02
 # As logarithms of the size ratio: halfway to twice off, and halfway from there to four times.
 _LOWEST_LIMIT, _HIGHEST_LIMIT = 0.5 * math.log(2), 1.5 * math.log(2)
-_MARGIN_ON_1_MM2 = 0.272  # From starter/scale_limits.py.
+_MARGIN_ON_1_MM2 = 0.204  # From starter/scale_limits.py.
 
 
 @dataclass(frozen=True)
