@@ -31,8 +31,8 @@ _KINDS = {
     classes.SCLEROTIC: SCLEROTIC,
 } | dict.fromkeys(("artery", "cast", "atrophic tubule", "other"), LOOK_ALIKE)
 _OBJECTS = [group for group, kind in _KINDS.items() if kind != LOOK_ALIKE]
-_SHARES = {BACKGROUND: 0.3, GLOMERULUS: 0.38, SCLEROTIC: 0.18, LOOK_ALIKE: 0.14}
-_OTHER_WEIGHT = 0.3  # Of a look-alike with no name, such as fat, beside that of an artery or cast.
+_SHARES = {BACKGROUND: 0.27, GLOMERULUS: 0.38, SCLEROTIC: 0.14, LOOK_ALIKE: 0.21}
+_OTHER_WEIGHT = 0.25  # Of a look-alike with no name, such as fat, beside that of an artery or cast.
 _CELL_PX = 64
 _CONTEXT_CELLS = 3
 _FAR_SHARE = 0.2  # Of the tissue that lies far from every label. The rest is left out, for size.

@@ -19,7 +19,7 @@ from nephroloop.models.model import LayerModel, new_model
 from nephroloop.models.network import Network
 from starter.glomeruli.data import CLASSES, make_rasters
 from starter.glomeruli.training import Recipe, draw, find_tubules, train
-from starter.rasters import Raster, load_rasters, save_rasters
+from starter.rasters import Raster
 from starter.sampler import DeviceSampler
 from starter.sources import UNCHECKED, training_images, with_images
 
@@ -27,15 +27,14 @@ RECIPE = Recipe()
 CARD = LayerCard(
     GLOMERULI,
     CLASSES,
-    RECIPE.um_per_px,
+    3.0,  # Within the scales that it trains at. It is as accurate as at 2.5, and a third faster.
     "unet-lite",
     "resnet18.a1_in1k",
     min_area_um2=1500,  # As in Ginley et al. 2021.
     kind=LayerKind.INSTANCES,
-    thresholds=Thresholds(proposed=(0.75, 0.75)),
+    thresholds=Thresholds(proposed=(0.75, 0.85)),  # Chosen on the held-out fields.
 )
 
-_WEBP_QUALITY = 70
 _CALIBRATION_PATCHES = 64
 _LABEL_SOURCES = (
     "sections: HuBMAP's outlines of non-sclerotic glomeruli",
@@ -46,26 +45,20 @@ _LABEL_SOURCES = (
 
 
 def train_layer(data: Path) -> LayerModel:
-    """From ImageNet's weights, on a GPU if there is one."""
+    """Train the starter's own Glomeruli layer further, on a GPU if there is one."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    rasters = packed_rasters(data)
-    tubules = Network.load(load_model().select([TUBULES])[0]).to(device)
+    rasters = make_rasters([image for image in training_images(data) if image.split == TRAIN], data)
+    network, tubules = (
+        Network.load(m).to(device) for m in load_model().select([GLOMERULI, TUBULES])
+    )
     guides = [find_tubules(tubules, raster) for raster in rasters]
+    network.freeze_stem()
     torch.manual_seed(0)
     start = time.monotonic()
-    network, steps = train(Network(CARD, pretrained=True).to(device), rasters, guides, RECIPE)
+    network, steps = train(network, rasters, guides, RECIPE)
     minutes = round((time.monotonic() - start) / 60, 2)
-    return finish(
-        network, rasters, data, TrainingRecord(steps=steps, minutes=minutes, device=device)
-    )
-
-
-def packed_rasters(data: Path) -> list[Raster]:
-    """They pass through their packed form, so that every machine trains on the same pixels."""
-    images = [image for image in training_images(data) if image.split == TRAIN]
-    with tempfile.TemporaryDirectory() as folder:
-        save_rasters(path := Path(folder, "rasters.zip"), make_rasters(images, data), _WEBP_QUALITY)
-        return load_rasters(path)
+    run = TrainingRecord(steps=steps, minutes=minutes, device=device)
+    return finish(network, rasters, data, run)
 
 
 def finish(

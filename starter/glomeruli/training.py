@@ -1,4 +1,4 @@
-"""Train the Glomeruli network from rasters. It needs neither the slides nor OpenVINO."""
+"""Train the Glomeruli network from rasters."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -28,12 +28,12 @@ _GLASS = 0.85
 class Recipe:
     """Each share is of a batch's patches."""
 
-    schedule: Schedule = Schedule(steps=5000)
-    um_per_px: float = 2.25
-    patch_px: int = 176
-    batch_size: int = 96
-    scale_range: float = 1.8
-    pasted_share: float = 0.25
+    schedule: Schedule = Schedule(steps=5700, learning_rate=8e-4)
+    um_per_px: float = 2.5
+    patch_px: int = 128
+    batch_size: int = 16
+    scale_range: float = 1.7
+    pasted_share: float = 0.19
     solid_share: float = 0.2
     crescent_share: float = 0.15
     cast_share: float = 0.25
@@ -65,13 +65,14 @@ def find_tubules(network: Network, raster: Raster) -> Tensor:
     device, zoom = network.mean.device.type, raster.um_per_px / _TUBULES_UM_PER_PX
 
     def predict(tile: Tensor) -> Tensor:
-        """All tiles are padded to one size, since a GPU prepares itself anew for each."""
+        """Tiles are padded to a few sizes, since a GPU prepares itself anew for each."""
         height, width = tile.shape[2:]
         if tile.amin() > _GLASS:
             return torch.zeros_like(tile[:, :1])
-        padded = functional.pad(tile, (0, _TILE_PX - width, 0, _TILE_PX - height), value=1)
+        padded = functional.pad(tile, (0, -width % 256, 0, -height % 256), value=1)
         with torch.autocast(device, torch.bfloat16):
-            return network(padded).float().softmax(1)[:, 1:, :height, :width]
+            logits = network(padded.contiguous(memory_format=torch.channels_last))
+        return logits.float().softmax(1)[:, 1:, :height, :width]
 
     pixels = torch.from_numpy(raster.pixels).to(device).permute(2, 0, 1)[None] / 255
     rows = functional.interpolate(pixels, scale_factor=zoom, mode="bilinear").split(_TILE_PX, 2)

@@ -158,7 +158,7 @@ def test_a_coarse_model_picks_the_windows_and_loses_nothing(segmenter, biopsy_sl
     whole, pixels, read = segmenter.segment(biopsy_slide), [], Slide.read
 
     def counted(slide, box, um_per_px):
-        pixels.append(box.width * box.height * (um_per_px == 3))
+        pixels.append(box.width * box.height * (um_per_px == layer.card.um_per_px))
         return read(slide, box, um_per_px)
 
     layer = load_model().layers[0]
