@@ -35,7 +35,7 @@ CARD = LayerCard(
     thresholds=Thresholds(proposed=(0.75, 0.85)),  # Chosen on the held-out fields.
 )
 
-_CALIBRATION_PATCHES = 64
+_PLAIN_PATCHES, _AUGMENTED_PATCHES = 48, 16
 _LABEL_SOURCES = (
     "sections: HuBMAP's outlines of non-sclerotic glomeruli",
     "fields: the data set's own masks of normal and sclerotic glomeruli",
@@ -80,9 +80,10 @@ def finish(
 
 
 def _calibration_patches(rasters: Sequence[Raster]) -> list[np.ndarray]:
-    """Augmented as in training, so that int8 has the range for every stain."""
+    """A few are augmented, to give int8 the range for every stain. More would coarsen it."""
     torch.manual_seed(0)
     no_tubules = [torch.zeros(1, dtype=torch.uint8).expand(*r.ruled_out.shape, 1) for r in rasters]
     sampler = DeviceSampler(rasters, CARD.um_per_px, RECIPE.patch_px, "cpu", guides=no_tubules)
-    rgb = draw(sampler, replace(RECIPE, batch_size=_CALIBRATION_PATCHES)).rgb
+    augmented = draw(sampler, replace(RECIPE, batch_size=_AUGMENTED_PATCHES))
+    rgb = torch.cat([sampler.draw(_PLAIN_PATCHES).rgb, augmented.rgb])
     return list((rgb * 255).byte().permute(0, 2, 3, 1).contiguous().numpy())
