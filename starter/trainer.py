@@ -73,5 +73,14 @@ def fit(
     return average, step
 
 
+def round_kernels(network: nn.Module) -> None:
+    """Give the kernels values that int8 holds exactly, so that both forms of a layer agree."""
+    kernels = [module.weight.data for module in network.modules() if isinstance(module, nn.Conv2d)]
+    for index, kernel in enumerate(kernels):
+        levels = 127 if index else 63  # NNCF gives the first layer seven bits.
+        step = kernel.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-8) / levels
+        kernel.copy_((kernel / step).round() * step)
+
+
 def _floats(network: nn.Module) -> list[Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

@@ -22,6 +22,7 @@ from starter.glomeruli.training import Recipe, draw, find_tubules, train
 from starter.rasters import Raster
 from starter.sampler import DeviceSampler
 from starter.sources import UNCHECKED, training_images, with_images
+from starter.trainer import round_kernels
 
 RECIPE = Recipe()
 CARD = LayerCard(
@@ -66,7 +67,8 @@ def finish(
 ) -> LayerModel:
     """Compile a trained network. The card gets the int8 form's Dice on the held-out fields."""
     images = training_images(data)
-    layer = compile_layer(CARD, network, _calibration_patches(rasters))
+    round_kernels(network)
+    layer = compile_layer(CARD, network, _calibration_patches(rasters), is_rounded=True)
     with tempfile.TemporaryDirectory() as folder:
         held_out = write_manifest([image for image in images if image.split == VALIDATION], folder)
         figures = evaluate(held_out, model=new_model("new", [layer], None), device="cpu")

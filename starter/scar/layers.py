@@ -24,7 +24,7 @@ from starter.scar.features import TOKEN_UM
 from starter.scar.students import ZONES, Example, Recipe, sample_patches, train_cortex, train_ifta
 from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
-from starter.trainer import Schedule
+from starter.trainer import Schedule, round_kernels
 
 FIRST_STAGE = Recipe(3, Schedule(steps=2564, learning_rate=8e-4))
 """It trains IFTA from the features of Tubules. Both layers go on from there."""
@@ -121,11 +121,7 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
     network.load_state_dict(
         {k: state[k][: len(v)] if v.ndim else v for k, v in network.state_dict().items()}
     )
-    kernels = [module.weight.data for module in network.modules() if isinstance(module, nn.Conv2d)]
-    for index, kernel in enumerate(kernels):
-        levels = 127 if index else 63  # NNCF gives the first layer seven bits.
-        step = kernel.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-8) / levels
-        kernel.copy_((kernel / step).round() * step)
+    round_kernels(network)
     torch.manual_seed(0)
     patches = sample_patches(examples, replace(RECIPES[name], batch_size=_CALIBRATION_PATCHES))
     return compile_layer(CARDS[name], network.eval(), patches, is_rounded=True)
