@@ -48,7 +48,7 @@ def test_a_region_alone_runs_and_is_not_taken_for_the_slide(archive, jobs, item,
     assert jobs.run("Segment", item, region="[0, 0, 4000, 1570]")["result"] == "success"
     upper = [s for s in biopsy.layer("Glomeruli").shapes if s.geometry.centroid.y < 1570]
     assert len(layer_on(archive, item).shapes) == len(upper) > 0
-    assert list(metadata(archive, item)) == ["nephroloop_region"]
+    assert metadata(archive, item).keys() == {"nephroloop_region", "nephroloop_panel"}
 
 
 def test_two_items_of_one_name_are_told_apart_by_id(archive, jobs, folder, biopsy_path, tmp_path):

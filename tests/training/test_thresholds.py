@@ -11,14 +11,14 @@ CARD = LayerCard("Glomeruli", ("a", "b"), 3, "", "", thresholds=Thresholds(propo
 @pytest.mark.parametrize(
     ("true", "false", "expected"),
     [
-        ([0.97], [], 0.85),
+        ([0.97], [], 0.75),
         ([0.97], [0.87], 0.9),
         ([0.97, 0.77], [0.72], 0.75),
-        ([0.97, 0.72], [], 0.85),
-        ([0.72] * 6, [], 0.7),
+        ([0.97], [0.77], 0.8),
+        ([0.72] * 6, [], 0.75),
     ],
 )
-def test_the_threshold_parts_true_objects_from_false_with_a_margin(true, false, expected):
+def test_the_threshold_is_raised_only_to_leave_out_false_objects(true, false, expected):
     def measure_each(network, cards):
         bars = (card.thresholds.to_propose(0) for card in cards)
         wrong = (sum(p < bar for p in true) + sum(p >= bar for p in false) for bar in bars)

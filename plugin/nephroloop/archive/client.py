@@ -89,9 +89,9 @@ class Archive(girder_client.GirderClient):
         return content
 
     def chosen_file(self, file_id: str) -> Document:
-        """The viewer sends an item's first file by name, which may be a report of ours."""
+        """The viewer sends an item's first file by name, which may be a result of ours."""
         file = self.getFile(file_id)
-        if not file["name"].endswith((".html", ".json")):
+        if not file["name"].endswith((".html", ".json", ".zip")):
             return file
         return min(self.listFile(file["itemId"]), key=lambda own: own["_id"])
 

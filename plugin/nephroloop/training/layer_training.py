@@ -117,7 +117,7 @@ def train_layer(
         best.consider(averaged, loss)
         if is_resumable:
             checkpoints.save(name, best.checkpoint(averaged))
-    if inherited and old_classes == card.classes:
+    if inherited and old_classes == card.classes and tissue.validated:
         best.average_with(Network.load(inherited))
     if inherited and card.kind == LayerKind.INSTANCES:
         card = with_fitted_threshold(card, best.network, [validation, trained_on])

@@ -49,6 +49,8 @@ class Selection:
 
         The mean keeps most of what was learned, and forgets far less (Wortsman et al. 2022).
         """
+        if self.measurement.wrong_um2[-1] > 2 * self._parent_wrong + _FEW_OBJECTS_UM2:
+            return  # The labels did harm, which the mean would only hide from the gate.
         mean = copy.deepcopy(self.network)
         for name, theirs in parent.state_dict().items():
             if theirs.is_floating_point():
