@@ -37,6 +37,7 @@ def test_she_segments_reopens_the_slide_and_corrects_it(data, archive, folder, v
 
     viewer.page.reload()
     viewer.eventually(lambda: any(e.get("group") == "glomerulus" for e in viewer.drawn()))
+    viewer.select("glomerulus")  # As the guide says: the viewer alone can drop other edits.
     viewer.hover(target.x, target.y)
     viewer.delete(target.x, target.y)
     viewer.eventually(lambda: len(layer_on(archive, item).objects), len(proposed.objects) - 1)

@@ -8,6 +8,7 @@ import shapely
 from demo import load_slide
 from nephroloop.annotations.layer import union_of
 from nephroloop.archive.model_registry import ModelRegistry
+from nephroloop.scoring.bands import banff_ci
 from nephroloop.workflows.models import fetch_model
 from tests.archive.jobs import attached, layer_on, metadata
 
@@ -41,7 +42,8 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
     after = metadata(archive, item)["nephroloop"]
     assert after["ifta_percent"] - before["ifta_percent"] == pytest.approx(gained, abs=0.3)
     viewer.page.goto(stack.url + re.search(r"Report: (\S+)", log)[1])
-    assert f"ci1\tIFTA {after['ifta_percent']}%" in viewer.page.inner_text("body")
+    grade = banff_ci(after["ifta_percent"])
+    assert f"ci{grade}\tIFTA {after['ifta_percent']}%" in viewer.page.inner_text("body")
 
 
 def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain(

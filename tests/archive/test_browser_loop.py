@@ -64,7 +64,9 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
     unseen = [label for label in labels.objects if not proposed.intersects(label.geometry)]
     missed = tuple(label for label in unseen if area.intersects(label.geometry))
-    archive.post(f"annotation/item/{item['_id']}", json=to_dsa([Layer("Glomeruli", missed)]))
+    # The section's labels leave its sclerotic glomeruli unknown, and so must her review.
+    drawn = Layer("Glomeruli", missed + labels.of("ignore"))
+    archive.post(f"annotation/item/{item['_id']}", json=to_dsa([drawn]))
     corrected = layer()
     assert {s.key for s in corrected.history.rejected} == {
         s.key for s in (brushed, regrouped, deleted)

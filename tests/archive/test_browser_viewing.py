@@ -92,6 +92,7 @@ def test_on_a_viewer_that_it_does_not_know_it_says_so_and_leaves_that_alone(grid
     )
     assert "does not know this version" in viewer.page.inner_text(".nl-banners")
     viewer.await_drawn(6)
+    viewer.select("glomerulus")  # As the guide says: the viewer alone can drop other edits.
     viewer.hover(*centre(0))
     viewer.delete(*centre(0))
     grid.await_agreement({0: None}, viewer)

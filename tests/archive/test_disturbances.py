@@ -102,4 +102,4 @@ def test_a_review_state_outlives_a_copy_a_move_a_new_name_and_a_purge(stack, arc
         assert state(item) == before
         jobs.succeed("Segment", item)
         assert state(item) == before
-        assert "glomeruli" not in metadata(archive, item)["nephroloop"]["status"]
+        assert metadata(archive, item)["nephroloop"]["review"]["Glomeruli"].startswith("reviewed")

@@ -39,6 +39,7 @@ def test_agree_compares_each_persons_annotations_and_outcome_stays_with_its_tabl
     stack, archive, jobs, folder, tmp_path
 ):
     second = user_with_access(stack, archive, folder, "second", level=1)
+    archive.addMetadataToFolder(folder["_id"], {"stain": "PAS"})
     items = []
     for seed in range(5):
         biopsy = draw_biopsy(

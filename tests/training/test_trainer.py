@@ -102,7 +102,7 @@ def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_writt
 
 
 def test_a_deleted_outline_is_learned_as_background(steps, segmenter, tmp_path):
-    steps(160)
+    steps(260)  # It is a typical glomerulus, and replay teaches the opposite of its like.
     slide = open_slide(lab(tmp_path, [11]) / "11.tif")
     write_results(slide, segmenter.segment(slide), tmp_path / "out")
     (annotation,) = json.loads((tmp_path / "out/11.tif/annotations.json").read_text())
