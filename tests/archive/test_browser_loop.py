@@ -18,9 +18,13 @@ from tests.archive.viewer import place_of
 
 
 def short_sighted():
-    """The starter at the wrong scale. It misses many glomeruli, so Retrain has much to mend."""
+    """The starter at the wrong scale. It misses many glomeruli, so Retrain has much to mend.
+
+    It proposes no sclerotic ones: the section's labels leave those out, and so cannot judge them.
+    """
     layer = load_model().layers[0]
-    card = replace(layer.card, um_per_px=8, training=TrainingRecord())
+    thresholds = replace(layer.card.thresholds, proposed=(0.75, 1.0))
+    card = replace(layer.card, um_per_px=8, thresholds=thresholds, training=TrainingRecord())
     return new_model("short-sighted", [replace(layer, card=card)], None)
 
 

@@ -102,8 +102,9 @@ def train_layer(
     before = validation.measure(network if inherited else None)
     trained_on = Validation(rasters, card, 32)
     on_training = trained_on.measure(network if inherited else None)
+    parent_error = on_training.wrong_um2.sum() / max(1, 2 * on_training.truth_um2.sum())
     if old_classes == card.classes:
-        recipe = _with_scaled_rate(recipe, on_training)
+        recipe = _with_scaled_rate(recipe, parent_error)
 
     run, is_resumable = _name_run(card, parent, split, settings), seconds >= _RESUMABLE_SECONDS
     checkpoint = checkpoints.load(name) if is_resumable else None
@@ -117,7 +118,9 @@ def train_layer(
         best.consider(averaged, loss)
         if is_resumable:
             checkpoints.save(name, best.checkpoint(averaged))
-    if inherited and old_classes == card.classes and tissue.validated:
+    # Far from the labels, the mean would give back what was learned, or hide that they are wrong.
+    is_near = old_classes == card.classes and parent_error < _FULL_RATE_ERROR
+    if inherited and is_near and tissue.validated:
         best.average_with(Network.load(inherited))
     if inherited and card.kind == LayerKind.INSTANCES:
         card = with_fitted_threshold(card, best.network, [validation, trained_on])
@@ -203,10 +206,9 @@ def _sampler(
     return PatchSampler(rasters, patients, card, recipe, seed)
 
 
-def _with_scaled_rate(recipe: Recipe, on_training: Measurement) -> Recipe:
+def _with_scaled_rate(recipe: Recipe, parent_error: float) -> Recipe:
     """A parent that is nearly right takes smaller steps, which disturb less of what it knows."""
-    error = on_training.wrong_um2.sum() / max(1, 2 * on_training.truth_um2.sum())
-    rate_factor = np.clip(error / _FULL_RATE_ERROR, _MIN_RATE_FACTOR, 1)
+    rate_factor = np.clip(parent_error / _FULL_RATE_ERROR, _MIN_RATE_FACTOR, 1)
     return replace(recipe, learning_rate=recipe.learning_rate * float(rate_factor))
 
 

@@ -28,7 +28,7 @@ class Selection:
         self._validation = validation
         self.network = copy.deepcopy(network)
         self.position = resume(checkpoint, run, network, self.network)
-        self.measurement, self._parent_wrong = before, before.wrong_um2[-1]
+        self.measurement = before
         if self.position.steps:
             logger.info("Carrying on from step %d of the interrupted run.", self.position.steps)
             self.measurement = validation.measure(self.network)
@@ -49,18 +49,14 @@ class Selection:
 
         The mean keeps most of what was learned, and forgets far less (Wortsman et al. 2022).
         """
-        if self.measurement.wrong_um2[-1] > 2 * self._parent_wrong + _FEW_OBJECTS_UM2:
-            return  # The labels did harm, which the mean would only hide from the gate.
         mean = copy.deepcopy(self.network)
         for name, theirs in parent.state_dict().items():
             if theirs.is_floating_point():
                 mean.state_dict()[name].lerp_(theirs.to(mean.mean.device), 0.5)
         now = self._validation.measure(mean)
         is_checked = now.wrong_um2.any() or now.truth_um2.any()
-        wrong = self.measurement.wrong_um2[-1]
-        # A lead of a few objects may be chance, unless training mended most of the parent's error.
-        is_real = now.wrong_um2[-1] - wrong > _FEW_OBJECTS_UM2 or wrong < self._parent_wrong / 2
-        if is_checked and not (self._is_clearly_better_than(now) and is_real):
+        gain_um2 = now.wrong_um2[-1] - self.measurement.wrong_um2[-1]
+        if is_checked and not (self._is_clearly_better_than(now) and gain_um2 > _FEW_OBJECTS_UM2):
             logger.info("The new weights are averaged with the parent's.")
             self.measurement, self.network = now, mean
 
