@@ -27,7 +27,7 @@ _WATCH = """(condition) => {
     const holds = new Function('$', `return ${condition}`), $ = (s) => document.querySelector(s);
     window.onInput = ({timeStamp}) => {
         window.onInput = null;
-        const end = () => { window.timedMs = performance.now() - timeStamp };
+        const end = () => { window.timedMs = (window.endedAt = performance.now()) - timeStamp };
         const look = () => holds($) ? setTimeout(end) : requestAnimationFrame(look);
         requestAnimationFrame(look);
     };
@@ -37,6 +37,8 @@ _LISTEN = """for (const type of ['keydown', 'pointerup'])
     addEventListener(type, (event) => window.onInput?.(event), true)"""
 _GALLERY = """performance.getEntriesByType('resource')
     .filter(({name}) => name.includes('tiles/region')).length >= 9"""
+_NOTE_OPENING = """void girder.plugins.histomicsui.events.on(
+    'h:imageOpened', () => { window.openedAt = performance.now() })"""
 _SCORED = "$('.nl-scores[aria-busy=false]')"
 _FITTED = "!$('.nl-hint')?.textContent.includes('Fitting')"
 
@@ -64,7 +66,9 @@ def opened(path: Path, prepare: Callable[[ArchiveStore], object]) -> Iterator[tu
 
 
 def timings(panel: Panel, store: ArchiveStore) -> dict:
+    panel.page.evaluate(_NOTE_OPENING)
     figures = {"next slide to gallery, s": seconds(panel, lambda: panel.click("next"), _GALLERY)}
+    figures["open slide to gallery, s"] = panel.page.evaluate("(endedAt - openedAt) / 1000")
     figures["cards"] = panel.cards().count()
     panel.cards("proposed").first.click()
     panel.page.wait_for_timeout(500)  # The view follows after the panel is painted.
