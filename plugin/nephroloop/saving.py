@@ -56,5 +56,9 @@ def save_keeping(path: Path, content: bytes) -> None:
     save(path, content)
 
 
+def to_json(document: Any) -> bytes:
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
 def save_json(path: Path, document: Any) -> None:
-    save(path, (json.dumps(document, indent=2) + "\n").encode())
+    save(path, to_json(document))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from nephroloop.annotations.formats.dsa import from_dsa
-from nephroloop.annotations.formats.slide_stamp import stamp_of
+from nephroloop.annotations.formats.slide_stamp import stamp_for, stamp_of
 from nephroloop.archive import metadata
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.slides import open_item
@@ -56,7 +56,7 @@ class ItemSlide:
 
     def record(self) -> Document:
         """What to keep beside its scores."""
-        stamp = {"fingerprint": self.slide.fingerprint, "file": self.file_version}
+        stamp = stamp_for(self.slide, self.file_version)
         self.was_scored = True
         return {"slide": stamp, "scale_is_fallback": self._uses_fallback}
 

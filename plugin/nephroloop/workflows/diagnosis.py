@@ -1,6 +1,5 @@
 """Train a classifier of glomerular disease, and classify slides with it."""
 
-import json
 import logging
 import time
 from collections import Counter
@@ -16,7 +15,7 @@ from nephroloop.options.segmenting import DeviceOptions, ScoreOptions
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.report.diagnosis import render_prediction
-from nephroloop.saving import prepare_folder, save_keeping
+from nephroloop.saving import prepare_folder, save_keeping, to_json
 from nephroloop.slides.slide import Slide
 from nephroloop.study.classifiers.classifier import SUFFIX, Classifier, load_classifier
 from nephroloop.study.classifiers.predictions import Prediction, predict_patient
@@ -133,7 +132,7 @@ def classify_slide(
     page = render_prediction(store.name, classifier.card, prediction, store.link)
     document = {"classes": classifier.card.classes} | prediction.to_json()
     with store.writing():
-        store.save_file("diagnosis.json", (json.dumps(document, indent=2) + "\n").encode())
+        store.save_file("diagnosis.json", to_json(document))
         report = store.save_file("diagnosis.html", page)
         save_more(prediction)
     return ClassifiedSlide(store.name, prediction, report)

@@ -9,11 +9,14 @@ from nephroloop.slides.slide import Slide
 Document = dict[str, Any]
 
 
-def stamped(annotation: Document, slide: Slide, file_version: str = "") -> Document:
+def stamp_for(slide: Slide, file_version: str = "") -> Document:
     """`file_version` lets a reader see that the slide is unchanged without opening it."""
-    stamp = {"fingerprint": slide.fingerprint, "file": file_version}
+    return {"fingerprint": slide.fingerprint, "file": file_version}
+
+
+def stamped(annotation: Document, slide: Slide, file_version: str = "") -> Document:
     attributes = annotation["attributes"]
-    record = attributes["nephroloop"] | {"slide": stamp}
+    record = attributes["nephroloop"] | {"slide": stamp_for(slide, file_version)}
     return annotation | {"attributes": attributes | {"nephroloop": record}}
 
 
