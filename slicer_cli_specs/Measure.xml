@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Measure</title>
-  <description>Measure every object of this slide, as a table. Glomeruli and tubules also get their figures in a new round, for the Metadata Plot panel.</description>
+  <description>Measure every object of this slide, as a table. Glomeruli and tubules also get their figures in a new version of their layer, for the Metadata Plot panel.</description>
   <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Measure</label>
-    <description>Measure every object of this slide, as a table. Glomeruli and tubules also get their figures in a new round, for the Metadata Plot panel.</description>
+    <description>Measure every object of this slide, as a table. Glomeruli and tubules also get their figures in a new version of their layer, for the Metadata Plot panel.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>

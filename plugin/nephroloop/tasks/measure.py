@@ -17,7 +17,7 @@ def run(job: Job) -> None:
 MEASURE = Task(
     name="Measure",
     description="Measure every object of this slide, as a table. Glomeruli and tubules also get "
-    "their figures in a new round, for the Metadata Plot panel.",
+    "their figures in a new version of their layer, for the Metadata Plot panel.",
     options=(MeasureOptions, SlideOptions),
     visible=("nuclei",),
     run=run,
