@@ -24,20 +24,22 @@ class Stain:
 
 
 _WHITE = (240, 237, 241)
-_STAINS = (
-    Stain(),
-    Stain(),
-    # H&E, silver and trichrome.
-    Stain(_WHITE, (236, 190, 210), (230, 165, 195), (226, 150, 186), (205, 115, 165),
-          (218, 120, 165), (226, 130, 172), (100, 60, 135), (218, 118, 164), (214, 150, 190),
-          (212, 150, 190), (220, 60, 80)),
-    Stain(_WHITE, (130, 110, 130), (95, 80, 100), (30, 22, 34), (55, 40, 60), (165, 95, 130),
-          (70, 55, 75), (85, 50, 105), (185, 105, 140), (180, 125, 165), (170, 120, 160),
-          (205, 70, 90)),
-    Stain(_WHITE, (160, 175, 212), (115, 140, 200), (80, 105, 175), (100, 105, 170),
-          (145, 95, 145), (105, 135, 195), (75, 30, 70), (160, 60, 100), (170, 110, 150),
-          (160, 110, 155), (185, 35, 55)),
-)  # fmt: skip
+STAIN_COLOURS = {
+    "PAS": Stain(),
+    "H&E": Stain(
+        _WHITE, (236, 190, 210), (230, 165, 195), (226, 150, 186), (205, 115, 165),
+        (218, 120, 165), (226, 130, 172), (100, 60, 135), (218, 118, 164), (214, 150, 190),
+        (212, 150, 190), (220, 60, 80)),
+    "silver": Stain(
+        _WHITE, (130, 110, 130), (95, 80, 100), (30, 22, 34), (55, 40, 60), (165, 95, 130),
+        (70, 55, 75), (85, 50, 105), (185, 105, 140), (180, 125, 165), (170, 120, 160),
+        (205, 70, 90)),
+    "trichrome": Stain(
+        _WHITE, (160, 175, 212), (115, 140, 200), (80, 105, 175), (100, 105, 170),
+        (145, 95, 145), (105, 135, 195), (75, 30, 70), (160, 60, 100), (170, 110, 150),
+        (160, 110, 155), (185, 35, 55)),
+}  # fmt: skip
+_STAINS = (Stain(), *STAIN_COLOURS.values())
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ class Look:
     """Of tubules, those that a hyaline cast distends. They look like small sclerotic glomeruli."""
 
 
-def any_look(random: np.random.Generator) -> Look:
-    """One of four stains, mixed anew, on tissue of any build."""
-    usual = np.array(list(vars(_STAINS[random.integers(len(_STAINS))]).values()))
+def any_look(random: np.random.Generator, stain: str | None = None) -> Look:
+    """That stain or one of the four, mixed anew, on tissue of any build."""
+    chosen = STAIN_COLOURS[stain] if stain else _STAINS[random.integers(len(_STAINS))]
+    usual = np.array(list(vars(chosen).values()))
     density = -np.log(usual / 256) * np.exp(random.normal(0, 0.22, (len(usual), 1)))
     colours = (256 * np.exp(-density * np.exp(random.normal(0, 0.07, usual.shape)))).astype(int)
     return Look(
