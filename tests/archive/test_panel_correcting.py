@@ -57,6 +57,36 @@ def test_one_key_settles_each_glomerulus_and_the_scores_follow(archive, segmente
     assert truth().reviewed.is_empty
 
 
+def test_one_key_records_each_lesion_and_oxford_s_and_c_follow_the_sweep(archive, segmented, panel):
+    def oxford():
+        panel.scored()
+        scores = metadata(archive, segmented)["nephroloop"]
+        return [scores[key] for key in ("with_crescents", "oxford_s", "oxford_c")]
+
+    panel.cards("proposed").first.click()
+    for key in ("z", "ArrowLeft", "h", "j"):
+        panel.press(key)
+    buttons = "segmentally sclerotic glomerulus", "active crescent", "fibrous crescent"
+    assert [panel.button(name).locator("b").inner_text() for name in buttons] == ["1", "1", "1"]
+    assert oxford() == [2, None, None]
+    assert {
+        shape.group for shape in layer_on(archive, segmented).objects if not shape.by_model
+    } == {
+        "segmentally sclerotic glomerulus with active crescent",
+        "glomerulus with fibrous crescent",
+    }
+
+    panel.click("Sweep")
+    panel.sweep(panel.views_left())
+    assert oxford() == [2, 1, 1]
+
+    panel.click("Gallery")
+    panel.cards("accepted").first.click()
+    for key in ("g", "g"):
+        panel.press(key)
+    assert oxford() == [0, 0, 0]
+
+
 def test_a_likely_miss_is_counted_if_accepted_and_background_if_rejected(
     archive, segmented, panel, truth
 ):

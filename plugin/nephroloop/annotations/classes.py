@@ -5,6 +5,7 @@ What a class means for a score comes from its place in the tree, and never from 
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,10 +18,22 @@ IMPORTED = "Imported"
 GLOMERULUS = "glomerulus"
 SCLEROTIC = "sclerotic glomerulus"
 SEGMENTALLY_SCLEROTIC = "segmentally sclerotic glomerulus"
-ABNORMAL_TUBULES = ("atrophic tubule", "tubulitis", "degenerated tubule")
+CRESCENT_OF = {
+    f"{glomerulus} with {name}": kind
+    for glomerulus in (GLOMERULUS, SEGMENTALLY_SCLEROTIC)
+    for name, kind in (
+        ("crescent", "untyped"),
+        ("active crescent", "active"),
+        ("fibrous crescent", "fibrous"),
+    )
+}
+"""The glomeruli whose class records a crescent. An active one is cellular or fibrocellular."""
+ATROPHIC = "atrophic tubule"
+WITH_CAST, ATROPHIC_WITH_CAST = "tubule with cast", "atrophic tubule with cast"
+ABNORMAL_TUBULES = (ATROPHIC, "tubulitis", "degenerated tubule")
 MERGED_TUBULES = {
-    **dict.fromkeys(("proximal tubule", "distal tubule"), "normal tubule"),
-    **dict.fromkeys(ABNORMAL_TUBULES, "abnormal tubule"),
+    **dict.fromkeys(("proximal tubule", "distal tubule", WITH_CAST), "normal tubule"),
+    **dict.fromkeys((*ABNORMAL_TUBULES, ATROPHIC_WITH_CAST), "abnormal tubule"),
 }
 """With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022."""
 REVIEWED = "reviewed"
@@ -46,6 +59,7 @@ class AnnotationClass:
     parent: str | None = None
 
 
+_CRESCENT_COLOURS = {"untyped": (170, 110, 255), "active": (255, 0, 220), "fibrous": (110, 40, 190)}
 # The viewer keeps a, b, c, e, i, l, m, o, p, q, r, s, w and the digits for itself.
 CLASSES = (
     AnnotationClass(GLOMERULUS, GLOMERULI, (255, 221, 0), "g",
@@ -54,15 +68,19 @@ CLASSES = (
           ("sclerotic glomeruli", "globally sclerotic glomeruli", "globally sclerotic glomerulus",
            "sclerosed glomerulus", "glomerulus: sclerotic"), GLOMERULUS),
     AnnotationClass(SEGMENTALLY_SCLEROTIC, GLOMERULI, (255, 140, 0), "z", parent=GLOMERULUS),
+    *(AnnotationClass(name, GLOMERULI, _CRESCENT_COLOURS[kind], parent=name.partition(" with ")[0])
+      for name, kind in CRESCENT_OF.items()),
     AnnotationClass("ifta", IFTA, (0, 170, 60), "f"),
     AnnotationClass("cortex", CORTEX, (0, 130, 255), "k"),
     AnnotationClass("medulla", CORTEX, (140, 100, 50), "d"),
     AnnotationClass("tubule", TUBULES, (0, 190, 200), "t", ("tubules",)),
     AnnotationClass("proximal tubule", TUBULES, (70, 130, 230), parent="tubule"),
     AnnotationClass("distal tubule", TUBULES, (120, 210, 130), parent="tubule"),
-    AnnotationClass("atrophic tubule", TUBULES, (255, 120, 0), "j", parent="tubule"),
+    AnnotationClass(ATROPHIC, TUBULES, (255, 120, 0), "j", parent="tubule"),
     AnnotationClass("tubulitis", TUBULES, (255, 0, 160), parent="tubule"),
     AnnotationClass("degenerated tubule", TUBULES, (150, 90, 20), parent="tubule"),
+    AnnotationClass(WITH_CAST, TUBULES, (150, 60, 220), parent="tubule"),
+    AnnotationClass(ATROPHIC_WITH_CAST, TUBULES, (200, 60, 0), parent=ATROPHIC),
     AnnotationClass("artery", TUBULES, (160, 0, 30), "y", ("arteries/arterioles",)),
     AnnotationClass("arteriole", TUBULES, (235, 90, 120)),
     AnnotationClass("bowman space", COMPONENTS, (150, 220, 255), None, ("bowman's space",)),
@@ -136,6 +154,15 @@ def layer_of(group: str) -> str | None:
 
 def classes_of(layer: str) -> tuple[str, ...]:
     return tuple(group.name for group in CLASSES if group.layer == layer)
+
+
+def mask_classes_of(layer: str, first: Sequence[str] = ()) -> tuple[str, ...]:
+    """What a plain mask's values stand for, from 1: `first`, and then the layer's other classes.
+
+    Crescents and casts have no value, so a mask that numbers its objects is not read as lesions.
+    """
+    unnumbered = (*CRESCENT_OF, WITH_CAST, ATROPHIC_WITH_CAST)
+    return tuple(c for c in dict.fromkeys((*first, *classes_of(layer))) if c not in unnumbered)
 
 
 def colour_of(group: str) -> Colour:

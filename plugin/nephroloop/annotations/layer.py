@@ -59,6 +59,11 @@ class Shape:
         return (self.measures or {}).items() <= shown.items()
 
     @property
+    def by_panel(self) -> bool:
+        """The panel made this mark, as she swept the tissue or accepted an outline."""
+        return bool(self.element and (self.element.get("user") or {}).get("panel"))
+
+    @property
     def stored_group(self) -> str:
         return self.group if self.drawn_as is None else self.drawn_as
 

@@ -40,6 +40,7 @@ _FIGURES = (
     "globally_sclerotic",
     "glomerulosclerosis_percent",
     "ifta_percent",
+    "atrophic_tubules_percent",
     "cortex_mm2",
 )
 _COUNTED = {"glomeruli": GLOMERULUS, "globally_sclerotic": SCLEROTIC}
@@ -51,11 +52,12 @@ def panel_summary(
     glomeruli, figures = annotated.layer(GLOMERULI), scores.to_json()
     views = [shapely.box(*view) for view in plan_sweep(annotated.tissue, scores.um_per_px)]
     grades = (name for name in ("adequacy", *GRADES[scores.specimen]) if figures[name] is not None)
+    shown = [n for n in _FIGURES if n != "atrophic_tubules_percent" or figures[n] is not None]
     region = [] if scores.whole_slide else ["These figures are for the segmented region only"]
     return {
         "format": FORMAT_VERSION,
         "um_per_px": scores.um_per_px,
-        "figures": [_figure(scores, name) | _counts(scores, name, glomeruli) for name in _FIGURES],
+        "figures": [_figure(scores, name) | _counts(scores, name, glomeruli) for name in shown],
         "grades": [_figure(scores, name) for name in grades],
         "flags": [*region, *scores.flags],
         "layers": [_layer(annotated, name, views) for name in annotated.trust],
@@ -115,15 +117,11 @@ def _reviewed_views(layer: Layer, tissue: Geometry, views: Sequence[Polygon]) ->
     """Apart from the sweep's own marks, which the panel follows through each undo."""
     if layer.is_reviewed_all_over:
         return list(range(len(views)))
-    marks = (m for m in layer.of(REVIEWED) if m.geometry.area and not _is_panels(m.element))
+    marks = (m for m in layer.of(REVIEWED) if m.geometry.area and not m.by_panel)
     if (settled := solid(union_of(marks) | ignored_area(layer))).is_empty:
         return []
     left = solid(tissue - settled)
     return [number for number, view in enumerate(views) if not (view & left).area]
-
-
-def _is_panels(element: Any) -> bool:
-    return bool(element and (element.get("user") or {}).get("panel"))
 
 
 def _likely_misses(layer: Layer) -> list[dict[str, Any]]:

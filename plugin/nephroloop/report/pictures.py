@@ -8,7 +8,13 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, base_class, colour_of
+from nephroloop.annotations.classes import (
+    ABNORMAL_TUBULES,
+    ATROPHIC_WITH_CAST,
+    WITH_CAST,
+    base_class,
+    colour_of,
+)
 from nephroloop.annotations.layer import Shape
 from nephroloop.report.html import jpeg_url
 from nephroloop.slides.box import Box
@@ -16,6 +22,7 @@ from nephroloop.slides.slide import Slide
 
 _MARGIN_UM = 400
 _OVERVIEW_PX = 1200
+_MARKED = (*ABNORMAL_TUBULES, WITH_CAST, ATROPHIC_WITH_CAST, "artery", "arteriole")
 _TUBULE_MAP_PX, _TUBULE_MAP_ZOOM = 2400, 5
 
 
@@ -49,7 +56,7 @@ def overview(slide: Slide) -> Picture:
 
 
 def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
-    """Abnormal tubules and arteries are filled in. Normal ones only tint a faded slide."""
+    """Abnormal tubules, casts and arteries are filled in. The others only tint a faded slide."""
     box, um_per_px = _zoomed(slide, _TUBULE_MAP_PX, slide.tissue.um_per_px / _TUBULE_MAP_ZOOM)
     step = um_per_px / slide.um_per_px
     faded = cv2.cvtColor(slide.read(box, um_per_px), cv2.COLOR_RGB2GRAY) // 2 + 127
@@ -57,7 +64,7 @@ def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     for is_marked in (False, True):
         under = pixels.copy()
         for shape in tubules:
-            if (base_class(shape.group) in (*ABNORMAL_TUBULES, "artery", "arteriole")) == is_marked:
+            if (base_class(shape.group) in _MARKED) == is_marked:
                 parts = getattr(shape.geometry, "geoms", [shape.geometry])
                 rings = [
                     ((shapely.get_coordinates(part) / step - box[:2]) * 16).astype(np.int32)

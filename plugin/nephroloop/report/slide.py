@@ -35,13 +35,13 @@ Link = Callable[[Sequence[float]], str]
 _GALLERY_UM, _GALLERY_PX, _VIEW_MARGIN_UM = 300, 144, 200
 _HEADLINE = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent", "ifta_percent")
 _DETAIL = (
-    "cortex_mm2", "medulla_mm2", "tissue_mm2", "segmentally_sclerotic", "glomeruli_per_mm2",
-    "glomerular_diameter_um", "glomerular_volume_um3",
+    "cortex_mm2", "medulla_mm2", "tissue_mm2", "segmentally_sclerotic", "crescents_percent",
+    "glomeruli_per_mm2", "glomerular_diameter_um", "glomerular_volume_um3",
 )  # fmt: skip
-_OF_COMPONENTS = ("tuft_volume_um3", "sclerotic_proportion_percent", "crescents_percent")
+_OF_COMPONENTS = ("tuft_volume_um3", "sclerotic_proportion_percent")
 _OF_TUBULES = (
     "tubules", "tubule_diameter_um", "interstitium_percent", "abnormal_tubules_percent",
-    "atrophic_tubules_percent", "arteries",
+    "atrophic_tubules_percent", "tubules_with_casts_percent", "arteries",
 )  # fmt: skip
 
 
@@ -56,6 +56,7 @@ def render_page(
     def rows(names: Sequence[str]) -> list[dict[str, Any]]:
         return [_row(figures, name) for name in names]
 
+    atrophy = ["atrophic_tubules_percent"] * (scores.atrophic_tubules_percent is not None)
     areas = {"medulla": annotated.medulla, "cortex": annotated.cortex, "ifta": annotated.ifta}
     own_layers = [
         m for m in annotated.layers if m.name not in (GLOMERULI, CORTEX, IFTA, TUBULES, COMPONENTS)
@@ -67,7 +68,7 @@ def render_page(
         scores=scores,
         sign_off=sign_off,
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        headline=rows(_HEADLINE),
+        headline=rows((*_HEADLINE, *atrophy)),
         grades=rows(("adequacy", *GRADES[scores.specimen])),
         details=rows(_DETAIL),
         components=rows(_OF_COMPONENTS) if scores.component_um2 else [],
@@ -125,11 +126,11 @@ def _merged(scores: Scores) -> dict[str, Any]:
     classes: dict[str, Any] = scores.tubule_classes or {}
     return {
         f"all {name}s": {
-            key: round(sum(classes[group][key] for group in groups), 1)
+            key: round(sum(classes[group][key] for group in groups if group in classes), 1)
             for key in ("count", "area_percent")
         }
         for name, groups in kinds.items()
-        if all(isinstance(classes.get(group), dict) for group in groups)
+        if classes and not any(isinstance(classes.get(group), str) for group in groups)
     }
 
 

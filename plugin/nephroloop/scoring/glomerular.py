@@ -14,7 +14,8 @@ from nephroloop.annotations.classes import (
 )
 from nephroloop.plurals import counted
 from nephroloop.scoring import bands
-from nephroloop.scoring.annotated_slide import SMALLEST_LESION_UM2, AnnotatedSlide
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.glomerular_lesions import count_crescents, grade_segmental_sclerosis
 from nephroloop.scoring.score_builder import ScoreBuilder, percent
 from nephroloop.scoring.uncounted import caveat_of
 
@@ -25,10 +26,8 @@ _OF_SCLEROSIS = (
     "any_sclerosis_percent",
 )
 _OF_COUNTS = ("glomeruli", "glomeruli_all_levels", "globally_sclerotic", "segmentally_sclerotic")
-_OF_CRESCENTS = ("with_crescents", "crescents_percent", "crescents_interval", "oxford_c")
-_OF_PARTS = ("component_um2", "tuft_volume_um3", "sclerotic_proportion_percent", *_OF_CRESCENTS)
+_OF_PARTS = ("component_um2", "tuft_volume_um3", "sclerotic_proportion_percent")
 _FEW_PROFILES = f"it needs {bands.VOLUME_FEWEST_PROFILES} glomeruli that are not globally sclerotic"
-_ACTIVE_CRESCENTS = ("cellular crescent", "fibrocellular crescent")
 
 
 def count_glomeruli(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
@@ -110,7 +109,8 @@ def measure_components(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None
             annotated.lacks(COMPONENTS) if pairs else "no glomerulus has its components outlined"
         )
         builder.withhold(reason, *_OF_PARTS)
-        return _grade_segmental_sclerosis(annotated, builder, None)
+        count_crescents(annotated, builder, None)
+        return grade_segmental_sclerosis(annotated, builder, None)
     trust, parts = annotated.trust[COMPONENTS], [areas for _, areas in pairs]
     bare = sum(
         not a and not is_a(s.group, SCLEROTIC)
@@ -138,60 +138,14 @@ def measure_components(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None
         builder.give(caveat("tuft", "sclerosis"), sclerotic_proportion_percent=proportion)
     else:
         builder.withhold(trust.lacks("sclerosis"), "sclerotic_proportion_percent")
-    _grade_segmental_sclerosis(
+    grade_segmental_sclerosis(
         annotated, builder, caveat("sclerosis") if trust.knows("sclerosis") else None
     )
-    _count_crescents(annotated, builder, caveat("crescent"))
+    knows_crescents = trust.knows("crescent") or annotated.with_lesion("crescent")
+    count_crescents(annotated, builder, caveat("crescent") if knows_crescents else None)
 
 
 def sclerotic_proportion(areas: dict[str, float]) -> float | None:
     """Sclerosis over tuft and sclerosis, as in Kawazoe et al. 2022."""
     whole = areas.get("tuft", 0) + areas.get("sclerosis", 0)
     return areas.get("sclerosis", 0) / whole if whole else None
-
-
-def _grade_segmental_sclerosis(
-    annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str | None
-) -> None:
-    """Either layer can show it, and S0 needs both to show none.
-
-    `caveat` is that of the components' sclerosis, and None if nobody looked for it there.
-    """
-    if not annotated.glomeruli:
-        return builder.withhold("no glomeruli", "oxford_s")
-    by_class = [s for s in annotated.glomeruli if is_a(s.group, SEGMENTALLY_SCLEROTIC)]
-    by_part = [s for s in annotated.with_lesion("sclerosis") if not is_a(s.group, SCLEROTIC)]
-    is_drawn = any(not shape.by_model for shape in by_class) or any(
-        "sclerosis" in drawn and not is_a(shape.group, SCLEROTIC)
-        for shape, drawn in zip(annotated.glomeruli, annotated.drawn_lesions, strict=True)
-    )
-    is_class_sure, is_part_sure = "segmentally_sclerotic" not in builder.status, caveat == ""
-    if is_drawn or (by_class and is_class_sure) or (by_part and is_part_sure):
-        builder.grade("oxford_s", lambda _: 1, "globally_sclerotic")
-    elif by_class or by_part:
-        builder.withhold("a model proposed segmental sclerosis, which is not reviewed", "oxford_s")
-    else:
-        source = "globally_sclerotic" if is_part_sure else "segmentally_sclerotic"
-        builder.grade("oxford_s", lambda _: 0, source)
-
-
-def _count_crescents(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str) -> None:
-    trust, total = annotated.trust[COMPONENTS], len(annotated.glomeruli)
-    affected = [shape.geometry for shape in annotated.with_lesion("crescent")]
-    if not (affected or trust.knows("crescent")):
-        return builder.withhold(trust.lacks("crescents"), *_OF_CRESCENTS)
-    builder.give(
-        caveat,
-        with_crescents=int(annotated.levels.count_by_level(affected)[annotated.counted_level]),
-        crescents_percent=percent(len(affected), total),
-        crescents_interval=bands.wilson_interval(
-            100 * len(affected) / total, int(annotated.glomeruli_by_level.max())
-        ),
-    )
-    active = annotated.with_lesion(*_ACTIVE_CRESCENTS)
-    typed = annotated.with_lesion(*_ACTIVE_CRESCENTS, "fibrous crescent")
-    is_untyped = (areas.get("crescent", 0) >= SMALLEST_LESION_UM2 for areas in annotated.parts_um2)
-    if len(typed) < len(affected) or any(is_untyped):
-        reason = "a crescent's type is unknown. Class each as cellular, fibrocellular or fibrous"
-        return builder.withhold(reason, "oxford_c")
-    builder.grade("oxford_c", lambda _: bands.oxford_c(len(active), total), "crescents_percent")

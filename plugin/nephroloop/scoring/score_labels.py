@@ -27,6 +27,7 @@ LABELS = {
     "interstitium_percent": ("Interstitium, of the cortex", "{:.1f}%"),
     "abnormal_tubules_percent": ("Abnormal tubules, of the tubular area", "{:.1f}%"),
     "atrophic_tubules_percent": ("Atrophic tubules, of the tubular area", "{:.1f}%"),
+    "tubules_with_casts_percent": ("Tubules that hold a cast", "{:.1f}%"),
     "arteries": ("Arteries", "{}"),
     "adequacy": ("Adequacy", "{}"),
     "ifta_band": ("Fibrosis and atrophy", "{}"),

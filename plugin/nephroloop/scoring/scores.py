@@ -71,6 +71,7 @@ class Scores:
     interstitium_percent: float | None = None
     abnormal_tubules_percent: float | None = None
     atrophic_tubules_percent: float | None = None
+    tubules_with_casts_percent: float | None = None
     arteries: int | None = None
 
     adequacy: str | None = None

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import ABNORMAL_TUBULES, COMPONENTS, REVIEWED, TUBULES
+from nephroloop.annotations.classes import (
+    ABNORMAL_TUBULES,
+    ATROPHIC_WITH_CAST,
+    COMPONENTS,
+    REVIEWED,
+    TUBULES,
+    WITH_CAST,
+)
 from nephroloop.annotations.counting import ignored_area
 from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Layer, union_of
@@ -13,6 +20,7 @@ from nephroloop.scoring.score_builder import NOT_TRAINED
 
 UNREVIEWED = "proposed by a model and not reviewed"
 _LEFT_OVER, _OVERHANG_UM = 0.01, 100
+_SOUGHT_TOGETHER = (WITH_CAST, ATROPHIC_WITH_CAST), (*ABNORMAL_TUBULES, ATROPHIC_WITH_CAST)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Trust:
         layer = self.layer
         if layer.origin:
             return group in layer.origin.classes or bool(layer.of(group))
-        related = ABNORMAL_TUBULES if group in ABNORMAL_TUBULES else (group,)
+        related = next((own for own in _SOUGHT_TOGETHER if group in own), (group,))
         return layer.name not in (TUBULES, COMPONENTS) or bool(layer.of(*related))
 
     def lacks(self, lesions: str) -> str:

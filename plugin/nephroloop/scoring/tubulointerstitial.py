@@ -16,12 +16,11 @@ from nephroloop.annotations.classes import (
 )
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_builder import NOT_TRAINED, ScoreBuilder, percent
-from nephroloop.scoring.trust import Trust
+from nephroloop.scoring.tubular_lesions import OF_TUBULAR_LESIONS, measure_tubular_lesions
 from nephroloop.scoring.uncounted import caveat_of
 
 _OF_TUBULES = (
-    "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent",
-    "abnormal_tubules_percent", "atrophic_tubules_percent",
+    "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent", *OF_TUBULAR_LESIONS,
 )  # fmt: skip
 _NO_CORTEX = "no cortex is outlined, so the medulla counts too"
 _KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
@@ -88,7 +87,7 @@ def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
         tubule_diameter_um=_median_diameter_um(annotated, tubules),
     )
     _measure_interstitium(annotated, builder, domain, sum(areas.values()), caveat)
-    _measure_lesions(trust, builder, areas, caveat)
+    measure_tubular_lesions(trust, builder, areas, {g: len(o) for g, o in outlines.items()}, caveat)
 
 
 def _measure_interstitium(
@@ -107,21 +106,6 @@ def _measure_interstitium(
         caveat or caveat_of(annotated, GLOMERULI) or annotated.trust[GLOMERULI].caveat("glomerulus")
     )
     builder.give(caveat, interstitium_percent=percent(left, domain.area))
-
-
-def _measure_lesions(
-    trust: Trust, builder: ScoreBuilder, areas: dict[str, float], caveat: str
-) -> None:
-    tubular = sum(area for group, area in areas.items() if is_a(group, "tubule"))
-    for name, groups in (
-        ("atrophic_tubules_percent", ABNORMAL_TUBULES[:1]),
-        ("abnormal_tubules_percent", ABNORMAL_TUBULES),
-    ):
-        if unknown := [group for group in groups if not trust.knows(group)]:
-            builder.withhold(trust.lacks(", ".join(unknown)), name)
-        else:
-            share = percent(sum(areas.get(group, 0) for group in groups), tubular)
-            builder.give(caveat or trust.caveat(*groups), **{name: share})
 
 
 def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nephroloop.annotations.classes import GLOMERULI, classes_of, layer_name
+from nephroloop.annotations.classes import GLOMERULI, layer_name, mask_classes_of
 from nephroloop.datasets.labelled_slides import (
     TEST,
     TRAIN,
@@ -141,7 +141,7 @@ def train(
     inherited = start.layer(layer) if start else None
     classes = inherited.card.classes if inherited else ()
     labelled_slides = _training_slides(source, split, um_per_px)
-    classes = tuple(dict.fromkeys(classes + classes_of(layer)))
+    classes = mask_classes_of(layer, classes)
     examples = _read_examples(labelled_slides, layer, classes, progress)
     if not any(example.truths for example in examples):
         raise InputError(source, f"has nothing reviewed or corrected for {layer}.")

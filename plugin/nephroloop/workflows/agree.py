@@ -122,7 +122,7 @@ def _label_files(folder: Path, unpaired: list[str]) -> dict[Path, dict[str, Path
 def _rated_slides(
     files: Mapping[Path, Mapping[str, Path]], options: AgreeOptions, progress: Progress
 ) -> Iterator[RatedSlide]:
-    from nephroloop.annotations.classes import CORTEX, classes_of, layer_name
+    from nephroloop.annotations.classes import CORTEX, layer_name, mask_classes_of
     from nephroloop.annotations.formats.files import read_layers
     from nephroloop.models.model import load_model
     from nephroloop.options.choices import STARTER
@@ -137,6 +137,6 @@ def _rated_slides(
         progress(done / len(files), f"Segmenting {path.name}")
         slide = open_slide(path, options.um_per_px)
         layers = {
-            name: read_layers(file, (), slide, classes_of(layer)) for name, file in own.items()
+            name: read_layers(file, (), slide, mask_classes_of(layer)) for name, file in own.items()
         }
         yield slide, {MODEL: segmenter.segment(slide) if segmenter else []} | layers

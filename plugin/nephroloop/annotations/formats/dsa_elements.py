@@ -8,7 +8,7 @@ import shapely
 from shapely import Geometry, LineString, MultiPolygon, Point, Polygon
 
 from nephroloop.annotations.classes import (
-    ABNORMAL_TUBULES,
+    MERGED_TUBULES,
     REVIEWED,
     class_name,
     colour_of,
@@ -37,7 +37,8 @@ _TYPES = (
 @cache
 def style_of(group: str) -> dict[str, Any]:
     rgb = ", ".join(map(str, colour_of(group)))
-    opacity = 0.4 if group in ABNORMAL_TUBULES else 0 if group in (REVIEWED, "cortex") else 0.1
+    is_abnormal = MERGED_TUBULES.get(group) == "abnormal tubule"
+    opacity = 0.4 if is_abnormal else 0 if group in (REVIEWED, "cortex") else 0.1
     return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}
 
 

@@ -16,7 +16,13 @@ from defusedxml import DefusedXmlException, ElementTree
 from shapely import LineString
 
 from nephroloop.annotations.class_map import ClassMap, with_mapped_names
-from nephroloop.annotations.classes import GLOMERULI, REVIEWED, classes_of, layer_name
+from nephroloop.annotations.classes import (
+    GLOMERULI,
+    REVIEWED,
+    classes_of,
+    layer_name,
+    mask_classes_of,
+)
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.formats import asap
@@ -47,7 +53,7 @@ logger = logging.getLogger(__name__)
 
 _WRITTEN_SUFFIXES = (".geojson", ".json", ".xml", ".mask.png")
 LABEL_SUFFIXES = (*_WRITTEN_SUFFIXES, ".annotations", ".geojson.gz", ".json.gz", ".geojson.zip")
-_MASK_CLASSES = classes_of(GLOMERULI)
+_MASK_CLASSES = mask_classes_of(GLOMERULI)
 
 
 def read_layers(
@@ -127,7 +133,7 @@ def _parse(
     mask_classes: Sequence[str],
 ) -> list[Layer]:
     if content.startswith(PNG_START):
-        usual = classes_of(layer_name(Path(_stem(source)).suffix[1:])) or mask_classes
+        usual = mask_classes_of(layer_name(Path(_stem(source)).suffix[1:])) or mask_classes
         return sort_into_layers(from_mask(source, content, class_map, usual, slide))
     if decoded(content[:1024]).lstrip().startswith("<"):
         annotations = _from_xml(source, _parse_xml(source, content), class_map.order, slide)

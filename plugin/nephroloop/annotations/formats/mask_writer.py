@@ -13,7 +13,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngImageFile, PngInfo
 from shapely import Geometry
 
-from nephroloop.annotations.classes import IGNORE, REVIEWED, classes_of, colour_of, layer_of
+from nephroloop.annotations.classes import IGNORE, REVIEWED, colour_of, layer_of, mask_classes_of
 from nephroloop.annotations.formats.limits import MAX_MASK_PIXELS
 from nephroloop.annotations.formats.proposal_record import pack, unpack
 from nephroloop.annotations.geometry import rasterise
@@ -40,7 +40,7 @@ class MaskNote(msgspec.Struct):
 
 def to_mask(layer: Layer, stated: Sequence[str], size: tuple[int, int] | None) -> bytes:
     """It is reduced if it must be."""
-    usual = classes_of(layer.name) if not set(stated) & layer.groups else ()
+    usual = mask_classes_of(layer.name) if not set(stated) & layer.groups else ()
     first = usual or [name for name in stated if layer_of(name) in (layer.name, None)]
     ordered = sorted(layer.objects, key=lambda shape: not shape.by_model)
     ordered += [mark for mark in layer.of(IGNORE) if mark.has_area]

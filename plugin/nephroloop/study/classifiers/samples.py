@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shapely import Polygon
 
-from nephroloop.annotations.classes import CORTEX, GLOMERULI, classes_of
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, mask_classes_of
 from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.labelled_slides import (
     TEST,
@@ -101,7 +101,7 @@ def read_samples(
     def read(example: LabelledSlide, diagnosis: str) -> list[GlomerulusSample]:
         slide = example.open()
         layers = (
-            example.layers(slide, classes_of(GLOMERULI))
+            example.layers(slide, mask_classes_of(GLOMERULI))
             if example.labels
             else segmenter().segment(slide)
         )

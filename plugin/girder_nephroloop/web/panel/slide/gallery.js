@@ -11,6 +11,13 @@ import { GLOMERULI, summaryOf } from "../common/summary.js";
 import { button, counted, kbd, swatch } from "../common/widgets.js";
 import { Cards, COLUMNS } from "./cards.js";
 import { accepting, entryAt, listGlomeruli, rejecting } from "./glomeruli.js";
+import {
+  countsAs,
+  crescentButtons,
+  crescentKey,
+  hasTypedCrescent,
+  reclassified,
+} from "./lesions.js";
 
 /** @type {Record<string, number>} */
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
@@ -101,6 +108,11 @@ export class Gallery {
     if (this.isOpen && next) this.#goTo(next);
   }
 
+  /** @param {(before: string) => string} change */
+  #reclassify(change) {
+    this.#settle((entry) => accepting(entry, change(entry.group)));
+  }
+
   /** Those whose picture she has had in view, and has not settled. Likely misses stay out. */
   #seen() {
     return this.entries.filter((e) => e.shape && !e.isSettled && this.#cards.wasSeen(e));
@@ -117,7 +129,7 @@ export class Gallery {
   /** Ours, and any of the lab's own that the slide has. */
   #classes() {
     const present = this.entries.map(({ group }) => group).filter(Boolean);
-    return [...new Set([...classesOf(GLOMERULI), ...present])];
+    return [...new Set([...classesOf(GLOMERULI), ...present])].filter((g) => !hasTypedCrescent(g));
   }
 
   /** @param {KeyboardEvent} event */
@@ -128,8 +140,10 @@ export class Gallery {
       return true;
     }
     const group = this.#classes().find((name) => hotkeyOf(name) === key.toLowerCase());
+    const crescent = crescentKey(key.toLowerCase());
     let action;
-    if (group) action = () => this.#settle((entry) => accepting(entry, group));
+    if (group) action = () => this.#reclassify((before) => reclassified(before, group));
+    else if (crescent) action = () => this.#reclassify(crescent);
     else if (key === "Enter" && shiftKey && this.isOpen) action = () => this.#acceptSeen();
     else if (key === "Enter") action = () => this.#settle(accepting);
     else if (key === "Delete" || key === "Backspace") action = () => this.#settle(rejecting);
@@ -141,10 +155,11 @@ export class Gallery {
   /** The classes with their keys and counts. Each is a button too. */
   keysView() {
     const disabled = !this.#panel.viewer.canEdit;
+    const groups = this.entries.filter(({ shape }) => shape).map(({ group }) => group);
     const classes = this.#classes().flatMap((group) => {
-      const count = this.entries.filter((entry) => entry.shape && entry.group === group).length;
+      const count = groups.filter((own) => countsAs(own, group)).length;
       const [key, title] = [hotkeyOf(group), `Make it a ${group}`];
-      const onclick = () => this.#settle((entry) => accepting(entry, group));
+      const onclick = () => this.#reclassify((before) => reclassified(before, group));
       const label = group.replace(/ glomerulus$/, "");
       const parts = [key && kbd(key), swatch(group), label, h("b", {}, count)];
       return key || count ? [button(group, { title, disabled, onclick }, parts)] : [];
@@ -158,6 +173,7 @@ export class Gallery {
       "div.nl-keys",
       { key: "keys" },
       classes,
+      crescentButtons(groups, disabled, (change) => this.#reclassify(change)),
       button("reject", reject, kbd("Del"), "reject"),
     );
   }
