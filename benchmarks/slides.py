@@ -63,6 +63,7 @@ def main() -> None:
             errors.append(abs(tissue_error(slide)))
         counts.update([(case.source, "all"), (case.source, case.stain)])
         counts[case.source, f"right {case.stain}"] += slide.stain == case.stain
+        counts[case.source, "unsure"] += slide.stain == STAINS[-1]
         for factor in _FACTORS:
             misstated = replace(slide, scale=Scale(case.um_per_px * factor, "given"))
             counts[case.source, factor] += bool(misstated.scale_mismatch)
@@ -71,6 +72,7 @@ def main() -> None:
     print(
         "| Set | Slides |",
         *(f"{s} |" for s in STAINS[:4]),
+        "Other |",
         *(f"Flagged at x{f} |" for f in _FACTORS),
     )
     for source in dict.fromkeys(source for source, _ in counts):
@@ -78,7 +80,7 @@ def main() -> None:
         print(
             f"| {source} | {counts[source, 'all']} |",
             *right,
-            *(f"{counts[source, f]} |" for f in _FACTORS),
+            *(f"{counts[source, f]} |" for f in ("unsure", *_FACTORS)),
         )
 
 

@@ -42,7 +42,7 @@ class Patch(NamedTuple):
     stain: str
 
 
-def sources() -> Iterator[tuple[Slide, str, int]]:
+def real_sources() -> Iterator[tuple[Slide, str, int]]:
     """Each slide, its stain, and how many patches to take from it."""
     for example in labelled_slides("train", "sections"):
         yield open_slide(example.image, example.um_per_px), "PAS", 800
@@ -53,6 +53,10 @@ def sources() -> Iterator[tuple[Slide, str, int]]:
         yield open_slide(real_data() / "unlabelled" / name, um_per_px), "H&E", 2200
     for path in sorted((real_data() / "unlabelled/pas-tiles").iterdir()):
         yield open_slide(path, 0.5), "PAS", 32
+
+
+def sources() -> Iterator[tuple[Slide, str, int]]:
+    yield from real_sources()
     for seed in range(100, 104):
         drawn = draw_biopsy(seed, cores=1, length_um=2500, um_per_px=0.7, scar_share=seed % 4 / 5)
         yield Slide("", ArrayPyramid(drawn.pixels), Scale(0.7, "given")), "PAS", 300

@@ -7,6 +7,8 @@ from nephroloop import measure, open_slide, score, write_results
 from nephroloop.archive.metadata import with_metadata
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.slides.scale import Scale
+from nephroloop.synthetic.biopsy import draw_biopsy
+from nephroloop.synthetic.look import STAIN_COLOURS, Look
 from tests.helpers import filled, slide_of
 
 
@@ -41,9 +43,31 @@ def test_tissue_with_no_structure_has_no_stain_and_no_doubt(side):
 @pytest.mark.parametrize(
     ("name", "stain"), [("he", "H&E"), ("pas", "PAS"), ("silver", "silver"), ("trichrome",) * 2]
 )
-def test_each_stain_is_recognised_in_at_least_three_of_four_real_biopsies(name, stain, data):
+def test_each_stain_is_recognised_in_four_real_biopsies(name, stain, data):
     found = [open_slide(path, 0.59).stain for path in data.glob(f"biopsy-stains/case??-{name}.jpg")]
-    assert found.count(stain) >= 3
+    assert found == [stain] * 4
+
+
+def core_in(stain, scar_share):
+    look = Look(STAIN_COLOURS[stain])
+    return draw_biopsy(3, cores=1, length_um=1200, um_per_px=1, scar_share=scar_share, look=look)
+
+
+@pytest.mark.parametrize("scar_share", [0, 0.95])
+@pytest.mark.parametrize("stain", ["PAS", "H&E", "trichrome"])
+def test_scar_does_not_change_the_stain(stain, scar_share):
+    assert core_in(stain, scar_share).slide.stain == stain
+
+
+@pytest.mark.parametrize(("name", "blue_depth", "stain"), [("he", 0.6, "H&E"), ("pas", 1.4, "PAS")])
+def test_pas_and_he_are_told_apart_in_each_others_colours(name, blue_depth, stain, data):
+    slide = open_slide(data / f"biopsy-stains/case04-{name}.jpg", 0.59)
+    pixels = 255 * (slide.read(slide.extent(1), 1) / 255) ** [1, 1, blue_depth]
+    assert slide_of(pixels.astype(np.uint8), 1).stain == stain
+
+
+def test_membranes_that_are_not_pink_are_neither_pas_nor_he():
+    assert core_in("silver", 0.3).slide.stain in ("silver", "other")
 
 
 def test_a_grey_picture_is_of_no_known_stain(biopsy):

@@ -1,7 +1,7 @@
 """Recognise a slide's stain and scale from small patches of its tissue.
 
 The network is so small that NumPy runs it in milliseconds, so a report needs no model or runtime.
-starter/texture.py trains it.
+starter/texture.py trains it. It goes much by colour, so membranes.py tells PAS from H&E.
 """
 
 from collections.abc import Callable
@@ -14,10 +14,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nephroloop.options.choices import STAINS
+from nephroloop.slides import membranes
 from nephroloop.slides.box import Box
 from nephroloop.slides.tissue import Tissue
 
 WEIGHTS = Path(__file__).with_name("texture.npz")
+PAS, HE, SILVER, TRICHROME, OTHER_STAIN = STAINS
 PATCH_PX = 64
 STRIDES = (2, 2, 1, 2, 1, 1)
 
@@ -26,6 +28,9 @@ _UM_PER_PX = (1.5, 3.0, 6.0)
 _PATCHES_PER_SCALE = 12
 _LEAST_CONTRAST = 2.0
 _LOOK_AGAIN_BEYOND = 0.3
+_FINE_PATCHES = 48
+# Below these chances the stain is given as other: among all five, and then of PAS against H&E.
+_LIKELY, _LIKELIER = 1 / 3, 0.6
 _OPPONENT_COLOURS = np.array([[-1, -1, -1], [-1.5, 0, 1.5], [1, -2, 1]]) / 3
 
 
@@ -40,35 +45,54 @@ class Texture(NamedTuple):
 
 def recognise_texture(tissue: Tissue, read: Read, finest_um_per_px: float) -> Texture:
     """Tissue with no structure is of the stain 'other' and of no known size."""
-    texture = _look(tissue, read, finest_um_per_px, 1)
-    if texture.size_ratio and abs(np.log(texture.size_ratio)) > _LOOK_AGAIN_BEYOND:
+    chances, size_ratio = _look(tissue, read, finest_um_per_px, 1)
+    if size_ratio and abs(np.log(size_ratio)) > _LOOK_AGAIN_BEYOND:
         # The network is surest at the usual sizes, so it looks again with the scale put right.
-        again = _look(tissue, read, finest_um_per_px, texture.size_ratio)
-        return again if again.size_ratio else texture
-    return texture
+        again = _look(tissue, read, finest_um_per_px, size_ratio)
+        chances, size_ratio = again if again[1] else (chances, size_ratio)
+    stain = max(chances, key=chances.__getitem__)
+    if chances[stain] < _LIKELY:
+        return Texture(OTHER_STAIN, size_ratio)
+    if stain in (PAS, HE):
+        pas = membranes.chance_of_pas(fine_patches(tissue, read, finest_um_per_px), tissue.glass)
+        stain = PAS if pas > _LIKELIER else HE if 1 - pas > _LIKELIER else OTHER_STAIN
+    return Texture(stain, size_ratio)
 
 
-def _look(tissue: Tissue, read: Read, finest_um_per_px: float, zoom: float) -> Texture:
-    widest_um_per_px = (min(tissue.mask.shape) - 1) * tissue.um_per_px / PATCH_PX
+def fine_patches(tissue: Tissue, read: Read, finest_um_per_px: float) -> np.ndarray:
+    """RGB uint8 (count, side, side, 3), at a scale that shows basement membranes."""
+    um_per_px = max(finest_um_per_px, min(membranes.UM_PER_PX, _widest_um_per_px(tissue)))
+    return np.array([read(box, um_per_px) for box in _places(tissue, um_per_px, 0, _FINE_PATCHES)])
+
+
+def _widest_um_per_px(tissue: Tissue) -> float:
+    return (min(tissue.mask.shape) - 1) * tissue.um_per_px / PATCH_PX
+
+
+def _look(
+    tissue: Tissue, read: Read, finest_um_per_px: float, zoom: float
+) -> tuple[dict[str, float], float | None]:
+    """Each stain's chance, and the size ratio."""
+    widest_um_per_px = _widest_um_per_px(tissue)
     scales = [max(finest_um_per_px, min(own * zoom, widest_um_per_px)) for own in _UM_PER_PX]
     sampled = [
         (patch, um_per_px)
         for turn, um_per_px in enumerate(scales)
-        for box in _places(tissue, um_per_px, turn / len(scales))
+        for box in _places(tissue, um_per_px, turn / len(scales), _PATCHES_PER_SCALE)
         if (patch := read(box, um_per_px))[..., 1].std() > _LEAST_CONTRAST
     ]
     if not sampled or widest_um_per_px < finest_um_per_px:
-        return Texture(STAINS[-1], None)
+        return {OTHER_STAIN: 1}, None
     patches, stated = map(np.array, zip(*sampled, strict=True))
     outputs = _forward(
         np.array([normalised(patch) for patch in patches / np.array(tissue.glass, "f4")])
     )
     log_um_per_px, log_error, stain_logits = outputs[:, 0], outputs[:, 1], outputs[:, 2:]
     odds = np.exp(stain_logits - stain_logits.max(1, keepdims=True))
-    stain = STAINS[int((odds / odds.sum(1, keepdims=True)).mean(0).argmax())]
+    chances = (odds / odds.sum(1, keepdims=True)).mean(0).tolist()
     log_ratios, weights = np.log(stated) - log_um_per_px, np.exp(-2 * log_error)
     median = np.quantile(log_ratios, 0.5, weights=weights, method="inverted_cdf")
-    return Texture(stain, float(np.exp(median)))
+    return dict(zip(STAINS, chances, strict=True)), float(np.exp(median))
 
 
 def normalised(light: np.ndarray) -> np.ndarray:
@@ -83,7 +107,7 @@ def normalised(light: np.ndarray) -> np.ndarray:
     return cv2.transform(bands, np.c_[np.diag([structure, hue, hue]), [-mean * structure, 0, 0]])
 
 
-def _places(tissue: Tissue, um_per_px: float, offset: float) -> list[Box]:
+def _places(tissue: Tissue, um_per_px: float, offset: float, count: int) -> list[Box]:
     """Patches that are spread evenly over the tissue, and lie inside it where they can."""
     step = tissue.um_per_px / um_per_px
     mask, side = tissue.mask.view(np.uint8), int(PATCH_PX / step) | 1
@@ -92,7 +116,7 @@ def _places(tissue: Tissue, um_per_px: float, offset: float) -> list[Box]:
     if found is None:
         return []
     # Steps of the golden ratio do not fall into line with the rows of a rectangular field.
-    shares = (offset + np.arange(1, _PATCHES_PER_SCALE + 1) * 0.618034) % 1
+    shares = (offset + np.arange(1, count + 1) * 0.618034) % 1
     centres = found.reshape(-1, 2)[(shares * len(found)).astype(int)] + 0.5
     corners = np.unique((centres * step - PATCH_PX / 2).astype(int).clip(0), axis=0)
     return [Box(0, 0, PATCH_PX, PATCH_PX).moved(*corner) for corner in corners.tolist()]
