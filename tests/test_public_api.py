@@ -11,6 +11,7 @@ from nephroloop.options.segmenting import (
     MeasureOptions,
     ScoreOptions,
     SegmentOptions,
+    SlideOptions,
 )
 from nephroloop.options.studies import AgreeOptions, OutcomeOptions
 from nephroloop.options.training import ClassifierOptions, DatasetOptions, TrainOptions
@@ -22,9 +23,11 @@ OPTIONS = {
     "classify": [DeviceOptions],
     "evaluate": [DatasetOptions, SegmentOptions],
     "measure": [MeasureOptions],
+    "measure_cohort": [SlideOptions, MeasureOptions],
     "outcome": [OutcomeOptions],
     "score": [ScoreOptions],
     "segment": [SegmentOptions],
+    "segment_cohort": [SlideOptions, SegmentOptions, ScoreOptions],
     "train": [DatasetOptions, TrainOptions],
     "train_classifier": [ClassifierOptions],
     "write_results": [ScoreOptions],

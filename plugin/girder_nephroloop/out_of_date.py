@@ -1,4 +1,4 @@
-"""Mark a slide's scores as out of date when its annotations or its file change.
+"""Mark a slide's scores as out of date when its annotations, file or class map change.
 
 The task that writes new scores clears the mark, and then checks that nothing changed meanwhile.
 """
@@ -8,9 +8,11 @@ from typing import Any
 
 from bson import ObjectId
 from girder import events
+from girder.models.folder import Folder
 from girder.models.item import Item
 
 _COLUMNS, _SOURCES = "nephroloop_columns", "meta.nephroloop_sources"
+_CLASS_MAP = "nephroloop-classes.txt"
 
 
 def install() -> None:
@@ -42,9 +44,23 @@ def _on_upload(event: Any) -> None:
 
 
 def _on_file_changed(file: dict[str, Any]) -> None:
-    item = Item().collection.find_one({"_id": file.get("itemId")}, ["largeImage", _SOURCES])
+    item = Item().collection.find_one(
+        {"_id": file.get("itemId")}, ["name", "folderId", "largeImage", _SOURCES]
+    )
+    if item and item["name"] == _CLASS_MAP:
+        _on_class_map_changed(item["folderId"])
     if item and "_id" in file:
         scored = item.get("meta", {}).get("nephroloop_sources", {}).get("slide", {}).get("file", "")
         is_shown = item.get("largeImage", {}).get("fileId") == file["_id"]
         if is_shown or scored.startswith(str(file["_id"])):
             mark(item["_id"])
+
+
+def _on_class_map_changed(folder_id: ObjectId) -> None:
+    """It holds for subfolders too. Scores say whether a map could change them."""
+    folders = [folder_id]
+    while folders:
+        mapped = {"folderId": {"$in": folders}, f"{_SOURCES}.class_map": {"$type": "string"}}
+        for item_id in Item().collection.distinct("_id", mapped):
+            mark(item_id)
+        folders = Folder().collection.distinct("_id", {"parentId": {"$in": folders}})

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from nephroloop.workflows.agree import agree as agree
     from nephroloop.workflows.diagnosis import classify as classify
     from nephroloop.workflows.diagnosis import train_classifier as train_classifier
+    from nephroloop.workflows.measure_cohort import measure_cohort as measure_cohort
     from nephroloop.workflows.outcome import outcome as outcome
+    from nephroloop.workflows.segment_cohort import segment_cohort as segment_cohort
     from nephroloop.workflows.write_results import write_results as write_results
 
 # Imported on first use, so that --help is instant and segmenting on a CPU never loads torch.
@@ -36,11 +38,13 @@ _MODULES = {
     "evaluate": "evaluation.evaluator",
     "load_model": "models.model",
     "measure": "morphometry.object_table",
+    "measure_cohort": "workflows.measure_cohort",
     "open_slide": "slides.files",
     "outcome": "workflows.outcome",
     "read_layers": "annotations.formats.files",
     "score": "scoring.scores",
     "segment": "segmentation.segmenter",
+    "segment_cohort": "workflows.segment_cohort",
     "train": "training.trainer",
     "train_classifier": "workflows.diagnosis",
     "write_layers": "annotations.formats.files",

@@ -4,9 +4,11 @@ import json
 import logging
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from nephroloop.errors import FULL_DISK, DiskFullError, InputError
 
@@ -26,11 +28,18 @@ def prepare_folder(folder: Path) -> None:
 
 
 def save(path: Path, content: bytes) -> None:
+    with saving(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` when the block ends."""
     prepare_folder(path.parent)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -26,6 +26,7 @@ DRAWN = Shape(shapely.box(20, 20, 80, 80), "sclerotic glomerulus")
 FORMS = {
     "Segment": {},
     "Report": {"reviewed": "Glomeruli"},
+    "Case": {},
     "Retrain": {"reviewed": "Glomeruli", "minutes": "0.1"},
     "Queue": {},
     "Model": {"model": "upload.nlmodel"},

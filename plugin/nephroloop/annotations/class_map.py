@@ -4,6 +4,8 @@ The lab writes them once, as lines of `its name = our class`, in `nephroloop-cla
 option `--classes` takes the same pairs.
 """
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -84,6 +86,11 @@ class ClassMap:
                 check_map_size(str(path), path.stat().st_size)
                 return cls.from_file(str(path), path.read_bytes())
         return cls()
+
+    @property
+    def digest(self) -> str:
+        """Kept with scores, which are out of date once it changes."""
+        return hashlib.sha256(json.dumps(list(self.pairs.items())).encode()).hexdigest()[:16]
 
     def with_option(self, classes: Sequence[str] | Mapping[str, str]) -> "ClassMap":
         """This map, overruled by the option `--classes`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import girder_client
 import requests
@@ -137,10 +137,23 @@ class Archive(girder_client.GirderClient):
         """Where a browser shows a file. It has no host: a worker may know another name for that."""
         return f"{urlsplit(self.urlBase).path}file/{file['_id']}/download?contentDisposition=inline"
 
-    def viewer_link(self, item: Document, bounds: Sequence[float]) -> str:
+    def viewer_link(self, item: Document, bounds: Sequence[float] = ()) -> str:
         """Relative to `page_address`. With the server plugin, the viewer marks the place."""
         view = ",".join(str(round(edge)) for edge in bounds)
-        return f"../../../../{self._viewer_path}#?image={item['_id']}&bounds={view},0&mark=1"
+        place = f"&bounds={view},0&mark=1" * bool(view)
+        return f"../../../../{self._viewer_path}#?image={item['_id']}{place}"
+
+    def viewer_address(self, item: Document) -> str:
+        """With the host, for a page that is kept outside the archive."""
+        return urljoin(f"{self.urlBase}file/id/download", self.viewer_link(item))
+
+    def has_server_plugin(self) -> bool:
+        try:
+            return bool(self.get("nephroloop"))
+        except ArchiveError as error:
+            if error.status not in (400, 404):
+                raise
+            return False
 
     @cached_property
     def _viewer_path(self) -> str:

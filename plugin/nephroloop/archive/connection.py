@@ -8,7 +8,7 @@ from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError, OptionError
 
 KEY_VARIABLE, URL_VARIABLE = "GIRDER_API_KEY", "GIRDER_API_URL"
-_PAGE = 2000
+_PAGE = 250  # A scored item holds what the panel shows, which can be 100 kB in memory.
 
 
 def log_in(api_url: str | None) -> Archive:

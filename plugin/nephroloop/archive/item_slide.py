@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from nephroloop.annotations.formats.dsa import from_dsa
 from nephroloop.annotations.formats.slide_stamp import stamp_for, stamp_of
 from nephroloop.archive import metadata
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.slides import open_item
-from nephroloop.errors import SlideError
+from nephroloop.slides.fallback_scale import open_with_fallback
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
@@ -35,13 +35,11 @@ class ItemSlide:
         was_fallback = metadata.sources_of(self._item).get("scale_is_fallback", False)
         if given := self._given or (None if was_fallback else earlier):
             return open_item(self._archive, self._item, given)
-        try:
-            return open_item(self._archive, self._item)
-        except SlideError:
-            if not (fallback := self._fallback or earlier):
-                raise
-        self._uses_fallback = True
-        return open_item(self._archive, self._item, fallback)
+        slide = open_with_fallback(
+            partial(open_item, self._archive, self._item), self._fallback or earlier
+        )
+        self._uses_fallback = slide.scale.source == "given"
+        return slide
 
     @cached_property
     def file_version(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from nephroloop.archive.client import Document
 from nephroloop.errors import OptionError
-from nephroloop.options.choices import UNSET
+from nephroloop.options.choices import SPECIMENS, UNSET
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.scoring.score_labels import COLUMNS, column_texts
 from nephroloop.slides.stain_names import stain_named
@@ -30,6 +30,9 @@ OUT_OF_DATE_KEY = "nephroloop_out_of_date"
 PANEL_KEY = "nephroloop_panel"
 FAILURE_KEY = "nephroloop_failure"
 """Why the slide could not be segmented, in a job of several slides."""
+CASE_KEY = "nephroloop_case"
+"""On the item of a case's report: its slides, and when it was made. The panel finds it by this."""
+PATIENT_KEYS, BIOPSY_KEYS = (tuple(map(column_key, titles)) for titles in (PATIENT, BIOPSY))
 
 
 def for_scores(scores: Mapping[str, Any], sources: Document) -> Document:
@@ -80,14 +83,19 @@ def panel_of(item: Document) -> Document:
     return item.get("meta", {}).get(PANEL_KEY) or {}
 
 
+def is_for_another_stain(item: Document, folder: Document) -> bool:
+    """Whether its scores are for another stain than its metadata now names."""
+    stain = _stain_name(item, folder)
+    return bool(stain) and stain_named(stain) != scores_of(item).get("stain")
+
+
 def failure_of(item: Document) -> Document:
     return item.get("meta", {}).get(FAILURE_KEY) or {}
 
 
 def with_metadata(form: ScoreOptions, item: Document, folder: Document) -> ScoreOptions:
     """What the form leaves unset is taken from the slide's metadata, or else its folder's."""
-    stain = value_of(item, "stain") or value_of(folder, "stain")
-    if form.stain == UNSET and not is_missing(stain):
+    if form.stain == UNSET and (stain := _stain_name(item, folder)):
         form = replace(form, stain=stain_named(stain))
     specimen = value_of(item, "specimen") or value_of(folder, "specimen")
     try:
@@ -104,10 +112,32 @@ def patient_of(item: Document) -> str:
     return value_of(item, *PATIENT)
 
 
-def identity_of(item: Document) -> dict[str, str]:
-    """The columns by which a slide joins a clinical table."""
-    biopsy = value_of(item, *BIOPSY)
-    return {"slide": item["name"], "patient": patient_of(item), "biopsy": biopsy}
+def identity_of(item: Document, folder: Document) -> dict[str, Any]:
+    """The fields of a `CohortSlide` that come from metadata. The rest of that is the user's own."""
+    patient, biopsy = (_given(item, *keys) for keys in (PATIENT, BIOPSY))
+
+    def is_read(key: str, text: str) -> bool:
+        if key == "specimen":
+            return text.casefold() in map(str.casefold, SPECIMENS)
+        is_id = (key in PATIENT_KEYS and text == patient) or (key in BIOPSY_KEYS and text == biopsy)
+        return is_id or key == "stain" or key.startswith(SCORES_KEY)
+
+    own = {
+        key: value
+        for key, value in item.get("meta", {}).items()
+        if isinstance(value, str | int | float) and not is_read(column_key(key), str(value).strip())
+    }
+    names = {"name": item["name"], "patient": patient, "biopsy": biopsy}
+    return names | {"stain_name": _stain_name(item, folder), "metadata": own}
+
+
+def _stain_name(item: Document, folder: Document) -> str:
+    return _given(item, "stain") or _given(folder, "stain")
+
+
+def _given(document: Document, *keys: str) -> str:
+    """Slides whose biopsy is "n/a" are not of one biopsy."""
+    return "" if is_missing(value := value_of(document, *keys)) else value
 
 
 def value_of(document: Document, *keys: str) -> str:

@@ -47,6 +47,8 @@ class ArchiveStore:
         self._slide = ItemSlide(archive, item, um_per_px, fallback_um_per_px)
         self._annotations = ItemAnnotations(archive, item)
         self._merged: tuple[list[Document], list[Layer]] | None = None
+        self._class_map_digest: str | None = None
+        """Of the map that the last `layers` went by. None if no map could have changed them."""
 
     @property
     def slide(self) -> Slide:
@@ -73,6 +75,7 @@ class ArchiveStore:
             own = map(self._with_author, self._slide.own_annotations(documents))
             annotations = from_dsa(self.name, list(own), as_labels=False)
             class_map = self.class_map if needs_class_map(annotations) else None
+            self._class_map_digest = class_map and class_map.digest
             layers = current_layers(self.name, annotations, class_map)
             self._check_none_is_hidden(layers)
             self._withdraw_another_slides_scores()
@@ -127,8 +130,12 @@ class ArchiveStore:
 
     def has_current_scores(self) -> bool:
         """A copy of the item has other ids for its annotations, but the same times."""
-        scored = metadata.sources_of(self.item).get("annotations")
-        if scored is None or not self.scores():
+        sources = metadata.sources_of(self.item)
+        if (scored := sources.get("annotations")) is None or not self.scores():
+            return False
+        if metadata.is_for_another_stain(self.item, self._folder):
+            return False
+        if (digest := sources.get("class_map")) and digest != self.class_map.digest:
             return False
         return sorted(scored.values()) == sorted(self._annotations.versions_now().values())
 
@@ -142,6 +149,7 @@ class ArchiveStore:
         """The panel shows a region's scores only while the slide has no others."""
         versions = self._annotations.versions
         sources = {"item": self.item["_id"], "annotations": dict(versions)} | self._slide.record()
+        sources["class_map"] = self._class_map_digest
         is_shown = scores["whole_slide"] or not self.scores()
         panel = metadata.for_panel(summary()) if summary and is_shown else {}
         self.save_metadata(metadata.for_scores(scores, sources) | panel)

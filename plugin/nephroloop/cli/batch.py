@@ -15,7 +15,7 @@ def add_place(parser: argparse.ArgumentParser, *name: str, **more: str) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_place(parser, "place")
-    add_out(parser, "For the table and the cohort's page.")
+    add_out(parser, "For the cohort's tables and pages.")
     parser.add_argument(
         "--cancel", action="store_true", help="Cancel the jobs that an interrupted batch left."
     )
@@ -28,5 +28,5 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     options = BatchOptions.pick(vars(arguments))
     cohort = nephroloop.batch(arguments.place, arguments.out, progress=ProgressLine(), **options)
-    show(f"{cohort.summary()}. Table: {cohort.table}. Page: {cohort.page}")
+    show(str(cohort))
     return 1 if cohort.failed else 0

@@ -10,7 +10,7 @@ from nephroloop.options.studies import OutcomeOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cohort", type=Path, metavar="COHORT", help="The table that batch wrote.")
+    parser.add_argument("cohort", type=Path, metavar="COHORT", help="The cohort's cohort.csv.")
     parser.add_argument("clinical", type=Path, metavar="CLINICAL", help="A row for each biopsy.")
     add_out(parser, "For outcome.html, outcome.json and the figures.")
     add_options(parser, OutcomeOptions)

@@ -14,15 +14,6 @@ if TYPE_CHECKING:
     from nephroloop.workflows.folder_store import FolderStore
 
 
-def add_slide_and_annotations(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("slide", type=Path, metavar="SLIDE")
-    parser.add_argument(
-        "annotations", type=Path, metavar="ANNOTATIONS", help="Its label file, in any format."
-    )
-    add_out(parser, "The slide gets a folder in here.")
-    add_options(parser, SlideOptions, ClassOrder)
-
-
 def open_store(arguments: argparse.Namespace) -> "FolderStore":
     from nephroloop.workflows.folder_store import FolderStore
 
@@ -32,8 +23,12 @@ def open_store(arguments: argparse.Namespace) -> "FolderStore":
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_slide_and_annotations(parser)
-    add_options(parser, ScoreOptions)
+    parser.add_argument("slide", type=Path, metavar="SLIDE")
+    parser.add_argument(
+        "annotations", type=Path, metavar="ANNOTATIONS", help="Its label file, in any format."
+    )
+    add_out(parser, "The slide gets a folder in here.")
+    add_options(parser, SlideOptions, ClassOrder, ScoreOptions)
     parser.add_argument(
         "--reviewed",
         type=reviewed_layers,

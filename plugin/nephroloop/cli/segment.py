@@ -3,17 +3,15 @@
 import argparse
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
-from nephroloop.errors import InputError
+from nephroloop.errors import InputError, OptionError
 from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
-from nephroloop.progress import Progress, part_of
-from nephroloop.saving import prepare_folder
+from nephroloop.progress import Progress, each_with_progress
 
 if TYPE_CHECKING:
     from nephroloop.workflows.folder_store import FolderStore
@@ -21,12 +19,16 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def add_slides(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help="Slides or pictures.")
+def add_slides(parser: argparse.ArgumentParser, help_text: str = "Slides or pictures.") -> None:
+    parser.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=help_text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_slides(parser)
+    add_slides(
+        parser,
+        "Slides or pictures. A folder of them, or a manifest, is a cohort: it gets tables and "
+        "pages too, and the slides that are done are skipped.",
+    )
     add_segment_options(parser)
 
 
@@ -36,6 +38,10 @@ def add_segment_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.datasets.sources import is_cohort
+
+    if any(map(is_cohort, arguments.slides)):
+        return _run_cohort(arguments)
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
     from nephroloop.workflows.segment import segment_slide  # While the networks load.
 
@@ -46,37 +52,38 @@ def run(arguments: argparse.Namespace) -> int:
     return for_each_slide(arguments, segment)
 
 
+def _run_cohort(arguments: argparse.Namespace) -> int:
+    if arguments.region is not None:
+        raise OptionError("--region", "is for one slide. Name the slide, and not its cohort.")
+    groups = SlideOptions, SegmentOptions, ScoreOptions
+    options = {k: v for group in groups for k, v in group.pick(vars(arguments)).items()}
+    cohort = nephroloop.segment_cohort(
+        arguments.slides, arguments.out, progress=ProgressLine(), **options
+    )
+    show(str(cohort))
+    return InputError.exit_code if cohort.failed else 0
+
+
 def for_each_slide(
     arguments: argparse.Namespace, work: Callable[["FolderStore", Progress], None]
 ) -> int:
     """A bad slide gets one message, and the others still finish."""
-    from nephroloop.workflows.folder_store import FolderStore
+    from nephroloop.datasets.cohort import SlideFile
+    from nephroloop.workflows.slide_files import SlideFiles
 
-    SlideOptions.of(vars(arguments))
-    prepare_folder(arguments.out)
-    paths = list({path.absolute(): path for path in arguments.slides}.values())
-    scales, line, exit_code = _given_scales(paths, arguments.um_per_px), ProgressLine(), 0
+    files = list({path.absolute(): SlideFile(path) for path in arguments.slides}.values())
+    slides, exit_code = (
+        SlideFiles(files, arguments.out, SlideOptions.of(vars(arguments)).um_per_px),
+        0,
+    )
     done: dict[str, Path] = {}
-    for index, path in enumerate(paths):
+    for file, progress in each_with_progress(files, ProgressLine()):
         try:
-            store = FolderStore.open(path, scales.get(path), arguments.out)
-            if (first := done.setdefault(store.name, path)) != path:
-                raise InputError(path, f"has the same name as {first}. Give it another --out.")
-            work(store, part_of(line, index / len(paths), (index + 1) / len(paths)))
+            store = slides.store(file)
+            if (first := done.setdefault(store.name, file.path)) != file.path:
+                raise InputError(file.path, f"has the same name as {first}. Give it another --out.")
+            work(store, progress)
         except InputError as error:
             logger.error("%s", error)
             exit_code = error.exit_code
     return exit_code
-
-
-def _given_scales(paths: list[Path], um_per_px: float | None) -> dict[Path, float | None]:
-    """If only some of the slides lack a pixel size, --um-per-px is meant for those alone."""
-
-    def opens(path: Path, scale: float | None) -> bool:
-        with suppress(InputError):
-            return bool(nephroloop.open_slide(path, scale))
-        return False
-
-    mixed = paths if um_per_px and len(paths) > 1 else []
-    lacking = [path for path in mixed if not opens(path, None) and opens(path, um_per_px)]
-    return dict.fromkeys(lacking or paths, um_per_px)

@@ -3,8 +3,8 @@
 import logging
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from nephroloop.annotations.class_map import ClassMap
@@ -13,8 +13,9 @@ from nephroloop.annotations.corrections.truth import Truth, pick_layer, truth_of
 from nephroloop.annotations.formats.files import read_layers
 from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.pairing import is_label_file, is_slide_file, pair_by_name
-from nephroloop.errors import InputError, LabelError, SlideError, TableError
+from nephroloop.errors import InputError, LabelError, TableError
 from nephroloop.options.segmenting import SlideOptions
+from nephroloop.slides.fallback_scale import open_with_fallback
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import numbers
@@ -40,20 +41,20 @@ class LabelledSlide:
     label_source: str = ""
     credit: str = ""
     fallback_um_per_px: float | None = None
-    """For a slide that states no pixel size. One figure is seldom right for a whole data set."""
+    """For a slide that states no pixel size."""
 
     def open(self) -> Slide:
-        if self.um_per_px or not self.fallback_um_per_px:
+        if self.um_per_px:
             return open_slide(self.image, self.um_per_px)
-        with suppress(SlideError):
-            if not (slide := open_slide(self.image)).scale.is_estimated:
-                if not math.isclose(slide.um_per_px, self.fallback_um_per_px, rel_tol=0.05):
-                    logger.warning(
-                        "%s keeps its %.4g µm/px. To overrule that, use a manifest's um_per_px.",
-                        self.image, slide.um_per_px,
-                    )  # fmt: skip
-                return slide
-        return open_slide(self.image, self.fallback_um_per_px)
+        slide = open_with_fallback(partial(open_slide, self.image), self.fallback_um_per_px)
+        if not math.isclose(
+            slide.um_per_px, self.fallback_um_per_px or slide.um_per_px, rel_tol=0.05
+        ):
+            logger.warning(
+                "%s keeps its %.4g µm/px. To overrule that, use a manifest's um_per_px.",
+                self.image, slide.um_per_px,
+            )  # fmt: skip
+        return slide
 
     def layers(self, slide: Slide, mask_classes: Sequence[str]) -> list[Layer]:
         assert self.labels

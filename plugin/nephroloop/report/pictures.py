@@ -49,7 +49,7 @@ def close_up(slide: Slide, outline: Geometry, smallest_um: float, side_px: int) 
 def overview(slide: Slide) -> Picture:
     """The tissue, from finer pixels where there is little of it."""
     tissue = slide.tissue
-    box, um_per_px = _zoomed(slide, _OVERVIEW_PX, slide.um_per_px)
+    box, um_per_px = zoomed(slide, _OVERVIEW_PX, slide.um_per_px)
     is_zoomed = um_per_px < tissue.um_per_px
     pixels = slide.read(box, um_per_px) if is_zoomed else tissue.overview[box.slices]
     return _picture(pixels, box, um_per_px / slide.um_per_px)
@@ -57,7 +57,7 @@ def overview(slide: Slide) -> Picture:
 
 def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     """Abnormal tubules, casts and arteries are filled in. The others only tint a faded slide."""
-    box, um_per_px = _zoomed(slide, _TUBULE_MAP_PX, slide.tissue.um_per_px / _TUBULE_MAP_ZOOM)
+    box, um_per_px = zoomed(slide, _TUBULE_MAP_PX, slide.tissue.um_per_px / _TUBULE_MAP_ZOOM)
     step = um_per_px / slide.um_per_px
     faded = cv2.cvtColor(slide.read(box, um_per_px), cv2.COLOR_RGB2GRAY) // 2 + 127
     pixels = cv2.cvtColor(faded, cv2.COLOR_GRAY2RGB)
@@ -77,7 +77,7 @@ def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     return _picture(pixels, box, step)
 
 
-def _zoomed(slide: Slide, longest_px: int, finest_um_per_px: float) -> tuple[Box, float]:
+def zoomed(slide: Slide, longest_px: int, finest_um_per_px: float) -> tuple[Box, float]:
     """The box around the tissue, and its pixels' size: the overview's, over a whole number."""
     box, coarse = _around_tissue(slide), slide.tissue.um_per_px
     zoom = max(

@@ -49,6 +49,10 @@ GRADES = {
     "donor": ("donor_range", "banff_ci", "banff_ct"),
 }
 COLUMNS = ("glomeruli", "glomerulosclerosis_percent", "ifta_percent", "cortex_mm2", "adequacy")
+_FACTS = (
+    "slide", "specimen", "stain", "stain_source", "um_per_px", "scale_source", "tissue_mm2",
+    "levels",
+)  # fmt: skip
 _ALWAYS = (*COLUMNS, "globally_sclerotic", "banff_ci", "banff_ct", "oxford_t")
 
 
@@ -72,9 +76,7 @@ def column_texts(scores: Mapping[str, Any]) -> dict[str, str]:
 
 def table_row(scores: Mapping[str, Any]) -> dict[str, Any]:
     """One cell for each number, with its status beside it. Absent layers get no columns."""
-    row = {
-        name: scores.get(name) for name in ("slide", "specimen", "stain", "tissue_mm2", "levels")
-    }
+    row = {name: scores.get(name) for name in _FACTS}
     row |= {"whole_slide": scores["whole_slide"], "flags": ". ".join(scores.get("flags", ()))}
     for name in FIGURES:
         if (value := scores.get(name)) is not None or name in _ALWAYS:

@@ -9,7 +9,7 @@ from nephroloop.errors import TableError
 from nephroloop.options.choices import AUTO
 from nephroloop.options.parameter import Options, flag
 
-_MISSING = {
+MISSING = {
     "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "nd", "n.d.", "unknown",
     "missing", "not assessable", "-", "--", "–", "—", ".", "?",
 }  # fmt: skip
@@ -120,7 +120,7 @@ def check_titles(*tables: Table) -> None:
 
 
 def is_missing(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.casefold() in _MISSING
+    return isinstance(cell, str) and cell.casefold() in MISSING
 
 
 def as_text(cell: Any) -> str:

@@ -4,18 +4,20 @@ import argparse
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from nephroloop.options.parameter import Options
+from nephroloop.progress import Progress
 
 if TYPE_CHECKING:
     from nephroloop.archive.client import Archive, Document
     from nephroloop.archive.model_registry import ModelRegistry
     from nephroloop.archive.store import ArchiveStore
     from nephroloop.tables.table import ReadSettings, Table
+    from nephroloop.workflows.report import ScoredSlide
 
 Group = TypeVar("Group", bound=Options)
 # The viewer shows the message as text, entities too, so brackets are swapped and not escaped.
@@ -91,6 +93,23 @@ class Job:
         from nephroloop.archive.folder import ItemStores, slide_items
 
         return ItemStores(items or slide_items(self.archive, self.folder), self.store)
+
+    def score_each(
+        self, work: "Callable[[ArchiveStore, Progress], ScoredSlide]", verb: str
+    ) -> None:
+        """Do that work on the open slide, and on any that the form's `more_items` names."""
+        from nephroloop.workflows.many_items import score_each
+
+        def store_of(item_id: str) -> "ArchiveStore":
+            return self.store(self.archive.getItem(item_id))
+
+        if (more := self.arguments.more_items) is None:
+            results = [work(self.store(), self.progress)]
+        else:
+            ids = self.item["_id"], *more
+            results = score_each(ids, store_of, self.folder, work, self.progress)
+        self.progress(1, results[-1].scores.summary() if results else f"No slide could be {verb}")
+        print(*results, sep="\n")
 
     @property
     def models(self) -> "ModelRegistry":

@@ -9,6 +9,7 @@ from nephroloop.cancelling import stop_on_cancel
 from nephroloop.cli.console import run_command
 from nephroloop.cli.process import run_process
 from nephroloop.errors import NephroloopError, OptionError
+from nephroloop.tasks.case import CASE
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
 from nephroloop.tasks.job import Job, JobProgress
 from nephroloop.tasks.measure import MEASURE
@@ -28,6 +29,7 @@ TASKS = {
     for task in (
         SEGMENT,
         REPORT,
+        CASE,
         RETRAIN,
         QUEUE,
         MODEL,

@@ -9,15 +9,8 @@ from nephroloop.tasks.spec import Task
 
 def run_rescore(job: Job) -> None:
     from nephroloop.workflows.report import rescore
-    from nephroloop.workflows.rescore_items import rescore_items
 
-    if job.arguments.more_items is None:
-        results = [rescore(job.store())]
-    else:
-        wanted = {job.item["_id"], *job.arguments.more_items}
-        results = rescore_items([s for s in job.stores() if s.item["_id"] in wanted], job.progress)
-    job.progress(1, results[-1].scores.summary() if results else "No slide could be scored")
-    print(*results, sep="\n")
+    job.score_each(lambda store, _: rescore(store), "scored")
 
 
 def run_outline(job: Job) -> None:

@@ -14,17 +14,9 @@ from nephroloop.tasks.spec import Task
 def run(job: Job) -> None:
     from nephroloop.workflows.segment_items import ItemSegmenter
 
-    options, more = job.options(SegmentOptions), job.arguments.more_items
+    options, region = job.options(SegmentOptions), job.arguments.region
     segmenter = ItemSegmenter(job.models, job.folder, options, job.options(ExtraLayers).names)
-    if more is None:
-        results = [segmenter.segment(job.store(), job.arguments.region, job.progress)]
-    else:
-        items = map(job.archive.getItem, dict.fromkeys((job.item["_id"], *more)))
-        results = segmenter.segment_each(
-            job.stores(list(items)), job.arguments.region, job.progress
-        )
-    job.progress(1, results[-1].scores.summary() if results else "No slide could be segmented")
-    print(*results, sep="\n")
+    job.score_each(lambda store, progress: segmenter.segment(store, region, progress), "segmented")
 
 
 SEGMENT = Task(

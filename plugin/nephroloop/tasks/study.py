@@ -41,7 +41,8 @@ def _rated_slides(job: Job) -> Iterator["RatedSlide"]:
 
 
 def run_outcome(job: Job) -> None:
-    from nephroloop.archive.metadata import identity_of, value_of
+    from nephroloop.archive.metadata import identity_of
+    from nephroloop.scoring.cohort import CohortSlide
     from nephroloop.tables.table import ReadSettings
     from nephroloop.workflows.outcome import follow_up_settings, outcome_of_stores
 
@@ -53,7 +54,7 @@ def run_outcome(job: Job) -> None:
     item, visits = _writable_item_of(job, given), options.follow_up
     result = outcome_of_stores(
         job.folder["name"],
-        ((s, identity_of(s.item) | {"stain": value_of(s.item, "stain")}) for s in job.stores()),
+        ((s, CohortSlide(**identity_of(s.item, job.folder))) for s in job.stores()),
         job.table(given, ReadSettings.of(options)),
         job.table(visits, follow_up_settings(options)) if visits else None,
         options,

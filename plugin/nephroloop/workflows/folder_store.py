@@ -1,7 +1,6 @@
 """A slide's folder of results on disk: `out`/<the slide's file name>."""
 
 import hashlib
-import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.review import as_reviewed, with_review_stated
 from nephroloop.annotations.corrections.truth import has_truth
 from nephroloop.annotations.formats.dsa import from_dsa, to_dsa_file
-from nephroloop.annotations.formats.elements import MALFORMED, explained
+from nephroloop.annotations.formats.elements import explained
 from nephroloop.annotations.formats.files import parse_json, read_layers
 from nephroloop.annotations.formats.slide_stamp import check_fingerprints, fingerprints_in, stamped
 from nephroloop.annotations.layer import Layer
@@ -27,10 +26,11 @@ from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.saving import prepare_folder, save, save_json, save_keeping, spare_name
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
+from nephroloop.workflows.results_index import SCORES, ResultsIndex, scores_in
 
 logger = logging.getLogger(__name__)
 
-ANNOTATIONS, SCORES = "annotations.json", "scores.json"
+ANNOTATIONS = "annotations.json"
 
 
 @dataclass(frozen=True)
@@ -48,28 +48,44 @@ class FolderStore:
 
     link, patient = None, ""
 
-    def __init__(self, slide: Slide, out: str | Path) -> None:
-        self.slide, self.name, self.path = slide, slide.name, _folder_of(slide.name, out)
+    def __init__(self, slide: Slide, out: str | Path, subfolder: Path = Path()) -> None:
+        """A cohort gives a `subfolder` of `out` to slides that have one name."""
+        self.slide, self.name = slide, slide.name
+        self.path = self._source = _folder_of(slide.name, Path(out, subfolder))
+        self._index, self._file = ResultsIndex(Path(out)), _AnnotationFile()
+        if not _has_results(self.path) and (earlier := self._index.find(slide.fingerprint)):
+            self._source = earlier  # The slide has been renamed, or a cohort gave it a subfolder.
+            if not subfolder.name and earlier == _folder_of(slide.name, earlier.parent):
+                self.path = earlier
         self._lock = FileLock(self.path / ".lock")
-        self._file = _AnnotationFile()
-        self._source = self.path if _has_results(self.path) else self._under_another_name()
 
     @classmethod
     def open(
-        cls, path: Path, um_per_px: float | None, out: Path, labels: Path | None = None
+        cls,
+        path: Path,
+        um_per_px: float | None,
+        out: Path,
+        labels: Path | None = None,
+        subfolder: Path = Path(),
     ) -> "FolderStore":
         """Given no pixel size, use one that was given for its results in `out` or with `labels`."""
-        folders = filter(None, (_folder_of(path.absolute().name, out), labels and labels.parent))
+        own = _folder_of(path.absolute().name, out / subfolder)
+        folders = filter(None, (own, labels and labels.parent))
         for scores in map(scores_in, folders if um_per_px is None else ()):
             if scores.get("scale_source") == "given":
                 slide = open_slide(path, scores["um_per_px"])
                 if slide.has_fingerprint(scores.get("fingerprint", "")):
                     logger.info("%s: %s µm/px, as was given before.", slide.name, slide.um_per_px)
-                    return cls(slide, out)
-        store = cls(open_slide(path, um_per_px), out)
+                    return cls(slide, out, subfolder)
+        store = cls(open_slide(path, um_per_px), out, subfolder)
         if um_per_px is None and (scores := store.scores()).get("scale_source") == "given":
-            return cls(open_slide(path, scores["um_per_px"]), out)
+            return cls(open_slide(path, scores["um_per_px"]), out, subfolder)
         return store
+
+    @staticmethod
+    def has_results(slide: Path, out: Path) -> bool:
+        """Whether `out` has any under that slide's name. The slide is not opened."""
+        return _has_results(_folder_of(slide.absolute().name, out))
 
     @cached_property
     def class_map(self) -> ClassMap:
@@ -126,7 +142,9 @@ class FolderStore:
         return scores if fingerprint is None or self.slide.has_fingerprint(fingerprint) else {}
 
     def has_current_scores(self) -> bool:
-        return self.scores().get("annotations_sha256") == _digest(self._read().content)
+        scores = self.scores()
+        is_unedited = scores.get("annotations_sha256") == _digest(self._saved())
+        return is_unedited and scores.get("class_map") == self.class_map.digest
 
     def sign_off(self) -> None:
         """A folder on disk has no users, so nobody signs its report."""
@@ -135,21 +153,30 @@ class FolderStore:
         sources = {
             "fingerprint": self.slide.fingerprint,
             "annotations_sha256": _digest(self._file.content),
+            "class_map": self.class_map.digest,
         }
         save_json(self.path / SCORES, {**scores, **sources})
+        self._index.record(self.slide.fingerprint, self.path)
 
     def has_file(self, name: str) -> bool:
         return (self.path / name).exists()
+
+    def has_current_file(self, name: str) -> bool:
+        """Whether it was written since the scores were."""
+        file, scores = self.path / name, self.path / SCORES
+        return file.exists() and scores.exists() and file.stat().st_mtime >= scores.stat().st_mtime
 
     def save_file(self, name: str, content: bytes) -> str:
         save(self.path / name, content)
         return str(self.path / name)
 
-    def _read(self) -> _AnnotationFile:
+    def _saved(self) -> bytes:
         path = self._source / ANNOTATIONS
-        content = path.read_bytes() if path.exists() else b""
-        if content != self._file.content:
-            self._file = _parse(str(path), content, self.class_map)
+        return path.read_bytes() if path.exists() else b""
+
+    def _read(self) -> _AnnotationFile:
+        if (content := self._saved()) != self._file.content:
+            self._file = _parse(str(self._source / ANNOTATIONS), content, self.class_map)
         return self._file
 
     def _write(self, layers: list[Layer], keep_copy: bool) -> None:
@@ -168,12 +195,6 @@ class FolderStore:
         )
         is_same = all(map(self.slide.has_fingerprint, fingerprints))
         return not (is_same and sizes <= {self.slide.size, (0, 0)})
-
-    def _under_another_name(self) -> Path:
-        """The newest results of this slide in `out`, if it has been renamed since."""
-        files = self.path.parent.glob(f"*/{SCORES}")
-        own = [file for file in files if self.slide.fingerprint.encode() in file.read_bytes()]
-        return max(own, key=lambda file: file.stat().st_mtime).parent if own else self.path
 
     def _take_over(self) -> None:
         """Make the folder this slide's own, before the first write."""
@@ -206,13 +227,6 @@ def _parse(source: str, content: bytes, class_map: ClassMap) -> _AnnotationFile:
     return _AnnotationFile(
         content, current_layers(source, annotations, class_map), fingerprints, is_edited
     )
-
-
-def scores_in(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / SCORES).read_bytes()))
-    except (OSError, *MALFORMED):
-        return {}
 
 
 def _folder_of(slide: str, out: str | Path) -> Path:

@@ -13,6 +13,8 @@ from nephroloop.scoring.serial_sections import compare_pieces
 from nephroloop.tables.writing import to_csv, to_xlsx
 from nephroloop.workflows.store import Store, required_layers
 
+OBJECTS = "objects"
+
 
 @dataclass(frozen=True)
 class MeasuredSlide:
@@ -35,13 +37,14 @@ def measure_slide(
     """Measure `labels` or, given none, the store's layers, whose shapes then get their figures."""
     compare_pieces(store.slide)
     layers = [m for m in required_layers(store) if m.is_known] if labels is None else labels
-    morphometry = Morphometry(store.slide, layers, store.score_options(ScoreOptions()).levels)
+    given = store.score_options(ScoreOptions())
+    morphometry = Morphometry(store.slide.with_stain(given.stain), layers, given.levels)
     rows = morphometry.measure(options, part_of(progress, 0, 0.9))
     with store.writing():
         if labels is None:
             _show_measures(store, morphometry)
-        table = store.save_file("objects.csv", to_csv(rows, COLUMNS))
-        workbook = store.save_file("objects.xlsx", to_xlsx(rows, COLUMNS))
+        table = store.save_file(f"{OBJECTS}.csv", to_csv(rows, COLUMNS))
+        workbook = store.save_file(f"{OBJECTS}.xlsx", to_xlsx(rows, COLUMNS))
     return MeasuredSlide(store.name, len(rows), table, workbook)
 
 

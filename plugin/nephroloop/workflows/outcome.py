@@ -1,6 +1,6 @@
 """Set a cohort's scores against clinical outcomes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from nephroloop.errors import InputError
 from nephroloop.options.parameter import documents_options
 from nephroloop.options.studies import OutcomeOptions
-from nephroloop.scoring.score_labels import table_row
+from nephroloop.scoring.cohort import CohortSlide
 from nephroloop.study.outcomes.analysis import analyse
 from nephroloop.study.result import StudyResult
 from nephroloop.tables.reading import parse_table, read_table
@@ -53,7 +53,7 @@ def outcome(
     """Set each score against eGFR, its slope, kidney failure and any outcome that you name.
 
     Args:
-        cohort: The table of scores that `batch` wrote, with a row for each slide.
+        cohort: The table that `segment_cohort` or `batch` wrote, with a row for each slide.
         clinical: A table with a row for each biopsy. Each table is a file or a DataFrame.
 
     Returns:
@@ -71,7 +71,7 @@ def outcome(
 
 def outcome_of_stores(
     folder: str,
-    stores: Iterable[tuple["Store", Mapping[str, str]]],
+    stores: Iterable[tuple["Store", CohortSlide]],
     clinical: Table,
     follow_up: Table | None,
     options: OutcomeOptions,
@@ -79,17 +79,20 @@ def outcome_of_stores(
     """Each store comes with its slide's metadata. Out-of-date scores are worked out anew."""
     from nephroloop.workflows.report import current_scores
 
-    rows, left_out = [], []
-    for store, identity in stores:
+    slides, left_out = [], []
+    for store, slide in stores:
         try:
             if not (scores := current_scores(store)):
                 raise InputError(store.name, "has no scores")
-            rows.append(table_row(scores) | dict(identity))
+            slide.take_scores(scores)
+            slides.append(slide)
         except InputError as error:
             left_out.append(str(error))
-    if not rows:
+    if not slides:
         raise InputError(f"The folder {folder}", "has no scored slide. Segment its slides first.")
-    cohort = parse_table(f"The scores of {folder}", to_csv(rows), _COHORT)
+    cohort = parse_table(
+        f"The scores of {folder}", to_csv([slide.row() for slide in slides]), _COHORT
+    )
     result = analyse(folder, cohort, clinical, follow_up, options)
     result.left_out += left_out
     return result

@@ -12,7 +12,7 @@ from nephroloop.archive.model_registry import ModelRegistry, current_model_id
 from nephroloop.archive.store import ArchiveStore
 from nephroloop.errors import InputError
 from nephroloop.options.segmenting import ScoreOptions, SegmentOptions
-from nephroloop.progress import Progress, part_of
+from nephroloop.progress import Progress
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.workflows.models import fetch_model
 from nephroloop.workflows.report import ScoredSlide
@@ -50,23 +50,6 @@ class ItemSegmenter:
             if all(layer.origin and layer.origin.region is None for layer in proposals):
                 store.save_metadata({metadata.RUN_KEY: self._run})
         return scored
-
-    def segment_each(
-        self, stores: Sequence[ArchiveStore], region: Sequence[float] | None, progress: Progress
-    ) -> list[ScoredSlide]:
-        """A bad slide gets the reason in its metadata, and the others still finish."""
-        results = []
-        for done, store in enumerate(stores):
-            if store.item["folderId"] != self._folder["_id"]:
-                logger.error("%s is in another folder, which may have another model.", store.name)
-                continue
-            try:
-                own_progress = part_of(progress, done / len(stores), (done + 1) / len(stores))
-                results.append(self.segment(store, region, own_progress))
-            except InputError as error:
-                logger.error("%s", error)
-                store.save_metadata(metadata.for_failure(str(error)))
-        return results
 
     def _add_folder_settings(self) -> None:
         """The viewer's classes and keys, and the folder's score columns."""

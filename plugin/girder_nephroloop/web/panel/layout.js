@@ -4,6 +4,7 @@
 import { activity } from "./common/activity.js";
 import { h, render } from "./common/dom.js";
 import { button, icon, notice } from "./common/widgets.js";
+import { CaseSlides } from "./folder/case.js";
 import { Models } from "./folder/models.js";
 import { Results } from "./folder/results.js";
 import { FolderTable } from "./folder/table.js";
@@ -39,6 +40,7 @@ export class Layout {
     this.tools = new Tools(panel, this.gallery, outliner);
     this.rescoring = new Rescoring(panel, outliner);
     this.signOff = new SignOff(panel, outliner, this.rescoring);
+    this.caseSlides = new CaseSlides(panel, outliner);
     this.models = new Models(panel);
     this.results = new Results(panel);
     this.table = new FolderTable(panel);
@@ -71,7 +73,9 @@ export class Layout {
   #onKey(event) {
     const { key, repeat } = event;
     const isCovered = this.#isCollapsed || this.table.dialog.open;
-    if (isCovered || !this.rescoring.hasOutlines) return false;
+    if (isCovered) return false;
+    if (this.caseSlides.onKey(event)) return true;
+    if (!this.rescoring.hasOutlines) return false;
     if (this.message) this.panel.say("");
     const isSweeping = this.#tab === "Sweep";
     if (key === " ") {
@@ -149,6 +153,7 @@ export class Layout {
     const { retraining } = this.models;
     const hint = this.message || this.tools.hint();
     return [
+      this.caseSlides.view(),
       hasOutlines && scoresView(this.panel, this.rescoring),
       h(
         "div.nl-row",

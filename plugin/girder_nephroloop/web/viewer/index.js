@@ -34,6 +34,11 @@ export function onSlide(listener) {
 export const currentSlide = () =>
   open?.viewer && { viewer: open.viewer, editing: open.editing, signal: open.closer.signal };
 
+const editings = () => (open ? [open.editing, ...closed] : closed);
+
+/** Until the edits to the open slide, and to those that she has left, are all saved. */
+export const whenAllSaved = () => Promise.all(editings().map((editing) => editing.whenSaved()));
+
 function close() {
   open?.closer.abort();
   closed = [...closed, ...(open ? [open.editing] : [])].filter(
@@ -97,7 +102,7 @@ function install() {
   viewerEvents.on("h:imageOpened", (/** @type {any} */ item) => (item ? announce() : close()));
   installMenu(() => open?.editing);
   installLinks(currentSlide);
-  guardUnsaved(() => (open ? [open.editing, ...closed] : closed));
+  guardUnsaved(editings);
 }
 
 const missing = missingInternals();

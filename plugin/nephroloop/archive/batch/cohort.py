@@ -1,46 +1,24 @@
 """Segment every slide of a folder or collection, and gather the results in one table."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nephroloop.archive.batch.dispatch import Dispatcher, journal_of
-from nephroloop.archive.batch.slides import FAILED, WAITING, list_slides
+from nephroloop.archive.batch.slides import list_slides
 from nephroloop.archive.connection import find_place, log_in
 from nephroloop.archive.jobs import cancel, find_task
 from nephroloop.errors import InputError
 from nephroloop.options.cohorts import BatchOptions
 from nephroloop.options.parameter import documents_options
-from nephroloop.plurals import counted
 from nephroloop.progress import Progress, silent
-from nephroloop.report.cohort import render_cohort
-from nephroloop.saving import prepare_folder, save
-from nephroloop.tables.writing import save_table
+from nephroloop.report.cohort_files import Cohort, save_pages, save_tables
+from nephroloop.saving import prepare_folder
+from nephroloop.scoring.cohort import WAITING
 
 logger = logging.getLogger(__name__)
 
-_JOURNAL = "jobs-in-flight.json"
-
-
-@dataclass(frozen=True)
-class Cohort:
-    rows: list[dict[str, Any]]
-    """One for each slide. `result` is "done", "no tissue" or "failed", with its `reason`."""
-    table: Path
-    page: Path
-
-    @property
-    def failed(self) -> list[dict[str, Any]]:
-        return [row for row in self.rows if row["result"] == FAILED]
-
-    def summary(self) -> str:
-        results = Counter(row["result"] for row in self.rows)
-        return f"{counted(len(self.rows), 'slide')}: " + ", ".join(
-            f"{n} {kind}" for kind, n in results.items()
-        )
+_JOURNAL, _PICTURES = "jobs-in-flight.json", ".thumbnails"
 
 
 @documents_options(BatchOptions)
@@ -65,11 +43,11 @@ def batch(
 
     Args:
         place: The id or path of a folder or collection.
-        out: A folder for the cohort's table and page.
+        out: A folder for the cohort's tables and pages.
         progress: Called with the share that is done, and a message.
 
     Returns:
-        A row for each slide, and the paths of the table and the page.
+        A row for each slide and for each case, and the paths of the table and the page.
 
     Example:
         >>> print(nephroloop.batch("/collection/Kidney/Biopsies", "out").summary())
@@ -78,7 +56,7 @@ def batch(
     prepare_folder(out)
     archive = log_in(settings.api_url)
     root, task = find_place(archive, place), find_task(archive, "Segment", settings.image)
-    slides = list_slides(archive, root, task.version, settings)
+    slides = list_slides(archive, root, task.version, settings, out / _PICTURES)
     if not slides:
         raise InputError(place, "has no slides.")
     waiting = sum(slide.result == WAITING for slide in slides)
@@ -95,10 +73,10 @@ def batch(
         )
         raise
     finally:
-        rows = [slide.row() for slide in slides]
-        table = save_table(out / "cohort", rows)
-    save(out / "cohort.html", render_cohort(root["name"], rows))
-    return Cohort(rows, table, out / "cohort.html")
+        cohort = save_tables(out, slides)
+    progress(1, "Writing the pages")
+    save_pages(cohort, root["name"], slides)
+    return cohort
 
 
 def cancel_batch(out: str | Path, api_url: str | None = None) -> int:

@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 
 from nephroloop.archive import jobs
-from nephroloop.archive.batch.slides import WAITING, BatchSlide
+from nephroloop.archive.batch.slides import BatchSlide
 from nephroloop.archive.client import Archive
-from nephroloop.archive.metadata import failure_of
 from nephroloop.errors import ArchiveError, InputError
 from nephroloop.options.cohorts import BatchOptions
-from nephroloop.progress import Progress
+from nephroloop.progress import Progress, slides_left
 from nephroloop.saving import save_json
+from nephroloop.scoring.cohort import FAILED, WAITING
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Dispatcher:
             if time.monotonic() - self._heard > self._options.patience:
                 self._after_silence()
             done = total - len(self._queue) - sum(len(f.slides) for f in self._running.values())
-            progress(done / total, _time_left(done, total, time.monotonic() - started))
+            progress(done / total, slides_left(done, total, time.monotonic() - started))
         self._journal.unlink(missing_ok=True)
 
     def _submit(self) -> None:
@@ -83,7 +83,7 @@ class Dispatcher:
         size = min(_MOST_SLIDES_IN_A_JOB, math.ceil(len(self._queue) / self._options.jobs))
         slides = [first := self._queue.popleft()]
         while self._queue and len(slides) < size and not first.attempts:
-            if self._queue[0].folder_id != first.folder_id or self._queue[0].attempts:
+            if self._queue[0].folder is not first.folder or self._queue[0].attempts:
                 break
             slides.append(self._queue.popleft())
         items = ",".join(slide.id for slide in slides)
@@ -117,11 +117,15 @@ class Dispatcher:
             self._finish(job_id, "Its worker fell silent.")
 
     def _has_result(self, slide: BatchSlide) -> bool:
-        try:
-            item = self._archive.getItem(slide.id)
-        except ArchiveError as error:
-            return error.status in (400, 403)
-        return slide.is_done(item) or failure_of(item) != slide.earlier_failure
+        """Whether it has its scores by now, or was refused. Either is recorded."""
+        if slide.result == WAITING:
+            try:
+                slide.take_result(self._archive.getItem(slide.id))
+            except ArchiveError as error:
+                if error.status not in (400, 403):
+                    raise
+                slide.fail("It was deleted or moved during the batch.")
+        return slide.result != WAITING
 
     def _finish(self, job_id: str, trouble: str) -> None:
         for slide in self._running.pop(job_id).slides:
@@ -130,20 +134,12 @@ class Dispatcher:
     def _settle(self, slide: BatchSlide, trouble: str) -> None:
         """It has its result, or is tried again, or has failed."""
         slide.attempts += 1
-        try:
-            if slide.is_done(item := self._archive.getItem(slide.id)):
-                return slide.take_scores(item)
-            failure = failure_of(item)
-            refusal = failure.get("reason") if failure != slide.earlier_failure else None
-        except ArchiveError as error:
-            if error.status not in (400, 403):
-                raise
-            refusal = "It was deleted or moved during the batch."
-        if refusal or slide.attempts > self._options.retries:
-            slide.fail(refusal or trouble)
-            logger.error("%s failed. %s", slide.facts["slide"], slide.reason)
-        else:
-            self._queue.append(slide)
+        if not self._has_result(slide):
+            if slide.attempts <= self._options.retries:
+                return self._queue.append(slide)
+            slide.fail(trouble)
+        if slide.result == FAILED:
+            logger.error("%s failed. %s", slide.name, slide.reason)
 
     def _after_silence(self) -> None:
         """A dead worker keeps the jobs that it had reserved, so they are queued afresh, once."""
@@ -167,10 +163,3 @@ class Dispatcher:
         for job_id in list(self._running):
             jobs.cancel(self._archive, job_id)
             self._queue.extendleft(self._running.pop(job_id).slides)
-
-
-def _time_left(done: int, total: int, seconds: float) -> str:
-    if not done:
-        return f"0 of {total} slides"
-    hours, minutes = divmod(math.ceil(seconds / done * (total - done) / 60), 60)
-    return f"{done} of {total} slides, about {f'{hours} h ' * bool(hours)}{minutes} min left"

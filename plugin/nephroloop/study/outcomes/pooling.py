@@ -1,18 +1,16 @@
-"""One figure for a biopsy, from its slides. They are cuts of one block, so nothing is added up."""
+"""Each case's score, from its slides' rows of the cohort's table."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nephroloop.scoring.score_builder import PROVISIONAL
+from nephroloop.scoring.case_figures import WEIGHTS, case_figure, status_column
 from nephroloop.study.outcomes.cases import Case
 from nephroloop.tables.cells import measurements, numbers
 from nephroloop.tables.table import Table, column_key
-
-_WEIGHTS = {"ifta": "cortex_mm2", "glomerulosclerosis": "glomeruli_all_levels"}
-_MOST_APART_PERCENT = 25
 
 
 @dataclass(frozen=True)
@@ -30,46 +28,31 @@ def limits_of(title: str) -> tuple[float, float]:
 
 
 def slide_flags(cohort: Table) -> dict[int, list[str]]:
-    texts, whole = (cohort.texts(cohort.find(title)) for title in ("flags", "whole_slide"))
+    texts, is_whole = cohort.texts(cohort.find("flags")), _is_whole(cohort)
     region = ["Only a region of the slide was scored"]
-    return {
-        row: [text] * bool(text) + region * (whole[row].casefold() == "false")
-        for row, text in texts.items()
-    }
+    return {row: [text] * bool(text) + region * (not is_whole[row]) for row, text in texts.items()}
 
 
 def pooled(cohort: Table, column: int, cases: Sequence[Case], stain: str) -> Score:
-    """Slides whose figure is not provisional are preferred, and then those in `stain`.
+    """By the rule of the case's report, with `stain` before the other stains."""
+    title, of_slide = cohort.header[column], slide_flags(cohort)
+    columns: dict[str, dict[int, Any]] = {"whole_slide": _is_whole(cohort)}
+    for name in (*WEIGHTS, "tissue_mm2"):
+        columns[name] = {} if (found := cohort.find(name)) is None else numbers(cohort, found)
+    columns["stain"] = cohort.texts(cohort.find("stain"))
+    columns[status_column(title)] = cohort.texts(cohort.find(status_column(title)))
+    columns[title] = measurements(cohort, column, limits_of(title))
+    values, flags, provisional = [], [], 0
+    for case in cases:
+        slides = [{name: own.get(row) for name, own in columns.items()} for row in case.slides]
+        figure = case_figure(title, slides, stain)
+        values.append(figure.value)
+        flags.append([flag for place in figure.sources for flag in of_slide[case.slides[place]]])
+        flags[-1] += [f"Its slides' {title} {figure.disagreement}"] * bool(figure.disagreement)
+        provisional += figure.value is not None and figure.is_provisional
+    return Score(np.array(values, float), flags, provisional)
 
-    Among them, a percentage is the weighted mean, and any other figure is that of the slide with
-    the most glomeruli.
-    """
-    title = cohort.header[column]
-    values, is_share = (
-        measurements(cohort, column, limits_of(title)),
-        "percent" in column_key(title),
-    )
-    basis = next((n for word, n in _WEIGHTS.items() if is_share and word in title.casefold()), "")
-    found = cohort.find(basis or "glomeruli", "glomeruli")
-    weights = {} if found is None else numbers(cohort, found)
-    statuses, stains = (cohort.texts(cohort.find(name)) for name in (f"{title}_status", "stain"))
-    of_slide = slide_flags(cohort)
 
-    def rank(slide: int) -> tuple[bool, bool]:
-        return statuses[slide].startswith(PROVISIONAL), column_key(stains[slide]) != column_key(
-            stain
-        )
-
-    figures, flags, provisional = np.full(len(cases), np.nan), [], 0
-    for index, case in enumerate(cases):
-        slides = [slide for slide in case.slides if slide in values]
-        best = [slide for slide in slides if rank(slide) == min(map(rank, slides))]
-        flags.append([flag for slide in best for flag in of_slide[slide]])
-        if not best:
-            continue
-        sizes, own = np.transpose([(weights.get(slide) or 1e-9, values[slide]) for slide in best])
-        figures[index] = np.average(own, weights=sizes) if is_share else own[sizes.argmax()]
-        provisional += rank(best[0])[0]
-        if is_share and np.ptp(every := [values[slide] for slide in slides]) > _MOST_APART_PERCENT:
-            flags[-1].append(f"Its slides' {title} ranges from {min(every):g} to {max(every):g}")
-    return Score(figures, flags, provisional)
+def _is_whole(cohort: Table) -> dict[int, bool]:
+    texts = cohort.texts(cohort.find("whole_slide"))
+    return {row: text.casefold() != "false" for row, text in texts.items()}

@@ -1,0 +1,35 @@
+"""A small picture of a slide's tissue with its glomeruli and IFTA, for the case's report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+
+from nephroloop.annotations.classes import GLOMERULI, IFTA, colour_of
+from nephroloop.annotations.layer import Layer
+from nephroloop.report.pictures import zoomed
+from nephroloop.slides.slide import Slide
+
+THUMBNAIL_PX = 480
+_FIGURE_OF_LAYER = {IFTA: "ifta_percent", GLOMERULI: "glomeruli"}
+_FRACTION_BITS = 4
+
+
+def thumbnail(slide: Slide, layers: Sequence[Layer], scores: Mapping[str, Any]) -> bytes:
+    """A JPEG. A layer whose figure is not assessable is not drawn."""
+    box, um_per_px = zoomed(slide, THUMBNAIL_PX, slide.um_per_px)
+    pixels, shrink = slide.read(box, um_per_px), min(1, THUMBNAIL_PX / max(box.width, box.height))
+    size = [max(1, round(side * shrink)) for side in (box.width, box.height)]
+    pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    drawn = {name for name, figure in _FIGURE_OF_LAYER.items() if scores.get(figure) is not None}
+    for shape in (shape for layer in layers if layer.name in drawn for shape in layer.objects):
+        for ring in shapely.get_rings(shapely.get_parts(shape.geometry)):
+            points = (
+                shapely.get_coordinates(ring) * slide.um_per_px / um_per_px - box[:2]
+            ) * shrink
+            fixed = [(points * 2**_FRACTION_BITS).astype(np.int32)]
+            colour = colour_of(shape.group)
+            cv2.polylines(pixels, fixed, True, colour, 2, cv2.LINE_AA, _FRACTION_BITS)
+    return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
