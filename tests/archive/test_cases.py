@@ -92,7 +92,7 @@ def test_rescore_of_several_slides_goes_on_past_one_that_was_deleted(archive, jo
     assert [f"{name}: " in log for name in slides] == [True, False, True]
 
 
-def test_she_moves_between_a_cases_slides_and_no_edit_is_lost(archive, slides, viewer, tmp_path):
+def test_she_moves_between_a_cases_slides_and_no_edit_is_lost(archive, slides, viewer):
     silver, pas, count = slides["a.tif"], slides["b.tif"], len(proposed().glomeruli)
     panel, held = Panel(viewer, pas), []
     stains = panel.root.locator(".nl-case [role=group] button")
@@ -128,5 +128,3 @@ def test_she_moves_between_a_cases_slides_and_no_edit_is_lost(archive, slides, v
         count - 2,
         count - 1,
     ]
-    report.screenshot(path="/tmp/cases-report.png", full_page=True)
-    viewer.page.screenshot(path="/tmp/cases-panel.png")
