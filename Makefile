@@ -86,6 +86,7 @@ bench-loop: .venv/installed
 
 bench-batch: .venv/installed-dev .archive/installed
 	$(BIN)/python -m benchmarks.batch
+	$(BIN)/python -m benchmarks.cohort
 	$(BIN)/python -m benchmarks.editing
 	$(BIN)/python -m benchmarks.panel
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.archive import copy_of, demo_folder, load_slide, running
 from benchmarks.scans import BIOPSY
+from nephroloop.archive.metadata import SOURCES_KEY, sources_of
 from nephroloop.synthetic.biopsy import draw_biopsy
 
 NEPHROLOOP = [sys.executable, "-m", "nephroloop"]
@@ -84,7 +85,9 @@ def skipped(scratch: Path, count: int = 10_000) -> None:
         archive = stack.log_in()
         folder, (item,) = fill(archive, "Finished", small(scratch), 1)
         timed(command(folder, scratch))
-        copies(archive, item, count - 1)
+        for copy in copies(archive, item, count - 1):  # As if each had been segmented itself.
+            sources = sources_of(copy) | {"item": copy["_id"]}
+            archive.addMetadataToItem(copy["_id"], {SOURCES_KEY: sources})
         jobs = len(archive.get("job", {"limit": 0}))
         seconds = timed(command(folder, scratch))
         jobs = len(archive.get("job", {"limit": 0})) - jobs

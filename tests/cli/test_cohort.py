@@ -16,7 +16,7 @@ from nephroloop.datasets.cohort import find_slides
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.scanner import write_slide
 from nephroloop.workflows import results_index
-from tests.helpers import filled
+from tests.helpers import filled, run_python
 
 LAYERS = "--layers", "Glomeruli"
 MANIFEST = """image;Patient;Biopsy;Stain;site;eGFR
@@ -207,6 +207,27 @@ def test_a_folder_goes_on_past_bad_slides_and_keeps_namesakes_apart(study):
         ["scans/b", "PAS.tif", "done", "2.0"],
     ]
     assert [bool(row["glomeruli_status"]) for row in rows[2:]] == [True, False]
+
+
+def test_a_slide_that_kills_the_command_twice_is_passed_over(study):
+    """As a native reader may, on a damaged file."""
+    dying = (
+        "import os, nephroloop\n"
+        "die = lambda _, message: 'tissue' in message and os._exit(9)\n"
+        "nephroloop.segment_cohort('slides', 'new', layers=['Glomeruli'], progress=die)"
+    )
+    assert [run_python("-c", dying).returncode for _ in range(2)] == [9, 9]
+    cohort = nephroloop.segment_cohort("slides", "new", layers=["Glomeruli"])
+    assert [row["result"] for row in cohort.rows] == ["failed", "done", "done"]
+    assert "ended this command twice" in cohort.rows[0]["reason"]
+
+
+def test_her_numbers_lose_their_marks_and_her_ids_keep_their_zeros(tmp_path):
+    (tmp_path / "m.csv").write_text("image;volume;block;n\na.tif;1.234,25;007;3\nb.tif;0,5;12;NA\n")
+    assert [file.metadata for file in find_slides([tmp_path / "m.csv"], tmp_path)] == [
+        {"volume": 1234.25, "block": "007", "n": 3},
+        {"volume": 0.5, "block": "12", "n": "NA"},
+    ]
 
 
 def test_a_folder_of_dicom_files_is_one_slide_and_results_are_none(tmp_path):

@@ -35,7 +35,7 @@ def test_stains_that_disagree_are_flagged_and_never_averaged():
     row = row_of(*(unreviewed(stain, ifta_percent=own) for stain, own in stains.items()))
     assert (row["ifta_percent"], row["ifta_percent_stain"]) == (80, "PAS")
     assert row["ifta_percent_status"] == PROVISIONAL
-    assert row["flags"] == "The slides disagree: IFTA, of the cortex ranges from 0 to 80"
+    assert row["flags"] == "The slides disagree on IFTA, of the cortex: it ranges from 0 to 80"
 
 
 def test_with_no_pas_slide_a_figure_is_still_from_one_stain():

@@ -375,6 +375,16 @@ def test_cox_and_kaplan_meier_match_the_leukaemia_trial_of_freireich(tmp_path):
     assert "Follow-up time (weeks)" in data.with_suffix(".svg").read_text()
 
 
+def test_the_adjusted_cox_model_matches_lifelines(tmp_path):
+    """The figures are those of `CoxPHFitter` in lifelines 0.30.3, for these tied times."""
+    months = np.ceil((EGFR / 3 + np.arange(40) % 7 * 3) / 3) * 3
+    clinical = [row | {"Time to event": months[n]} for n, row in enumerate(CLINICAL)]
+    cox = result_of(tmp_path, clinical)["cox_adjusted"][0]
+    assert (cox["hazard_ratio"], *cox["hazard_ratio_interval"], cox["p"]) == pytest.approx(
+        (1.03740, 0.97296, 1.10611, 0.26175), abs=1e-5
+    )
+
+
 def test_dataframes_give_what_their_files_give():
     found = outcome(pd.DataFrame(COHORT), pd.DataFrame(CLINICAL).set_index("Patient ID"))
     assert found.to_json()["linear"][0]["r2"] == pytest.approx(R2)

@@ -16,14 +16,15 @@ from nephroloop.datasets.sources import has_dicom, is_cohort
 from nephroloop.errors import InputError, OptionError, TableError
 from nephroloop.options.choices import SPECIMENS, UNSET
 from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.tables.cells import numbers
 from nephroloop.tables.ids import BIOPSY, PATIENT, id_key, ids_in
 from nephroloop.tables.reading import read_table
-from nephroloop.tables.table import Table, as_text, column_key
+from nephroloop.tables.table import Table, column_key
 
 logger = logging.getLogger(__name__)
 
 _STAIN = ("stain", "staining", "stain name", "stain type")
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(?P<mark>[.,]\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?(?!0\d)(?!\d{15})[\d\s.,']+")
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,12 @@ def _listed(manifest: Path) -> Iterator[SlideFile]:
     specimens = _specimens(table)
     read = (("image", "slide"), PATIENT, BIOPSY, _STAIN, ("um per px",))
     used = {table.find(*titles) for titles in (*read, *[("specimen",)] * bool(specimens))}
-    titles: dict[str, int] = {}
+    own: dict[str, dict[int, Any]] = {}
     for column in (column for column in range(len(table.header)) if column not in used):
         title = table.header[column] if column_key(table.header[column]) else "column"
-        titles[f"{title} {column + 1}" if title in (*titles, "column") else title] = column
+        own[f"{title} {column + 1}" if title in (*own, "column") else title] = _values(
+            table, column
+        )
     first: dict[Path, tuple[int, tuple[object, ...]]] = {}
     for row, listed in labelled_slides_in(table, manifest.parent).items():
         file = SlideFile(
@@ -104,7 +107,7 @@ def _listed(manifest: Path) -> Iterator[SlideFile]:
             stain_name=stains.get(row, ""),
             specimen=specimens.get(row, UNSET),
             um_per_px=listed.um_per_px,
-            metadata={title: _value(table, table.rows[row][n]) for title, n in titles.items()},
+            metadata={title: values[row] for title, values in own.items()},
         )
         facts = *map(id_key, (file.patient, file.biopsy, file.stain_name)), file.um_per_px
         earlier_row, earlier = first.setdefault(_whole(file.path), (row, facts))
@@ -134,10 +137,11 @@ def _specimens(table: Table) -> dict[int, str]:
     return kinds
 
 
-def _value(table: Table, cell: Any) -> Any:
-    """A number is written as ours are, whatever its decimal mark. An id such as 007 stays text."""
-    number = _NUMBER.fullmatch(text := as_text(cell))
-    if number and not number["mark"]:
-        return int(text)
-    is_decimal = number and (isinstance(cell, float) or number["mark"][0] == table.decimal_mark)
-    return float(text.replace(",", ".")) if is_decimal else text
+def _values(table: Table, column: int) -> dict[int, Any]:
+    """Numbers are written as ours are, whatever their marks. An id such as 007 stays text."""
+    texts = table.texts(column)
+    with suppress(TableError):
+        own = numbers(table, column)
+        if all(_PLAIN_NUMBER.fullmatch(texts[row]) for row in own):
+            return texts | {row: int(n) if n.is_integer() else n for row, n in own.items()}
+    return texts

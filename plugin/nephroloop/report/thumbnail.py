@@ -31,5 +31,5 @@ def thumbnail(slide: Slide, layers: Sequence[Layer], scores: Mapping[str, Any]) 
             ) * shrink
             fixed = [(points * 2**_FRACTION_BITS).astype(np.int32)]
             colour = colour_of(shape.group)
-            cv2.polylines(pixels, fixed, True, colour, 2, cv2.LINE_AA, _FRACTION_BITS)
+            cv2.polylines(pixels, fixed, True, colour, 2, cv2.LINE_8, _FRACTION_BITS)
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -68,7 +68,7 @@ class Case:
     def flags(self, figures: dict[str, CaseFigure]) -> list[str]:
         """Disagreement, missing slides, and the flags of the slides that `figures` are from."""
         apart = {
-            name: f"The slides disagree: {LABELS[name][0]} {figure.disagreement}"
+            name: f"The slides disagree on {LABELS[name][0]}: it {figure.disagreement}"
             for column, figure in figures.items()
             if figure.disagreement and (name := figure_of(column)) in LABELS and self.shows(name)
         }

@@ -89,7 +89,7 @@ def measure_cohort(
     title, files = find_cohort(source, out, (OBJECTS, _MEDIANS))
     opened, slides, tables = SlideFiles(files, out, scale), list(map(cohort_slide, files)), {}
     for (slide, file), own in each_with_progress(list(zip(slides, files, strict=True)), progress):
-        with going_on_past(slide):
+        with going_on_past(slide), opened.attempting(file):
             store, scoring = opened.store(file), options_for(file, ScoreOptions())
             if not is_reported(store, scoring):
                 required_layers(store)

@@ -68,7 +68,8 @@ def segment_cohort(
     given, out = dict(locals()), Path(out)
     options, scale = ScoreOptions.of(given), SlideOptions.of(given).um_per_px
     title, files = find_cohort(source, out, (SLIDES, CASES))
-    run = _Run(Segmenter(**SegmentOptions.pick(given)), SlideFiles(files, out, scale), options)
+    segmenter, opened = Segmenter(**SegmentOptions.pick(given)), SlideFiles(files, out, scale)
+    run = _Run(segmenter, opened, options)
     slides = list(map(cohort_slide, files))
     for number, (slide, file) in enumerate(zip(slides, files, strict=True)):
         progress(0, f"Looking for earlier results: {number} of {len(slides)} slides")
@@ -78,7 +79,7 @@ def segment_cohort(
     logger.info("%s has %d slides, and %d are still to do.", title, len(slides), len(waiting))
     try:
         for (slide, file), own_progress in each_with_progress(waiting, progress):
-            with going_on_past(slide):
+            with going_on_past(slide), opened.attempting(file):
                 run.finish(slide, file, own_progress)
     except KeyboardInterrupt:
         logger.warning("The slides that are done are kept. The same command carries on.")

@@ -1,6 +1,8 @@
 """Go through many slides on disk, so that a bad one does not stop the others."""
 
+import hashlib
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -21,6 +23,7 @@ from nephroloop.workflows.report import REPORT
 logger = logging.getLogger(__name__)
 
 Sources = str | Path | Sequence[str | Path]
+_MOST_CRASHES = 2  # The first may have been a power cut, or a scheduler's time limit.
 
 
 class SlideFiles:
@@ -37,6 +40,23 @@ class SlideFiles:
         return FolderStore.open(
             file.path, file.um_per_px or given, self.out, subfolder=file.subfolder
         )
+
+    @contextmanager
+    def attempting(self, file: SlideFile) -> Iterator[None]:
+        """A damaged slide can crash a native reader, and must not end every run at that slide."""
+        key = hashlib.sha256(os.fsencode(file.path.absolute())).hexdigest()[:16]
+        note = self.out / f".unfinished-{key}"
+        if note.exists() and note.stat().st_size >= _MOST_CRASHES:
+            problem = (
+                f"ended this command twice, and may be damaged. To try it again, delete {note}."
+            )
+            raise SlideError(file.path, problem)
+        with note.open("ab") as attempts:
+            attempts.write(b"x")
+        try:
+            yield
+        finally:
+            note.unlink(missing_ok=True)
 
     def _takes_fallback(self, file: SlideFile) -> bool:
         if self._um_per_px and not file.um_per_px:
