@@ -166,7 +166,7 @@ def test_any_mask_gives_valid_rounded_polygons_inside_the_slide(mask, um_per_px,
 
     side = int(14 * 3 / um_per_px)
     slide = slide_of(filled(side, side), um_per_px)
-    vars(slide)["tissue"] = Tissue(np.ones((3, 3), bool), None, 16, 255)
+    vars(slide)["tissue"] = Tissue(np.ones((3, 3), bool), None, 16, 255, None)
     card = replace(card, min_area_um2=0, smoothing_um=0)
     with WorkerPool(1, 1) as pool:
         shapes = sum(TiledInference(slide, card, Fixed(), 2700, pool).find(), ())

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from nephroloop.slides.glass import estimate_glass
+from nephroloop.slides.ink import find_ink, has_ink_colour, without_borders
+from nephroloop.slides.morphology import count_by_label, disc, label_pieces
 
 _FINEST_UM_PER_PX, USUAL_UM_PER_PX = 2.0, 16.0
 _OVERVIEW_MIN_PX, _OVERVIEW_MAX_PX = 192, 3000
@@ -29,6 +31,8 @@ class Tissue:
     um_per_px: float
     glass: tuple[float, ...]
     """The glass's typical red, green and blue."""
+    ink: np.ndarray
+    """bool (height, width): the pen marks that were kept out of `mask`."""
 
     @property
     def glass_green(self) -> float:
@@ -64,49 +68,27 @@ def find_tissue(overview: np.ndarray, um_per_px: float) -> Tissue:
     dark_below = np.where(roughness > _ROUGH, np.uint8(220), np.uint8(190))
     stain = cv2.max(chroma, cv2.subtract(dark_below, brightest))
 
-    inky = _has_ink_colour(red, green, blue) | ((brightest < 90) & (chroma < 22))
-    stain[_ink(inky, roughness, um_per_px)] = 0
+    inky = has_ink_colour(red, green, blue) | ((brightest < 90) & (chroma < 22))
+    ink = find_ink(balanced, inky, roughness < _ROUGH, stain < _CEILING, um_per_px)
+    stain[ink] = 0
     threshold = _threshold(stain[~inky])
     if um_per_px < USUAL_UM_PER_PX:
         # Cells show at this scale, so what is flat and only tinted is glass in uneven light.
         stain[(roughness < _ROUGH / 2) & (stain < 2.5 * threshold) & (threshold == _CEILING)] = 0
     mask: np.ndarray = (stain > threshold).view(np.uint8)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(max(2, 16 / um_per_px)))
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(8 / um_per_px))
-    mask = _without_debris(_with_lumens(mask, um_per_px), inky, roughness, um_per_px)
-    return Tissue(mask, overview, um_per_px, tuple(np.median(glass, axis=(0, 1)).tolist()))
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc(max(2, 16 / um_per_px)))
+    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(8 / um_per_px))
+    mask, thin_ink = _without_debris(_with_lumens(mask, um_per_px), inky, roughness, um_per_px)
+    pen = without_borders((ink | thin_ink) & inky, chroma < 22, gray)
+    return Tissue(mask, overview, um_per_px, tuple(np.median(glass, axis=(0, 1)).tolist()), pen)
 
 
 def _roughness(gray: np.ndarray, um_per_px: float) -> np.ndarray:
     """The range of brightness around each pixel, less a small field's steep shading."""
     planes = [gray]
     if um_per_px < USUAL_UM_PER_PX:
-        planes.append(
-            cv2.addWeighted(gray, 1, cv2.blur(gray, _disc(12 / um_per_px).shape), -1, 128)
-        )
-    return np.min(
-        [cv2.morphologyEx(p, cv2.MORPH_GRADIENT, _disc(8 / um_per_px)) for p in planes], 0
-    )
-
-
-def _has_ink_colour(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-    """Green, blue or red. Eosin and trichrome can be as pure, but they have texture."""
-    redness = cv2.subtract(red, green)
-    return (
-        ((cv2.subtract(green, red) > 20) & (cv2.subtract(blue, green) < 15))
-        | (cv2.subtract(blue, red) > 85)
-        | ((redness > 60) & (cv2.subtract(blue, green) < redness // 2))
-    )
-
-
-def _ink(inky: np.ndarray, roughness: np.ndarray, um_per_px: float) -> np.ndarray:
-    """Ink-coloured regions that are mostly flat, with their blurred rims."""
-    inner = cv2.erode(inky.view(np.uint8), _disc(max(2, 24 / um_per_px)))
-    if not inner.any():
-        return inner.view(bool)
-    regions, region_px = _pieces(inner)
-    is_ink = _count(regions, (roughness < _ROUGH) & inner.view(bool)) > 0.7 * region_px
-    return cv2.dilate(is_ink.view(np.uint8)[regions], _disc(max(4, 40 / um_per_px))) > 0
+        planes.append(cv2.addWeighted(gray, 1, cv2.blur(gray, disc(12 / um_per_px).shape), -1, 128))
+    return np.min([cv2.morphologyEx(p, cv2.MORPH_GRADIENT, disc(8 / um_per_px)) for p in planes], 0)
 
 
 def _threshold(stain: np.ndarray) -> float:
@@ -116,7 +98,7 @@ def _threshold(stain: np.ndarray) -> float:
 
 
 def _with_lumens(mask: np.ndarray, um_per_px: float) -> np.ndarray:
-    gaps, gap_px = _pieces(1 - mask)
+    gaps, gap_px = label_pieces(1 - mask)
     edge = np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])
     edge_um = np.bincount(edge, minlength=len(gap_px)) * um_per_px
     largest_um2 = np.where(edge_um, _LARGEST_CUT_LUMEN_UM2, _LARGEST_GAP_UM2)
@@ -126,28 +108,12 @@ def _with_lumens(mask: np.ndarray, um_per_px: float) -> np.ndarray:
 
 def _without_debris(
     mask: np.ndarray, inky: np.ndarray, roughness: np.ndarray, um_per_px: float
-) -> np.ndarray:
-    """Drop specks, and strokes of ink that are too thin to look flat."""
-    pieces, piece_px = _pieces(mask)
-    inner = cv2.erode(mask, _disc(3)).view(bool)
-    is_textured = _count(pieces, inner & (roughness > _ROUGH)) > 0.3 * piece_px
-    is_ink = (_count(pieces, inky) >= 0.6 * piece_px) & ~is_textured
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mask without specks or strokes too thin to look flat, and those strokes of ink."""
+    pieces, piece_px = label_pieces(mask)
+    inner = cv2.erode(mask, disc(3)).view(bool)
+    is_textured = count_by_label(pieces, inner & (roughness > _ROUGH)) > 0.3 * piece_px
+    is_ink = (count_by_label(pieces, inky) >= 0.6 * piece_px) & ~is_textured
     kept = (piece_px >= min(_SMALLEST_PIECE_UM2 / um_per_px**2, 0.02 * mask.size)) & ~is_ink
-    kept[0] = False
-    return kept[pieces]
-
-
-def _pieces(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Connected pieces' labels, and each label's size in pixels."""
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask)
-    return labels, statistics[:, cv2.CC_STAT_AREA]
-
-
-def _count(labels: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """For each label, how many of its pixels are in `where`."""
-    return np.bincount(labels[where], minlength=labels.max() + 1)
-
-
-def _disc(radius_px: float) -> np.ndarray:
-    side = 2 * max(1, round(radius_px)) + 1
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    kept[0] = is_ink[0] = False
+    return kept[pieces], is_ink[pieces]
