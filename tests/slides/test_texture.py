@@ -66,6 +66,11 @@ def test_pas_and_he_are_told_apart_in_each_others_colours(name, blue_depth, stai
     assert slide_of(pixels.astype(np.uint8), 1).stain == stain
 
 
+def test_pas_is_recognised_in_a_coarse_jpeg(tmp_path):
+    path = draw_biopsy(2, cores=1, length_um=1500, um_per_px=2).save(tmp_path / "coarse.tif")
+    assert open_slide(path).stain == "PAS"
+
+
 def test_membranes_that_are_not_pink_are_neither_pas_nor_he():
     assert core_in("silver", 0.3).slide.stain in ("silver", "other")
 

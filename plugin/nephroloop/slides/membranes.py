@@ -18,12 +18,19 @@ _MARGIN_PX = 4
 _TINY = 1e-9
 
 
-def chance_of_pas(patches: np.ndarray, glass: Sequence[float]) -> float:
-    """That it is PAS and not H&E. `patches` is RGB uint8 (count, side, side, 3)."""
+def chance_of_pas(
+    patches: np.ndarray, glass: Sequence[float], odds_by_colour: float | None = None
+) -> float:
+    """That it is PAS and not H&E. `patches` is RGB uint8 (count, side, side, 3).
+
+    In a coarse picture membranes fade beside nuclei. Give `odds_by_colour` for one: it takes the
+    place of the second sign.
+    """
     of_pink, of_dark = (membrane_signs(patches, glass) - _MIDWAY) * _WEIGHTS
     if of_pink < -1 and of_dark > 1:  # Membranes that show in another dye speak for neither.
         return 0.5
-    return float(0.5 + 0.5 * np.tanh((of_pink + of_dark) / 2))
+    log_odds = of_pink + (of_dark if odds_by_colour is None else np.log(odds_by_colour))
+    return float(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 
 def membrane_signs(patches: np.ndarray, glass: Sequence[float]) -> np.ndarray:

@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from nephroloop.options.choices import STAINS
 from nephroloop.slides import membranes
 from nephroloop.slides.box import Box
+from nephroloop.slides.patches import patch_boxes
 from nephroloop.slides.tissue import Tissue
 
 WEIGHTS = Path(__file__).with_name("texture.npz")
@@ -54,7 +55,10 @@ def recognise_texture(tissue: Tissue, read: Read, finest_um_per_px: float) -> Te
     if chances[stain] < _LIKELY:
         return Texture(OTHER_STAIN, size_ratio)
     if stain in (PAS, HE):
-        pas = membranes.chance_of_pas(fine_patches(tissue, read, finest_um_per_px), tissue.glass)
+        is_coarse = finest_um_per_px >= membranes.UM_PER_PX
+        odds = (chances[PAS] + 0.01) / (chances[HE] + 0.01) if is_coarse else None
+        patches = fine_patches(tissue, read, finest_um_per_px)
+        pas = membranes.chance_of_pas(patches, tissue.glass, odds)
         stain = PAS if pas > _LIKELIER else HE if 1 - pas > _LIKELIER else OTHER_STAIN
     return Texture(stain, size_ratio)
 
@@ -62,7 +66,8 @@ def recognise_texture(tissue: Tissue, read: Read, finest_um_per_px: float) -> Te
 def fine_patches(tissue: Tissue, read: Read, finest_um_per_px: float) -> np.ndarray:
     """RGB uint8 (count, side, side, 3), at a scale that shows basement membranes."""
     um_per_px = max(finest_um_per_px, min(membranes.UM_PER_PX, _widest_um_per_px(tissue)))
-    return np.array([read(box, um_per_px) for box in _places(tissue, um_per_px, 0, _FINE_PATCHES)])
+    boxes = patch_boxes(tissue, um_per_px, PATCH_PX, _FINE_PATCHES)
+    return np.array([read(box, um_per_px) for box in boxes])
 
 
 def _widest_um_per_px(tissue: Tissue) -> float:
@@ -78,7 +83,7 @@ def _look(
     sampled = [
         (patch, um_per_px)
         for turn, um_per_px in enumerate(scales)
-        for box in _places(tissue, um_per_px, turn / len(scales), _PATCHES_PER_SCALE)
+        for box in patch_boxes(tissue, um_per_px, PATCH_PX, _PATCHES_PER_SCALE, turn / len(scales))
         if (patch := read(box, um_per_px))[..., 1].std() > _LEAST_CONTRAST
     ]
     if not sampled or widest_um_per_px < finest_um_per_px:
@@ -105,21 +110,6 @@ def normalised(light: np.ndarray) -> np.ndarray:
     mean, deviation = (float(figure[0, 0]) for figure in cv2.meanStdDev(bands))
     structure, hue = 1 / (deviation + 0.01), 3 / (abs(mean) + 0.1)
     return cv2.transform(bands, np.c_[np.diag([structure, hue, hue]), [-mean * structure, 0, 0]])
-
-
-def _places(tissue: Tissue, um_per_px: float, offset: float, count: int) -> list[Box]:
-    """Patches that are spread evenly over the tissue, and lie inside it where they can."""
-    step = tissue.um_per_px / um_per_px
-    mask, side = tissue.mask.view(np.uint8), int(PATCH_PX / step) | 1
-    inner = cv2.erode(mask, np.ones((side, side), np.uint8), borderValue=0)
-    found = cv2.findNonZero(inner if inner.any() else mask)
-    if found is None:
-        return []
-    # Steps of the golden ratio do not fall into line with the rows of a rectangular field.
-    shares = (offset + np.arange(1, count + 1) * 0.618034) % 1
-    centres = found.reshape(-1, 2)[(shares * len(found)).astype(int)] + 0.5
-    corners = np.unique((centres * step - PATCH_PX / 2).astype(int).clip(0), axis=0)
-    return [Box(0, 0, PATCH_PX, PATCH_PX).moved(*corner) for corner in corners.tolist()]
 
 
 def _forward(features: np.ndarray) -> np.ndarray:
