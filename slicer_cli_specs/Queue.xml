@@ -34,6 +34,8 @@
       <element>IFTA</element>
       <element>Glomerular components</element>
       <element>Tubules</element>
+      <element>Arteries</element>
+      <element>Arterial components</element>
       <element>all</element>
     </string-enumeration>
   </parameters>

@@ -18,7 +18,7 @@
       <name>reviewed</name>
       <longflag>reviewed</longflag>
       <label>Fully reviewed on this slide</label>
-      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis too.</description>
+      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis and arteriosclerosis too.</description>
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>
@@ -26,6 +26,8 @@
       <element>IFTA</element>
       <element>Glomerular components</element>
       <element>Tubules</element>
+      <element>Arteries</element>
+      <element>Arterial components</element>
       <element>Cortex and IFTA</element>
       <element>Glomeruli, Cortex and IFTA</element>
       <element>all</element>

@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Segment</title>
-  <description>Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
+  <description>Outline this slide's glomeruli, arteries, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
   <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Segment</label>
-    <description>Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
+    <description>Outline this slide's glomeruli, arteries, cortex and fibrosis (IFTA), and score it. Your corrections are kept. For research use only.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>

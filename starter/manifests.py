@@ -78,7 +78,7 @@ def components(data: Path, folder: Path) -> list[Row]:
 
 
 def tubules(data: Path, folder: Path) -> list[Row]:
-    kinds = dict.fromkeys(classes_of(TUBULES), "tubule") | {"artery": ""}
+    kinds = dict.fromkeys(classes_of(TUBULES), "tubule")
     real = model_labelled(TUBULES, "tubules.json", "between", data, folder)
     for row in real:  # A patient counts by the root of its area, and the tiles are small.
         if row["patient"] == "pas-tiles":

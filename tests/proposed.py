@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
+from nephroloop.annotations.classes import COUNTABLE_LAYERS
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from nephroloop.synthetic.biopsy import DrawnBiopsy, draw_biopsy
 
@@ -17,6 +18,8 @@ class Proposed:
     false_alarm: Shape
     """A likely miss that is a tubule. The two are the least certain of all."""
     unsuspected: Shape
+    vessel_layers: list[Layer]
+    """They are not in `layers`."""
 
 
 @cache
@@ -25,7 +28,9 @@ def proposed():
 
     def layer(name, shapes, misses=()):
         classes = tuple(dict.fromkeys(shape.group for shape in shapes))
-        origin = Provenance("1", "labels", classes, None, 2, biopsy.slide.size, name == "Glomeruli")
+        origin = Provenance(
+            "1", "labels", classes, None, 2, biopsy.slide.size, name in COUNTABLE_LAYERS
+        )
         return Layer(name, tuple(shapes), origin, History(round=1), tuple(misses))
 
     def found(shape, confidence=0.9):
@@ -36,7 +41,9 @@ def proposed():
     glomeruli = tuple(found(shape, 0.8 + n / 100) for n, shape in enumerate(others))
     tubule = max(biopsy.layer("Tubules").objects, key=lambda shape: shape.geometry.area)
     misses = found(missed, 0.6), found(replace(tubule, group="glomerulus"), 0.4)
-    areas = [layer(n, list(map(found, biopsy.layer(n).objects))) for n in ("Cortex", "IFTA")]
-    return Proposed(
-        biopsy, [layer("Glomeruli", glomeruli, misses), *areas], glomeruli, *misses, unsuspected
+    cortex, ifta, *vessels = (
+        layer(name, list(map(found, biopsy.layer(name).objects)))
+        for name in ("Cortex", "IFTA", "Arteries", "Arterial components")
     )
+    layers = [layer("Glomeruli", glomeruli, misses), cortex, ifta]
+    return Proposed(biopsy, layers, glomeruli, *misses, unsuspected, vessels)

@@ -216,7 +216,7 @@ def test_any_drawn_outline_is_made_valid_and_survives_dsa_json(points):
     ("count", "outline"), [(30_000, shapely.box(0, 0, 9, 9)), (5001, ellipse(0, 0, 9, 9))]
 )
 def test_no_annotation_is_large_enough_for_the_viewer_to_page(count, outline):
-    shapes = tuple(Shape(outline, ("tubule", "artery")[i % 2]) for i in range(count))
+    shapes = tuple(Shape(outline, ("tubule", "tubulitis")[i % 2]) for i in range(count))
     annotations = to_dsa([Layer("Tubules", shapes)])
     assert sum(len(annotation["elements"]) for annotation in annotations) == count
     for elements in (annotation["elements"] for annotation in annotations):
@@ -230,7 +230,7 @@ def test_no_annotation_is_large_enough_for_the_viewer_to_page(count, outline):
     [
         ("non_globally_sclerotic_glomeruli", "Glomeruli", "glomerulus"),
         ("globally_sclerotic_glomeruli", "Glomeruli", "sclerotic glomerulus"),
-        ("arteries_arterioles", "Tubules", "artery"),
+        ("arteries_arterioles", "Arteries", "artery"),
     ],
 )
 def test_another_plugins_annotations_get_our_names(name, layer, group, data):

@@ -234,7 +234,7 @@ def test_a_review_is_of_one_layer(item):
     for site, group in enumerate([NORMAL, NORMAL, "artery"]):
         item.draw(mine, disc(site), group)
     item.draw(mine, cell(3), "reviewed")
-    assert {m.name: len(m.of("reviewed")) for m in item.layers()} == {"Glomeruli": 1, "Tubules": 0}
+    assert {m.name: len(m.of("reviewed")) for m in item.layers()} == {"Glomeruli": 1, "Arteries": 0}
 
 
 def test_the_edits_to_a_copied_annotation_and_to_its_original_are_both_kept(item):

@@ -1,6 +1,7 @@
 """Shapes that were drawn in one place, or group, and belong in another."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import shapely
@@ -8,7 +9,7 @@ import shapely
 from nephroloop import score
 from nephroloop.annotations.corrections.rerun import next_round
 from nephroloop.annotations.corrections.truth import truth_of
-from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.annotations.formats.dsa import review_to_dsa, to_dsa
 from nephroloop.annotations.formats.files import parse_layers
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, cell, disc, found
@@ -33,26 +34,35 @@ def post_again(item, name):
 def test_an_artery_drawn_while_glomeruli_is_open_is_truth_for_its_own_layer(item):
     item.draw(item.segment(found(0)), disc(1), "artery")
     item.segment(found(0))
-    assert counts(item) == {"Glomeruli": 1, "Tubules": 1}
-    tubules = named(item.layers(), "Tubules")
-    assert [shape.geometry for shape in truth_of(tubules, SLIDE).objects] == [disc(1)]
-    assert tubules.history.has_late_edits
+    assert counts(item) == {"Glomeruli": 1, "Arteries": 1}
+    arteries = named(item.layers(), "Arteries")
+    assert [shape.geometry for shape in truth_of(arteries, SLIDE).objects] == [disc(1)]
+    assert arteries.history.has_late_edits
 
 
 @pytest.mark.parametrize("where", ["where it was drawn", "in its own layer"])
 def test_such_an_artery_stays_deleted(where, item):
     item.draw(first := item.segment(found(0)), disc(1), "artery")
-    own = post_again(item, "Tubules")
+    own = post_again(item, "Arteries")
     item.delete(first if where == "where it was drawn" else own, 1)
-    post_again(item, "Tubules")
-    assert counts(item) == {"Glomeruli": 1, "Tubules": 0}
+    post_again(item, "Arteries")
+    assert counts(item) == {"Glomeruli": 1, "Arteries": 0}
 
 
 def test_an_artery_that_an_old_round_carried_and_a_person_deleted_there_stays_deleted(item):
     item.draw(item.segment(), disc(1), "artery")
     carried = Layer("Glomeruli", (Shape(disc(1), "artery"),), history=History(2))
     item.delete(item.post(*to_dsa([carried])), 1)
-    assert counts(item)["Tubules"] == 0
+    assert counts(item)["Arteries"] == 0
+
+
+@pytest.mark.parametrize("name", ["Tubules", "My arteries"])
+def test_arteries_alone_that_were_marked_reviewed_as_tubules_are_reviewed(name, item):
+    item.draw(item.post({"name": name, "elements": []}), disc(1), "artery")
+    (layer,) = item.layers()
+    item.post(review_to_dsa(replace(layer, name="Tubules")))
+    scores = score(SLIDE, item.layers())
+    assert (scores.arteries, scores.is_provisional("arteries")) == (1, False)
 
 
 def test_a_glomerulus_reclassified_as_not_one_is_background(item):
@@ -101,11 +111,11 @@ def test_a_reviewed_region_over_a_deleted_glomerulus_stays_a_region(region, user
 
 def test_a_review_vouches_only_for_the_classes_that_were_drawn_or_shown():
     shapes = Shape(disc(0), "artery"), Shape(cell(0), "reviewed")
-    for origin in (None, Provenance("1", "m", ("tubule",))):
-        truth = truth_of(Layer("Tubules", shapes, origin, History()), SLIDE)
+    for origin in (None, Provenance("1", "m", ("arteriole",))):
+        truth = truth_of(Layer("Arteries", shapes, origin, History()), SLIDE)
         assert truth.is_complete_for("artery")
-        assert truth.is_complete_for("tubule") == bool(origin)
-    assert not truth_of(Layer("Tubules", shapes), SLIDE).is_complete_for("tubule")
+        assert truth.is_complete_for("arteriole") == bool(origin)
+    assert not truth_of(Layer("Arteries", shapes), SLIDE).is_complete_for("arteriole")
 
 
 def rate(item, name, creator="ann"):

@@ -71,7 +71,10 @@ def test_glomeruli_under_a_name_that_we_do_not_know_are_not_dropped_in_silence()
 
 def test_untyped_tubules_say_nothing_of_atrophy_or_arteries(biopsy, biopsy_slide):
     plain = tuple(replace(s, group="tubule") for s in biopsy.layer("Tubules").shapes)
-    layers = [*(m for m in biopsy.layers if m.name != "Tubules"), Layer("Tubules", plain)]
+    layers = [
+        *(m for m in biopsy.layers if m.name not in ("Tubules", "Arteries")),
+        Layer("Tubules", plain),
+    ]
     scores = score(biopsy_slide, layers)
     assert (scores.atrophy_from, scores.arteries) == ("IFTA", None)
 
@@ -93,8 +96,9 @@ def test_a_review_of_a_region_never_grows_to_the_slide(segmenter, biopsy_slide, 
 
 def test_a_review_does_not_extend_to_the_classes_of_a_later_model(biopsy_slide, proposals):
     reviewed, tubules = as_reviewed("a", proposals, ["all"]), named(proposals, "Tubules")
-    wiser = replace(tubules, origin=replace(tubules.origin, classes=("tubule", "artery")))
-    assert score(biopsy_slide, carry_forward(reviewed, [wiser])).arteries is None
+    wiser = replace(tubules, origin=replace(tubules.origin, classes=("tubule", "tubulitis")))
+    scores = score(biopsy_slide, carry_forward(reviewed, [wiser]))
+    assert scores.tubule_classes["tubulitis"] == "not trained"
 
 
 def test_tubules_of_a_region_are_not_taken_for_the_slides(biopsy_slide, proposals):

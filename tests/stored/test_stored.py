@@ -4,10 +4,12 @@ import json
 
 import pytest
 
-from nephroloop import classify, evaluate, open_slide, read_layers
+from nephroloop import classify, evaluate, open_slide, read_layers, score
+from nephroloop.annotations.corrections.rerun import next_round
+from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.synthetic.biopsy import draw_biopsy
-from tests.annotations.item import NORMAL, SCLEROTIC, Item, found
-from tests.helpers import STORED
+from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, disc, found
+from tests.helpers import STORED, filled, named, slide_of
 from tests.study.patients import draw_patient
 
 
@@ -47,3 +49,19 @@ def test_a_review_state_opens_whole_and_stands_through_a_rerun(path):
         assert (len(layer.history.rejected), len(layer.of("reviewed"))) == (3, 1)
         assert layer.history.reviewed.startswith("user ann")
         item.segment(*map(found, range(6)))
+
+
+def test_arteries_that_were_drawn_for_tubules_count_once_and_stay_reviewed():
+    """One is left of those drawn in each of Glomeruli, Tubules and her own annotation. The others
+    were deleted where they were drawn, or in the next round of Tubules. Then Tubules was reviewed.
+    """
+    item = Item(clock=100)
+    item.documents = json.loads((STORED / "arteries-format-2.json").read_bytes())
+    for _ in range(3):
+        layers = item.layers()
+        outlines = {shape.geometry for shape in named(layers, "Arteries").objects}
+        assert outlines == {disc(0), disc(3), disc(6)}
+        scores = score(slide_of(filled(12 * PITCH, PITCH), 1), layers)
+        assert (scores.arteries, scores.is_provisional("arteries")) == (3, False)
+        for body in to_dsa(map(next_round, layers)):
+            item.post(body)

@@ -27,7 +27,7 @@ from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.cli.main import main
 from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.errors import InputError
-from nephroloop.models.model import STARTER_PATH
+from nephroloop.models.model import STARTER_PATH, new_model
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.training import layer_training, loop
 from nephroloop.training.recipes import FINE_TUNING, PRESETS
@@ -118,7 +118,7 @@ def test_a_deleted_outline_is_learned_as_background(steps, segmenter, tmp_path):
 def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
     def with_vessels(biopsy):
         vessels = (
-            Shape(artery.geometry, "Vessel") for artery in biopsy.layer("Tubules").of("artery")
+            Shape(artery.geometry, "Vessel") for artery in biopsy.layer("Arteries").of("artery")
         )
         return Layer("Glomeruli", (*biopsy.layer("Glomeruli").shapes, *vessels))
 
@@ -214,20 +214,20 @@ def test_labels_of_another_slide_or_scale_are_refused(tmp_path):
         train(lab(tmp_path, [11], lambda _: far), tmp_path / "out")
 
 
-def test_taught_arteries_join_the_default_segment_and_tubules_are_kept(steps, tmp_path):
-    """She outlines arteries in an annotation of her own, on slides with no Tubules layer."""
+def test_a_model_that_lacks_arteries_is_taught_them_for_its_default_segment(steps, tmp_path):
+    """She outlined them as Tubules, as version 0.3 told her to."""
 
     def arteries(biopsy):
         reviewed = Shape(shapely.box(0, 0, *biopsy.slide.size), "reviewed")
-        return Layer("Tubules", (*biopsy.layer("Tubules").of("artery"), reviewed))
+        return Layer("Tubules", (*biopsy.layer("Arteries").shapes, reviewed))
 
     steps(150)
-    outcome = train(lab(tmp_path / "a", range(11, 15), arteries), tmp_path / "out", layer="Tubules")
+    new_model("old", load_model().layers[:1], None).save(parent := tmp_path / "old.nlmodel")
+    slides = lab(tmp_path / "a", range(11, 15), arteries)
+    outcome = train(slides, tmp_path / "out", layer="Arteries", parent=parent)
     assert outcome.passed, outcome.message
     other = lab(tmp_path / "b", [15], arteries) / "15.tif"
-    before = named(Segmenter(layers=["Tubules"]).segment(open_slide(other)), "Tubules")
-    after = named(Segmenter(model=outcome.model).segment(open_slide(other)), "Tubules")
-    assert dice(after.of("tubule"), before.of("tubule")) > 0.85
+    after = named(Segmenter(model=outcome.model).segment(open_slide(other)), "Arteries")
     assert dice(after.of("artery"), read_layers(other.with_suffix(".json"))[0].of("artery")) > 0.5
 
 

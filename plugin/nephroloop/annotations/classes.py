@@ -11,8 +11,8 @@ from functools import lru_cache
 
 from nephroloop.options.choices import LAYERS
 
-GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES = LAYERS
-COUNTABLE_LAYERS = (GLOMERULI, TUBULES)
+GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES, ARTERIES, ARTERIAL_COMPONENTS = LAYERS
+COUNTABLE_LAYERS = (GLOMERULI, TUBULES, ARTERIES)
 IMPORTED = "Imported"
 """The layer of imported shapes whose class is in no other."""
 GLOMERULUS = "glomerulus"
@@ -31,6 +31,9 @@ CRESCENT_OF = {
 ATROPHIC = "atrophic tubule"
 WITH_CAST, ATROPHIC_WITH_CAST = "tubule with cast", "atrophic tubule with cast"
 ABNORMAL_TUBULES = (ATROPHIC, "tubulitis", "degenerated tubule")
+ARTERY, ARTERIOLE = VESSELS = "artery", "arteriole"
+ARTERIOSCLEROTIC = "arteriosclerotic artery"
+LUMEN, INTIMA = "arterial lumen", "intima"
 MERGED_TUBULES = {
     **dict.fromkeys(("proximal tubule", "distal tubule", WITH_CAST), "normal tubule"),
     **dict.fromkeys((*ABNORMAL_TUBULES, ATROPHIC_WITH_CAST), "abnormal tubule"),
@@ -81,8 +84,6 @@ CLASSES = (
     AnnotationClass("degenerated tubule", TUBULES, (150, 90, 20), parent="tubule"),
     AnnotationClass(WITH_CAST, TUBULES, (150, 60, 220), parent="tubule"),
     AnnotationClass(ATROPHIC_WITH_CAST, TUBULES, (200, 60, 0), parent=ATROPHIC),
-    AnnotationClass("artery", TUBULES, (160, 0, 30), "y", ("arteries/arterioles",)),
-    AnnotationClass("arteriole", TUBULES, (235, 90, 120)),
     AnnotationClass("bowman space", COMPONENTS, (150, 220, 255), None, ("bowman's space",)),
     AnnotationClass("tuft", COMPONENTS, (40, 90, 255), "u"),
     AnnotationClass("crescent", COMPONENTS, (0, 200, 120), "h"),
@@ -90,6 +91,11 @@ CLASSES = (
     AnnotationClass("fibrocellular crescent", COMPONENTS, (110, 200, 0), parent="crescent"),
     AnnotationClass("fibrous crescent", COMPONENTS, (0, 120, 70), parent="crescent"),
     AnnotationClass("sclerosis", COMPONENTS, (255, 70, 70)),
+    AnnotationClass(ARTERY, ARTERIES, (0, 60, 255), "y", ("arteries/arterioles",)),
+    AnnotationClass(ARTERIOLE, ARTERIES, (0, 200, 255)),
+    AnnotationClass(ARTERIOSCLEROTIC, ARTERIES, (20, 0, 110), parent=ARTERY),
+    AnnotationClass(LUMEN, ARTERIAL_COMPONENTS, (0, 150, 130)),
+    AnnotationClass(INTIMA, ARTERIAL_COMPONENTS, (170, 255, 0)),
     AnnotationClass(REVIEWED, None, (0, 255, 255), "v"),
     AnnotationClass(IGNORE, None, (110, 110, 110), "n"),
 )  # fmt: skip
@@ -152,6 +158,11 @@ def layer_of(group: str) -> str | None:
     return known.layer if known else None
 
 
+def may_hold(layer: str, group: str) -> bool:
+    """Vessels were classes of Tubules up to version 0.3, and a lab's model may put them there."""
+    return layer_of(group) in (None, layer) or (layer, layer_of(group)) == (TUBULES, ARTERIES)
+
+
 def classes_of(layer: str) -> tuple[str, ...]:
     return tuple(group.name for group in CLASSES if group.layer == layer)
 
@@ -162,7 +173,8 @@ def mask_classes_of(layer: str, first: Sequence[str] = ()) -> tuple[str, ...]:
     Crescents and casts have no value, so a mask that numbers its objects is not read as lesions.
     """
     unnumbered = (*CRESCENT_OF, WITH_CAST, ATROPHIC_WITH_CAST)
-    return tuple(c for c in dict.fromkeys((*first, *classes_of(layer))) if c not in unnumbered)
+    usual = classes_of(layer) + VESSELS * (layer == TUBULES)  # See `may_hold`.
+    return tuple(c for c in dict.fromkeys((*first, *usual)) if c not in unnumbered)
 
 
 def colour_of(group: str) -> Colour:

@@ -7,7 +7,15 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from nephroloop.annotations.classes import GLOMERULUS, IGNORE, base_class, classes_of, is_a
+from nephroloop.annotations.classes import (
+    ARTERIES,
+    GLOMERULUS,
+    IGNORE,
+    base_class,
+    classes_of,
+    is_a,
+    layer_of,
+)
 from nephroloop.annotations.geometry import solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
 
@@ -27,6 +35,10 @@ def not_ignored(layer: Layer) -> list[Shape]:
 
 def glomeruli_of(layer: Layer) -> list[Shape]:
     return outermost([shape for shape in not_ignored(layer) if is_a(shape.group, GLOMERULUS)])
+
+
+def vessels_of(layer: Layer) -> list[Shape]:
+    return outermost([shape for shape in not_ignored(layer) if layer_of(shape.group) == ARTERIES])
 
 
 def outermost(shapes: Sequence[Shape]) -> list[Shape]:

@@ -161,6 +161,17 @@ def trace(field: np.ndarray, left: float = 0, top: float = 0) -> list[Polygon]:
     return polygons
 
 
+def filled(area: Geometry) -> Geometry:
+    """Without its holes."""
+    return shapely.union_all([Polygon(), *(Polygon(part.exterior) for part in polygons_in(area))])
+
+
+def diameters_px(outlines: Geometry | np.ndarray) -> np.ndarray:
+    """The widest circle that fits in each, which a slanted cut does not enlarge."""
+    tolerance = np.sqrt(shapely.area(outlines)) / 40
+    return 2 * shapely.length(shapely.maximum_inscribed_circle(outlines, tolerance))
+
+
 def rasterise(geometries: Iterable[Geometry], box: Box, step: float = 1) -> np.ndarray:
     """bool (height, width): the pixels of `box`, each `step` wide, whose centres are covered."""
     mask = np.zeros((box.height, box.width), bool)

@@ -10,14 +10,17 @@ import shapely
 from shapely import Geometry, MultiPolygon, Polygon
 
 from nephroloop.annotations.classes import (
+    ARTERIES,
     COUNTABLE_LAYERS,
     MARKS,
     NO_CLASS,
     REVIEWED,
+    TUBULES,
     base_class,
     classes_of,
     layer_name,
     layer_of,
+    may_hold,
 )
 
 
@@ -202,7 +205,7 @@ class Layer:
         return self._is_foreign(shape.group) and shape.is_object
 
     def _is_foreign(self, group: str) -> bool:
-        return group in NO_CLASS or layer_of(group) not in (None, self.name)
+        return group in NO_CLASS or not may_hold(self.name, group)
 
 
 def plain_layer(name: str, shapes: Iterable[Shape], awaits_review: bool) -> Layer:
@@ -225,6 +228,8 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
     loose_marks: list[Shape] = []
     for annotation in annotations:
         own = layer_name(annotation.name)
+        if own == TUBULES and {layer_of(g) for g in annotation.groups - set(MARKS)} == {ARTERIES}:
+            own = ARTERIES  # It does not say that there are no tubules.
         parts: dict[str, list[Shape]] = {own: []} if classes_of(own) else {}
         for shape in (shape for shape in annotation.shapes if shape.group not in MARKS):
             parts.setdefault(layer_of(shape.group) or own, []).append(shape)
@@ -232,11 +237,12 @@ def sort_into_layers(annotations: Iterable[Layer]) -> list[Layer]:
             loose_marks += annotation.of(*MARKS)
         for name, shapes in parts.items():
             before = layers.get(name, Layer(name, ()))
-            marks = annotation.of(*MARKS) if name == own or not classes_of(own) else ()
+            is_own = name == own or (own, name) == (TUBULES, ARTERIES)  # See `may_hold`.
+            marks = annotation.of(*MARKS) if is_own or not classes_of(own) else ()
             layers[name] = plain_layer(
                 name,
                 (*before.shapes, *shapes, *marks),
-                before.awaits_review or (annotation.awaits_review and name == own),
+                before.awaits_review or (annotation.awaits_review and is_own),
             )
     if loose_marks and not layers:
         return [Layer("", tuple(loose_marks))]

@@ -100,6 +100,10 @@ class LayerCard:
     """The stains in which the layer is too unreliable to give a figure until it is reviewed."""
     within: tuple[str, ...] = ()
     """The classes of another layer that this one lies in."""
+    apart_from: tuple[str, ...] = ()
+    """For instances: the classes of another layer that they give way to, and never overlap."""
+    is_filled: bool = False
+    """For instances: they have no holes, however large. A wide lumen looks like bare glass."""
     by_default: bool = True
     """False if it is found only when it is asked for."""
     training: TrainingRecord = field(default_factory=TrainingRecord)

@@ -8,8 +8,17 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, REVIEWED, TUBULES
+from nephroloop.annotations.classes import (
+    ARTERIAL_COMPONENTS,
+    ARTERIES,
+    COMPONENTS,
+    CORTEX,
+    GLOMERULI,
+    REVIEWED,
+    TUBULES,
+)
 from nephroloop.annotations.counting import not_ignored
+from nephroloop.annotations.geometry import diameters_px
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.morphometry.compartments import FINEST_UM_PER_PX, crop_of
 from nephroloop.morphometry.glomerular_features import features_of
@@ -22,7 +31,6 @@ from nephroloop.scoring.glomerular import sclerotic_proportion
 from nephroloop.scoring.score_builder import NOT_TRAINED, PROVISIONAL
 from nephroloop.scoring.scores import slide_flags
 from nephroloop.scoring.trust import Trust
-from nephroloop.scoring.tubulointerstitial import diameters_px
 from nephroloop.slides.slide import Slide
 
 COLUMNS = (
@@ -53,6 +61,12 @@ class Morphometry:
                 own = part_of(progress, done / len(layers), (done + 1) / len(layers))
                 counted = {GLOMERULI: annotated.glomeruli, TUBULES: annotated.all_tubules}
                 shapes = counted[layer.name] if layer.name in counted else not_ignored(layer)
+                if layer.name in (ARTERIES, TUBULES):
+                    held = set(layer.objects).intersection(annotated.vessels)
+                    shapes = [
+                        *counted.get(layer.name, ()),
+                        *(s for s in annotated.vessels if s in held),
+                    ]
                 rows = _outline_rows(annotated, layer, shapes) if shapes else []
                 share = 0.2 if layer.name == GLOMERULI else 1
                 pixels = part_of(own, 0, share)
@@ -60,6 +74,7 @@ class Morphometry:
                 if layer.name == GLOMERULI:
                     _add_glomerular(annotated, rows, pool, part_of(own, share, 1))
                 self._rows[layer.name] = dict(zip(shapes, rows, strict=True))
+                _add_walls(annotated, self._rows[layer.name])
         flags = {"flags": ". ".join(slide_flags(annotated))} if layers else {}
         return [row | flags for rows in self._rows.values() for row in rows.values()]
 
@@ -151,6 +166,21 @@ def _status(trust: Trust | None, *groups: str) -> str:
     if not trust or trust.is_reviewed:
         return "checked"
     return PROVISIONAL if trust.caveat(*groups) else "trusted model"
+
+
+def _add_walls(annotated: AnnotatedSlide, rows: dict[Shape, Row]) -> None:
+    trust = annotated.trust.get(ARTERIAL_COMPONENTS)
+    for vessel in (vessel for vessel in annotated.walls if vessel.shape in rows):
+        figures = {
+            "lumen_diameter_um": vessel.lumen_um,
+            "wall_um": vessel.wall_um,
+            "lumen_to_wall": vessel.lumen_to_wall,
+            "intima_to_media": vessel.intima_to_media,
+        }
+        row = rows[vessel.shape]
+        row |= {name: value and round(value, 2) for name, value in figures.items()}
+        if trust and vessel.parts:
+            row["components_status"] = _status(trust, *(part.group for part in vessel.parts))
 
 
 def _add_glomerular(

@@ -3,11 +3,14 @@
 STARTER, FEATURES = "starter", "features"
 CLASSIFIER_METHODS = (FEATURES, "network", "vgg16", "vgg19", "inception")
 NO_LAYER, EVERY_LAYER = "none", "all"
-LAYERS = ("Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules")
+LAYERS = (
+    "Glomeruli", "Cortex", "IFTA", "Glomerular components", "Tubules", "Arteries",
+    "Arterial components",
+)  # fmt: skip
 CLASS_MAP_FILE = "nephroloop-classes.txt"
 REVIEW_MEANS = (
     "Only those that you have checked on the whole slide: nothing is missing, and every outline "
-    "and its class is right, segmental sclerosis too."
+    "and its class is right, segmental sclerosis and arteriosclerosis too."
 )
 UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
 STAINS = ("PAS", "H&E", "silver", "trichrome", "other")

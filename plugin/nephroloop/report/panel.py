@@ -5,6 +5,7 @@ carries this, so outlines are short text, and the viewer's plots do not list the
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import shapely
 from shapely import Geometry, Polygon
 
 from nephroloop.annotations.classes import (
+    ARTERIES,
     GLOMERULI,
     GLOMERULUS,
     REVIEWED,
@@ -43,6 +45,7 @@ _FIGURES = (
     "atrophic_tubules_percent",
     "cortex_mm2",
 )
+_MOST_LIKELY_VESSELS = 12
 _COUNTED = {"glomeruli": GLOMERULUS, "globally_sclerotic": SCLEROTIC}
 
 
@@ -50,6 +53,7 @@ def panel_summary(
     annotated: AnnotatedSlide, scores: Scores, sign_off: SignOff | None
 ) -> dict[str, Any]:
     glomeruli, figures = annotated.layer(GLOMERULI), scores.to_json()
+    vessels = annotated.layer(ARTERIES)
     views = [shapely.box(*view) for view in plan_sweep(annotated.tissue, scores.um_per_px)]
     grades = (name for name in ("adequacy", *GRADES[scores.specimen]) if figures[name] is not None)
     shown = [n for n in _FIGURES if n != "atrophic_tubules_percent" or figures[n] is not None]
@@ -62,6 +66,7 @@ def panel_summary(
         "flags": [*region, *scores.flags],
         "layers": [_layer(annotated, name, views) for name in annotated.trust],
         "likely_misses": _likely_misses(glomeruli) if glomeruli else [],
+        "likely_vessels": _likely_misses(_strongest_misses(vessels)) if vessels else [],
         "views": [points_text(np.reshape(view.bounds, (2, 2))) for view in views],
         "uncertainty": round(sum(e.score for e in review_queue(filter(None, [glomeruli]))), 2),
         "sign_off": sign_off,
@@ -122,6 +127,12 @@ def _reviewed_views(layer: Layer, tissue: Geometry, views: Sequence[Polygon]) ->
         return []
     left = solid(tissue - settled)
     return [number for number, view in enumerate(views) if not (view & left).area]
+
+
+def _strongest_misses(layer: Layer) -> Layer:
+    """Many small things look a little like an arteriole. The largest matter most."""
+    misses = sorted(layer.likely_misses, key=lambda s: -(s.confidence or 0) * s.geometry.area)
+    return replace(layer, likely_misses=tuple(misses[:_MOST_LIKELY_VESSELS]))
 
 
 def _likely_misses(layer: Layer) -> list[dict[str, Any]]:

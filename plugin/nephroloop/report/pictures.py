@@ -22,7 +22,7 @@ from nephroloop.slides.slide import Slide
 
 _MARGIN_UM = 400
 _OVERVIEW_PX = 1200
-_MARKED = (*ABNORMAL_TUBULES, WITH_CAST, ATROPHIC_WITH_CAST, "artery", "arteriole")
+_MARKED = (*ABNORMAL_TUBULES, WITH_CAST, ATROPHIC_WITH_CAST)
 _TUBULE_MAP_PX, _TUBULE_MAP_ZOOM = 2400, 5
 
 
@@ -56,7 +56,7 @@ def overview(slide: Slide) -> Picture:
 
 
 def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
-    """Abnormal tubules, casts and arteries are filled in. The others only tint a faded slide."""
+    """Abnormal tubules and casts are filled in. The others only tint a faded slide."""
     box, um_per_px = zoomed(slide, _TUBULE_MAP_PX, slide.tissue.um_per_px / _TUBULE_MAP_ZOOM)
     step = um_per_px / slide.um_per_px
     faded = cv2.cvtColor(slide.read(box, um_per_px), cv2.COLOR_RGB2GRAY) // 2 + 127

@@ -11,12 +11,10 @@ import shapely
 
 from nephroloop.annotations.classes import (
     COMPONENTS,
-    CORTEX,
-    GLOMERULI,
     IFTA,
     MERGED_TUBULES,
     SCLEROTIC,
-    TUBULES,
+    classes_of,
     is_a,
 )
 from nephroloop.annotations.geometry import polygons_in
@@ -25,6 +23,8 @@ from nephroloop.plurals import counted
 from nephroloop.report.html import render
 from nephroloop.report.pictures import close_up, overview, tubule_map
 from nephroloop.report.sign_off import SignOff
+from nephroloop.report.vessels import FIGURES as VESSEL_FIGURES
+from nephroloop.report.vessels import artery_cards
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_labels import GRADES, LABELS, value_text
 from nephroloop.scoring.scores import Scores
@@ -41,7 +41,7 @@ _DETAIL = (
 _OF_COMPONENTS = ("tuft_volume_um3", "sclerotic_proportion_percent")
 _OF_TUBULES = (
     "tubules", "tubule_diameter_um", "interstitium_percent", "abnormal_tubules_percent",
-    "atrophic_tubules_percent", "tubules_with_casts_percent", "arteries",
+    "atrophic_tubules_percent", "tubules_with_casts_percent",
 )  # fmt: skip
 
 
@@ -58,11 +58,13 @@ def render_page(
 
     atrophy = ["atrophic_tubules_percent"] * (scores.atrophic_tubules_percent is not None)
     areas = {"medulla": annotated.medulla, "cortex": annotated.cortex, "ifta": annotated.ifta}
-    own_layers = [
-        m for m in annotated.layers if m.name not in (GLOMERULI, CORTEX, IFTA, TUBULES, COMPONENTS)
-    ]
+    own_layers = [layer for layer in annotated.layers if not classes_of(layer.name)]
     shapes = [Shape(part, group) for group, area in areas.items() for part in polygons_in(area)]
-    shapes += [*annotated.glomeruli, *(s for m in own_layers if m.is_known for s in m.objects)]
+    shapes += [
+        *annotated.glomeruli,
+        *annotated.vessels,
+        *(s for m in own_layers if m.is_known for s in m.objects),
+    ]
     return render(
         "slide.html",
         scores=scores,
@@ -73,6 +75,8 @@ def render_page(
         details=rows(_DETAIL),
         components=rows(_OF_COMPONENTS) if scores.component_um2 else [],
         tubules=rows(_OF_TUBULES) if scores.tubule_classes else [],
+        vessels=rows(VESSEL_FIGURES) if scores.arteries is not None else [],
+        artery_cards=artery_cards(annotated, link),
         merged_tubules=_merged(scores),
         tubule_map=tubule_map(slide, annotated.tubules) if scores.tubule_classes else None,
         overview=overview(slide),
@@ -105,15 +109,22 @@ def _basis(figures: dict[str, Any], name: str) -> str:
     if figures["atrophy_from"] != "IFTA":
         atrophy = f"atrophic tubules {figures['atrophic_tubules_percent']}%"
     arteries = figures["arteries"]
+    intima, narrowing = (
+        "not graded" if figures[key] is None else value_text(figures, key)
+        for key in ("arteriosclerosis", "donor_vessels")
+    )
     return {
+        "arteriosclerosis": f"{'an' if figures['arteriosclerosis'] else 'no'} artery is classed or "
+        "measured as having an intima as thick as its media",
+        "donor_vessels": f"lumen over wall {figures['lowest_lumen_to_wall']} in the narrowest",
         "adequacy": counted(figures["glomeruli"], "glomerulus")
         + (f", {counted(arteries, 'artery')}" if "arteries" not in figures["status"] else ""),
         "banff_ct": atrophy,
         "glomerulosclerosis_band": sclerosis,
         "oxford_c": f"crescents of any type in {figures['crescents_percent']}%",
         "chronicity_range": f"global or segmental sclerosis {figures['any_sclerosis_percent']}%, "
-        f"IFTA {ifta}, {atrophy}; arteriosclerosis is not measured",
-        "donor_range": f"sclerosis {sclerosis}, IFTA {ifta}, {atrophy}; vessels are not measured",
+        f"IFTA {ifta}, {atrophy}; arteriosclerosis {intima}",
+        "donor_range": f"sclerosis {sclerosis}, IFTA {ifta}, {atrophy}; vessels {narrowing}",
         **dict.fromkeys(("banff_ci", "oxford_t", "ifta_band"), f"IFTA {ifta}"),
     }.get(name, "")
 

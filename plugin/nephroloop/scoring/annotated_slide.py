@@ -9,6 +9,9 @@ import shapely
 from shapely import Geometry, MultiPolygon
 
 from nephroloop.annotations.classes import (
+    ARTERIAL_COMPONENTS,
+    ARTERIES,
+    ARTERY,
     COMPONENTS,
     CORTEX,
     GLOMERULI,
@@ -17,17 +20,20 @@ from nephroloop.annotations.classes import (
     layer_of,
     lineage,
 )
+from nephroloop.annotations.corrections.precedence import is_same_object
 from nephroloop.annotations.counting import (
     class_areas,
     glomeruli_of,
     ignored_area,
     not_ignored,
     outermost,
+    vessels_of,
 )
 from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.scoring.serial_sections import Levels, find_levels
 from nephroloop.scoring.trust import Trust, trust_in
+from nephroloop.scoring.vessel_walls import Vessel, measure_walls
 from nephroloop.slides.slide import Slide
 
 # Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
@@ -129,10 +135,41 @@ class AnnotatedSlide:
 
     @cached_property
     def all_tubules(self) -> list[Shape]:
-        """Arteries too."""
+        """Not those that a model proposed in a vessel."""
         layer = self.layer(TUBULES)
         shapes = [s for s in not_ignored(layer) if layer_of(s.group) == TUBULES] if layer else []
-        return self.in_region(outermost(shapes))
+        return self.in_region(_not_proposed_in(outermost(shapes), self.vessels))
+
+    @cached_property
+    def vessels(self) -> list[Shape]:
+        """The arteries and arterioles of all levels, each once.
+
+        A model from version 0.3 finds them in Tubules. Its finds count until Arteries has a model.
+        """
+        layer, tubules = self.layer(ARTERIES), self.layer(TUBULES)
+        shapes = vessels_of(layer) if layer else []
+        for other in vessels_of(tubules) if tubules else ():
+            is_replaced = other.by_model and layer and layer.origin
+            if not (is_replaced or any(is_same_object(other.geometry, s.geometry) for s in shapes)):
+                shapes.append(other)
+        return _not_proposed_in(self.in_region(shapes), self.glomeruli)
+
+    @cached_property
+    def walls(self) -> list[Vessel]:
+        """Each of `vessels`, with its lumen and wall."""
+        layer = self.layer(ARTERIAL_COMPONENTS)
+        return measure_walls(
+            self.vessels, not_ignored(layer) if layer else [], self.slide.um_per_px
+        )
+
+    @cached_property
+    def vessel_trust(self) -> Trust | None:
+        """That of Arteries or, where no model proposed it, of Tubules, as up to version 0.3."""
+        own, tubules = self.trust.get(ARTERIES), self.trust.get(TUBULES)
+        if tubules is None or (own and (own.layer.origin or own.is_reviewed)):
+            return own
+        is_vouched = tubules.is_reviewed and bool(self.vessels)
+        return tubules if is_vouched or tubules.knows(ARTERY) else own
 
     @cached_property
     def tubules(self) -> list[Shape]:
@@ -200,11 +237,22 @@ class AnnotatedSlide:
         applies = {IFTA: cortex, TUBULES: cortex}
         if self.layer(COMPONENTS):
             applies[COMPONENTS] = union_of(self.glomeruli)
+        if self.layer(ARTERIAL_COMPONENTS):
+            applies[ARTERIAL_COMPONENTS] = union_of(self.vessels)
         return {
             layer.name: trust_in(layer, applies.get(layer.name, self.tissue), self.flags)
             for layer in self.layers
             if layer.is_known
         }
+
+
+def _not_proposed_in(shapes: list[Shape], others: list[Shape]) -> list[Shape]:
+    """Each layer is found and corrected by itself, so two may hold the same object."""
+    if not (shapes and others):
+        return shapes
+    centres = shapely.STRtree(shapely.centroid([shape.geometry for shape in shapes]))
+    inside = set(centres.query([other.geometry for other in others], "contains")[1].tolist())
+    return [shape for index, shape in enumerate(shapes) if not (shape.by_model and index in inside)]
 
 
 def _centred_in(shapes: list[Shape], area: Geometry | None) -> list[Shape]:

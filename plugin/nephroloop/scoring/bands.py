@@ -50,6 +50,14 @@ def donor_points(percent: float) -> int:
     return band_of(percent, 0, 19, 50)
 
 
+def donor_vessel_points(lumen_to_wall: float) -> int:
+    """Remuzzi's bands are words: a wall that is thickened, as wide as the lumen, or far wider.
+
+    We take them for at least a half, once and twice the lumen's diameter.
+    """
+    return sum(lumen_to_wall <= top for top in (2, 1, 0.5))
+
+
 def adequacy(glomeruli: int, arteries: int | None) -> Adequacy:
     """The lower of what the glomeruli and the arteries allow."""
     if glomeruli < MARGINAL_GLOMERULI or arteries == 0:

@@ -1,5 +1,7 @@
 """Grades, from figures that are not provisional. A part that was not measured makes a range."""
 
+from functools import partial
+
 from nephroloop.scoring import bands
 from nephroloop.scoring.score_builder import ScoreBuilder
 
@@ -17,9 +19,11 @@ def grade(builder: ScoreBuilder) -> None:
     arteries = None if "arteries" in status else values["arteries"]
     builder.grade("adequacy", lambda count: bands.adequacy(count, arteries), "glomeruli")
     builder.grade("oxford_t", lambda scar, _: bands.oxford_t(scar), "ifta_percent", "glomeruli")
-    builder.grade("chronicity_range", _chronicity, "any_sclerosis_percent", "ifta_percent", atrophy)
+    chronicity = partial(_chronicity, values.get("arteriosclerosis"))
+    builder.grade("chronicity_range", chronicity, "any_sclerosis_percent", "ifta_percent", atrophy)
     builder.grade("chronicity_grade", _in_words, "chronicity_range")
-    builder.grade("donor_range", _donor, "glomerulosclerosis_percent", "ifta_percent", atrophy)
+    donor = partial(_donor, values.get("donor_vessels"))
+    builder.grade("donor_range", donor, "glomerulosclerosis_percent", "ifta_percent", atrophy)
     for fewest, names in (
         (bands.OXFORD_FEWEST_GLOMERULI, ("oxford_t", "oxford_s", "oxford_c")),
         (bands.DONOR_FEWEST_GLOMERULI, ("donor_range",)),
@@ -29,18 +33,22 @@ def grade(builder: ScoreBuilder) -> None:
             builder.withhold(f"it needs {fewest} glomeruli", name)
 
 
-def _chronicity(*percents: float) -> tuple[int, int]:
+def _chronicity(vessels: int | None, *percents: float) -> tuple[int, int]:
     total = sum(map(bands.chronicity_points, percents))
-    return total, total + _UNMEASURED_ARTERIOSCLEROSIS
+    return _with_vessels(total, vessels, _UNMEASURED_ARTERIOSCLEROSIS)
 
 
 def _in_words(totals: tuple[int, int]) -> str:
     return " to ".join(dict.fromkeys(map(bands.chronicity_grade, totals)))
 
 
-def _donor(sclerosis: float, *percents: float) -> tuple[int, int]:
+def _donor(vessels: int | None, sclerosis: float, *percents: float) -> tuple[int, int]:
     """One sclerotic glomerulus is not none, among however many."""
     total = max(sclerosis > 0, bands.donor_points(sclerosis)) + sum(
         map(bands.donor_points, percents)
     )
-    return total, total + _UNMEASURED_VESSELS
+    return _with_vessels(total, vessels, _UNMEASURED_VESSELS)
+
+
+def _with_vessels(total: int, vessels: int | None, most: int) -> tuple[int, int]:
+    return (total, total + most) if vessels is None else (total + vessels, total + vessels)

@@ -29,6 +29,13 @@ LABELS = {
     "atrophic_tubules_percent": ("Atrophic tubules, of the tubular area", "{:.1f}%"),
     "tubules_with_casts_percent": ("Tubules that hold a cast", "{:.1f}%"),
     "arteries": ("Arteries", "{}"),
+    "arterioles": ("Arterioles", "{}"),
+    "artery_wall_um": ("Artery wall, median", "{:.0f} µm"),
+    "lumen_to_wall": ("Lumen over wall, median", "{:.2f}"),
+    "lowest_lumen_to_wall": ("Lumen over wall, narrowest artery", "{:.2f}"),
+    "intima_to_media": ("Intima over media, highest", "{:.2f}"),
+    "arteriosclerosis": ("Arteriosclerosis (Sethi)", "{} of 1"),
+    "donor_vessels": ("Arterial narrowing (Remuzzi)", "{} of 3"),
     "adequacy": ("Adequacy", "{}"),
     "ifta_band": ("Fibrosis and atrophy", "{}"),
     "glomerulosclerosis_band": ("Global glomerulosclerosis", "{}"),
@@ -59,7 +66,10 @@ _ALWAYS = (*COLUMNS, "globally_sclerotic", "banff_ci", "banff_ct", "oxford_t")
 def value_text(scores: Mapping[str, Any], name: str) -> str:
     if scores[name] is None:
         return NOT_TRAINED if NOT_TRAINED in scores["status"].get(name, "") else NOT_ASSESSABLE
-    return LABELS[name][1].format(scores[name])
+    value, template = scores[name], LABELS[name][1]
+    if isinstance(value, list | tuple) and value[0] == value[1]:
+        template = template.replace(" to {0[1]}", "")
+    return template.format(value)
 
 
 def column_texts(scores: Mapping[str, Any]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from nephroloop.scoring.grades import grade
 from nephroloop.scoring.score_builder import PROVISIONAL, ScoreBuilder
 from nephroloop.scoring.tubulointerstitial import measure_cortex, measure_tubules
 from nephroloop.scoring.uncounted import flags_of
+from nephroloop.scoring.vascular import measure_vessels
 from nephroloop.slides.slide import Slide
 
 Interval = tuple[float, float]
@@ -73,6 +74,11 @@ class Scores:
     atrophic_tubules_percent: float | None = None
     tubules_with_casts_percent: float | None = None
     arteries: int | None = None
+    arterioles: int | None = None
+    artery_wall_um: float | None = None
+    lumen_to_wall: float | None = None
+    lowest_lumen_to_wall: float | None = None
+    intima_to_media: float | None = None
 
     adequacy: str | None = None
     ifta_band: str | None = None
@@ -83,6 +89,8 @@ class Scores:
     oxford_t: int | None = None
     oxford_s: int | None = None
     oxford_c: int | None = None
+    arteriosclerosis: int | None = None
+    donor_vessels: int | None = None
     chronicity_range: tuple[int, int] | None = None
     chronicity_grade: str | None = None
     donor_range: tuple[int, int] | None = None
@@ -150,6 +158,7 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
     if annotated.tissue.area:
         for measure in (count_glomeruli, measure_components, measure_cortex, measure_tubules):
             measure(annotated, builder)
+        measure_vessels(annotated, builder)
         grade(builder)
         if annotated.region is not None and builder.values.pop("adequacy", None):
             builder.withhold("only a region was segmented", "adequacy")

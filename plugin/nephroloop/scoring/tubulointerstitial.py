@@ -7,6 +7,7 @@ import shapely
 
 from nephroloop.annotations.classes import (
     ABNORMAL_TUBULES,
+    ARTERY,
     CORTEX,
     GLOMERULI,
     IFTA,
@@ -14,6 +15,7 @@ from nephroloop.annotations.classes import (
     base_class,
     is_a,
 )
+from nephroloop.annotations.geometry import diameters_px
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_builder import NOT_TRAINED, ScoreBuilder, percent
 from nephroloop.scoring.tubular_lesions import OF_TUBULAR_LESIONS, measure_tubular_lesions
@@ -23,7 +25,7 @@ _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent", *OF_TUBULAR_LESIONS,
 )  # fmt: skip
 _NO_CORTEX = "no cortex is outlined, so the medulla counts too"
-_KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES, "artery")
+_KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES)
 
 
 def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
@@ -44,19 +46,12 @@ def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     )
 
 
-def diameters_px(outlines: np.ndarray) -> np.ndarray:
-    """The widest circle that fits in each, which a slanted cut does not enlarge."""
-    tolerance = np.sqrt(shapely.area(outlines)) / 40
-    return 2 * shapely.length(shapely.maximum_inscribed_circle(outlines, tolerance))
-
-
 def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     """Hara et al. 2022's classes. Shares are of the cortex or, with none outlined, the tissue."""
     if reason := annotated.lacks(TUBULES):
-        return builder.withhold(reason, *_OF_TUBULES, "arteries")
+        return builder.withhold(reason, *_OF_TUBULES)
     trust, outlines = annotated.trust[TUBULES], defaultdict(list)
     of_shapes = caveat_of(annotated, TUBULES)
-    _count_arteries(annotated, builder, of_shapes)
     for shape in annotated.tubules:
         outlines[base_class(shape.group)].append(shape.geometry)
     areas = {group: float(shapely.area(own).sum()) for group, own in outlines.items()}
@@ -100,23 +95,16 @@ def _measure_interstitium(
     if reason := annotated.lacks(GLOMERULI):
         return builder.withhold(reason, "interstitium_percent")
     shapely.prepare(domain)
-    glomeruli = [s.geometry for s in annotated.glomeruli if domain.intersects(s.geometry.centroid)]
-    left = max(0, domain.area - tubular - sum(outline.area for outline in glomeruli))
+    others = [shape.geometry for shape in (*annotated.glomeruli, *annotated.vessels)]
+    left = max(
+        0, domain.area - tubular - sum(g.area for g in others if domain.intersects(g.centroid))
+    )
     caveat = (
         caveat or caveat_of(annotated, GLOMERULI) or annotated.trust[GLOMERULI].caveat("glomerulus")
     )
+    if not caveat and annotated.vessel_trust:
+        caveat = annotated.vessel_trust.caveat(ARTERY)
     builder.give(caveat, interstitium_percent=percent(left, domain.area))
-
-
-def _count_arteries(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: str) -> None:
-    """On the level with most glomeruli, and outside the cortex too, where arcuate ones lie."""
-    trust = annotated.trust[TUBULES]
-    if not trust.knows("artery"):
-        return builder.withhold(trust.lacks("arteries"), "arteries")
-    counts = annotated.levels.count_by_level(
-        [s.geometry for s in annotated.all_tubules if is_a(s.group, "artery")]
-    )
-    builder.give(caveat or trust.caveat("artery"), arteries=int(counts[annotated.counted_level]))
 
 
 def _median_diameter_um(annotated: AnnotatedSlide, outlines: list) -> float:

@@ -41,6 +41,7 @@ def _instances(
     """Each shape within `free`, with its bool mask in the blob's box."""
     step, thresholds = card.um_per_px / slide.um_per_px, card.thresholds
     floor_px2 = card.min_area_um2 / slide.um_per_px**2
+    hole_px2 = math.inf if card.is_filled else floor_px2
     level = thresholds.suspected if are_misses else 0.5
     field = np.minimum(foreground(blob.probabilities) * 0.5 / level, 1)
     mask = field > 0.5
@@ -54,7 +55,7 @@ def _instances(
         if not are_misses and field[part].mean() < thresholds.to_propose(index):
             continue
         for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
-            outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, floor_px2)
+            outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, hole_px2)
             for polygon in rounded(outline & free):
                 if polygon.area >= floor_px2:
                     area_um2 = round(polygon.area * slide.um_per_px**2, 1)

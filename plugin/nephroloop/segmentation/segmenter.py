@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -11,9 +11,10 @@ from pathlib import Path
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import GLOMERULI, layer_of
-from nephroloop.annotations.corrections.rerun import carry_forward
-from nephroloop.annotations.counting import class_areas, glomeruli_of
+from nephroloop.annotations.classes import ARTERIES, GLOMERULI, layer_of
+from nephroloop.annotations.corrections.precedence import yield_to_corrections
+from nephroloop.annotations.corrections.rerun import with_proposals
+from nephroloop.annotations.counting import class_areas, glomeruli_of, vessels_of
 from nephroloop.annotations.geometry import rounded, solid, tissue_outline
 from nephroloop.annotations.layer import History, Layer, Provenance, union_of
 from nephroloop.errors import InputError
@@ -34,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 _COARSE_MARGIN_UM = 60
 _SCOPE_DETAIL_UM = 30
+_OBJECTS_OF = {GLOMERULI: glomeruli_of, ARTERIES: vessels_of}
 
 
 @documents_options(SegmentOptions)
@@ -58,10 +60,10 @@ class Segmenter:
         self.options = settings = SegmentOptions.of(locals())
         self.model = load_model(model or STARTER)
         self.cards = [layer.card for layer in self.model.select(settings.layers)]
-        needed = {name for card in self.cards for name in (card.name, host_of(card))}
+        needed = self._needed(())
         networks = [layer for layer in self.model.layers if layer.card.name in needed]
         # The cortex comes first, since it is quick and other layers wait for it.
-        networks.sort(key=lambda layer: (bool(layer.card.within), -layer.card.um_per_px))
+        networks.sort(key=lambda m: (len(self._needed((), [m.card])), -m.card.um_per_px))
         self._order = [layer.card for layer in networks]
         # Networks are loaded beside the opening of the slide, and the first layer's work.
         device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
@@ -73,6 +75,15 @@ class Segmenter:
         self._coarse = load_model(settings.coarse_model) if settings.coarse_model else None
         self.device = describe_device(device)
         logger.info("Model %s on the %s.", self.model.card.title, self.device)
+
+    def _needed(self, present: Container[str], cards: Sequence[LayerCard] = ()) -> set[str]:
+        """The layers to find: those asked for, and any that they follow and that is not present."""
+        names = [card.name for card in cards or self.cards]
+        for name in names:  # It grows as it is read.
+            own = self.model.layer(name)
+            followed = (host_of(own.card), _neighbour_of(own.card)) if own else ()
+            names += [n for n in followed if n and n not in present and n not in names]
+        return set(names)
 
     def segment(
         self,
@@ -98,20 +109,23 @@ class Segmenter:
         progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
         before = {layer.name: layer for layer in current}
-        cards = [card for card in self._order if card in self.cards or card.name not in before]
-        hosts = set(map(host_of, self.cards))
+        cards = [card for card in self._order if card.name in self._needed(before)]
+        followed = {name for card in cards for name in (host_of(card), _neighbour_of(card))}
 
-        def propose(card: LayerCard, found_host: Future | None) -> tuple[Layer, Layer]:
-            """As proposed and, for the layers in it, as corrected."""
-            host = found_host.result()[1] if found_host else before.get(host_of(card))
+        def propose(card: LayerCard, earlier: dict[str, Future]) -> tuple[Layer, Layer]:
+            """As proposed and, for the layers that follow it, as corrected."""
+
+            def corrected(name: str) -> Layer | None:
+                return earlier[name].result()[1] if name in earlier else before.get(name)
+
             # Each thread has its own region: GEOS cannot share a prepared geometry.
-            layer = self._propose(slide, card, copy.copy(region), host, pool)
-            return layer, carry_forward(current if card.name in hosts else (), [layer])[0]
+            layer = self._propose(slide, card, copy.copy(region), corrected, pool)
+            return layer, with_proposals(current if card.name in followed else (), [layer])[0]
 
         found: dict[str, Future] = {}
         with WorkerPool(len(cards), self.options.thread_count) as pool:
             for card in cards:
-                work = partial(propose, card, found.get(host_of(card)))
+                work = partial(propose, card, dict(found))
                 found[card.name] = pool.start_layer(card.name, work)
             pool.finish(progress)
         return [found[card.name].result()[0] for card in self.cards]
@@ -121,15 +135,17 @@ class Segmenter:
         slide: Slide,
         card: LayerCard,
         region: Region | None,
-        host: Layer | None,
+        corrected: Callable[[str], Layer | None],
         pool: WorkerPool,
     ) -> Layer:
+        host = corrected(host_of(card)) if card.within else None
         runtime = self._runtimes[card.name].result()
         inference, scope = TiledInference(slide, card, runtime, self.options.window_um, pool), None
-        if host_of(card) == GLOMERULI:
+        if objects_of := _OBJECTS_OF.get(host_of(card)):
             if host is None:
-                raise InputError(card.name, "needs the layer Glomeruli, which the model lacks.")
-            outlines = [shape.geometry for shape in glomeruli_of(host)]
+                problem = f"needs the layer {host_of(card)}, which the model lacks."
+                raise InputError(card.name, problem)
+            outlines = [shape.geometry for shape in objects_of(host)]
             inside = [g for g in outlines if region is None or region.intersects(g.centroid)]
             shapes, misses = inference.find_inside(inside)
         else:
@@ -152,6 +168,12 @@ class Segmenter:
             unassessable_stains=card.unassessable_stains,
             model_labelled=card.is_model_labelled,
         )
+        if card.apart_from and (neighbour := corrected(_neighbour_of(card))):
+            taken = [shape.geometry for shape in neighbour.of(*card.apart_from) if shape.has_area]
+            shapes, misses = (
+                tuple(yield_to_corrections(own, origin, closed=taken, overlap_um2=0))
+                for own in (shapes, misses)
+            )
         return Layer(card.name, shapes, origin, History(round=1), misses)
 
     def _likely(self, fine: TiledInference, limit: Geometry | None) -> Geometry | None:
@@ -196,6 +218,11 @@ def segment(
 def host_of(card: LayerCard) -> str:
     """The name of the layer that this one lies in. Empty if there is none."""
     return (layer_of(card.within[0]) if card.within else None) or ""
+
+
+def _neighbour_of(card: LayerCard) -> str:
+    """The name of the layer that this one gives way to. Empty if there is none."""
+    return (layer_of(card.apart_from[0]) if card.apart_from else None) or ""
 
 
 def _roughly(scope: Geometry | None, slide: Slide) -> Geometry | None:

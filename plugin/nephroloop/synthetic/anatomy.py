@@ -200,6 +200,10 @@ def _wound(random: np.random.Generator, cells: np.ndarray, look: Look) -> np.nda
     )
 
 
+def lumen_of(artery: Polygon) -> Geometry:
+    return artery.buffer(-0.6 * (artery.length / 6.3) - 2.5)
+
+
 def scatter(random: np.random.Generator, area: Geometry, um2_each: float) -> np.ndarray:
     """Random points (count, 2) in an area."""
     return _points_in(random, area, round(area.area / um2_each))

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from shapely import Geometry
 
-from nephroloop.annotations.classes import GLOMERULUS, SCLEROTIC, SEGMENTALLY_SCLEROTIC
+from nephroloop.annotations.classes import GLOMERULUS, LUMEN, SCLEROTIC, SEGMENTALLY_SCLEROTIC
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.geometry import polygons_in, rounded, scaled
 from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
 from nephroloop.saving import prepare_folder, save
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
-from nephroloop.synthetic.anatomy import Anatomy, lay_out
+from nephroloop.synthetic.anatomy import Anatomy, lay_out, lumen_of
 from nephroloop.synthetic.look import Look
 from nephroloop.synthetic.painting import paint
 from nephroloop.synthetic.scanner import write_slide
@@ -27,7 +27,7 @@ class DrawnBiopsy:
     """RGB uint8 (height, width, 3)."""
     um_per_px: float
     layers: list[Layer]
-    """Exact labels for all five layers."""
+    """Exact labels for every layer."""
 
     @cached_property
     def slide(self) -> Slide:
@@ -74,6 +74,7 @@ def _labels(anatomy: Anatomy) -> list[tuple[str, Geometry]]:
         ("medulla", anatomy.medulla),
         *((tubule.kind, tubule.outline) for tubule in anatomy.tubules),
         *(("artery", artery) for artery in anatomy.arteries),
+        *((LUMEN, lumen_of(artery)) for artery in anatomy.arteries),
     ]
     for glomerulus in anatomy.glomeruli:
         capsule, tuft = glomerulus.capsule, glomerulus.tuft

@@ -7,7 +7,7 @@ from shapely import Geometry, Polygon
 
 from nephroloop.annotations.classes import Colour
 from nephroloop.annotations.geometry import polygons_in
-from nephroloop.synthetic.anatomy import Anatomy, Glomerulus, Tubule, scatter
+from nephroloop.synthetic.anatomy import Anatomy, Glomerulus, Tubule, lumen_of, scatter
 from nephroloop.synthetic.look import Look
 
 GLASS = (243, 241, 244)
@@ -129,7 +129,7 @@ def _paint_artery(painter: _Painter, artery: Polygon) -> None:
         painter.fill(artery.buffer(-depth - 1.3), stain.interstitium, 0.08)
         painter.dots(painter.along(artery.buffer(-depth - 3), 45), 2.1, stain.nucleus, 1.6)
     painter.fill(artery.buffer(-radius * 0.6), stain.membrane)
-    painter.fill(artery.buffer(-radius * 0.6 - 2.5), stain.lumen)
+    painter.fill(lumen_of(artery), stain.lumen)
 
 
 def _paint_glomerulus(painter: _Painter, glomerulus: Glomerulus) -> None:

@@ -21,8 +21,8 @@ def run(job: Job) -> None:
 
 SEGMENT = Task(
     name="Segment",
-    description="Outline this slide's glomeruli, cortex and fibrosis (IFTA), and score it. Your "
-    "corrections are kept. For research use only.",
+    description="Outline this slide's glomeruli, arteries, cortex and fibrosis (IFTA), and score "
+    "it. Your corrections are kept. For research use only.",
     options=(RegionOptions, ExtraLayers, SlideOptions, SegmentOptions, ManySlides),
     visible=("region", "components", "tubules"),
     run=run,

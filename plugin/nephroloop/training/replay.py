@@ -36,4 +36,4 @@ def _as_known(layer: Layer, card: LayerCard) -> tuple[Shape, ...]:
     """Kinds of tubule are the lab's to teach: a drawing knows only where one ends."""
     if card.name != TUBULES:
         return layer.shapes
-    return tuple(replace(s, group=ANY_CLASS) if s.group != "artery" else s for s in layer.shapes)
+    return tuple(replace(s, group=ANY_CLASS) for s in layer.shapes)

@@ -31,6 +31,15 @@ _LAYERS: dict[str, dict[str, Any]] = {
         "within": ("cortex", "medulla"),
     },
     words.COMPONENTS: _FINE | {"min_area_um2": 40, "within": words.classes_of(words.GLOMERULI)},
+    words.ARTERIES: {
+        "um_per_px": 2.5,
+        "min_area_um2": 300,
+        "kind": LayerKind.INSTANCES,
+        "apart_from": words.classes_of(words.GLOMERULI),
+        "is_filled": True,
+    },
+    words.ARTERIAL_COMPONENTS: _FINE
+    | {"min_area_um2": 15, "within": words.classes_of(words.ARTERIES), "by_default": True},
 }
 
 

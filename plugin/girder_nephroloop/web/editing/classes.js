@@ -6,7 +6,7 @@ export const REVIEWED = "reviewed";
 export const MARKS = [REVIEWED, "ignore"];
 export const LAYERS = [...new Set(CLASSES.flatMap(({ layer }) => layer ?? []))];
 /** Those of separate objects, and not of areas. */
-export const COUNTED_LAYERS = ["Glomeruli", "Tubules"];
+export const COUNTED_LAYERS = ["Glomeruli", "Tubules", "Arteries"];
 const BY_NAME = new Map(CLASSES.map((row) => [row.name, row]));
 
 /** @param {string} layer */

@@ -43,6 +43,7 @@ export type Summary = {
   flags: string[];
   layers: LayerSummary[];
   likely_misses: { group: string; confidence: number; centre: string; ring: string }[];
+  likely_vessels?: Summary["likely_misses"];
   /** Each is "left,top right,bottom". */
   views: string[];
   /** About how many of its glomeruli need correcting. The folder's queue goes by this. */

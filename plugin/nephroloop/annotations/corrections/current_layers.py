@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nephroloop.annotations.class_map import ClassMap
-from nephroloop.annotations.classes import REVIEWED, name_key
+from nephroloop.annotations.classes import ARTERIES, REVIEWED, TUBULES, name_key
 from nephroloop.annotations.corrections.edit_merger import EditMerger
 from nephroloop.annotations.corrections.edits import Annotation
 from nephroloop.annotations.corrections.routing import parts_by_layer
@@ -20,8 +21,9 @@ def current_layers(
     by_layer: dict[str, list[Annotation]] = {}
     for part in parts_by_layer(source, annotations, class_map or ClassMap()):
         by_layer.setdefault(name_key(part.name), []).append(part)
+    _move_review_of_arteries(by_layer)
     layers = []
-    for own in by_layer.values():
+    for own in map(_without_deleted_copies, by_layer.values()):
         if sources := [annotation for annotation in own if annotation.vouches_for is None]:
             merger = EditMerger(sources)
             for annotation in sources:
@@ -36,6 +38,25 @@ def current_layers(
                     "gone. Mark it reviewed again.", source, layers[-1].name,
                 )  # fmt: skip
     return layers
+
+
+def _without_deleted_copies(parts: list[Annotation]) -> list[Annotation]:
+    """A shape that was deleted in a round that carried it is gone where it was drawn too."""
+    if not (gone := {shape.key for part in parts for shape in part.deleted}):
+        return parts
+    return [
+        part
+        if part.posted
+        else replace(part, shapes=tuple(s for s in part.shapes if s.key not in gone))
+        for part in parts
+    ]
+
+
+def _move_review_of_arteries(by_layer: dict[str, list[Annotation]]) -> None:
+    """Up to version 0.3, one who outlined only arteries marked them reviewed as Tubules."""
+    tubules, arteries = (by_layer.get(name_key(name), []) for name in (TUBULES, ARTERIES))
+    if arteries and all(annotation.vouches_for is not None for annotation in tubules):
+        arteries += tubules
 
 
 def _note_uncounted(source: str, layer: Layer) -> None:

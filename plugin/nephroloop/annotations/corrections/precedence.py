@@ -7,6 +7,7 @@ from itertools import combinations
 import shapely
 from shapely import Geometry
 
+from nephroloop.annotations.classes import INTIMA, LUMEN, is_a
 from nephroloop.annotations.corrections.edits import Annotation
 from nephroloop.annotations.geometry import rounded
 from nephroloop.annotations.layer import Provenance, Shape, union_of
@@ -23,6 +24,12 @@ def mostly_inside(part: Geometry, whole: Geometry) -> bool:
 
 def is_same_object(first: Geometry, second: Geometry) -> bool:
     return mostly_inside(first, second) or mostly_inside(second, first)
+
+
+def is_lumen_in(shape: Shape, other: Shape) -> bool:
+    """An intima may be drawn as a disc. The lumen inside it stays."""
+    is_pair = is_a(shape.group, LUMEN) and is_a(other.group, INTIMA)
+    return is_pair and mostly_inside(shape.geometry, other.geometry)
 
 
 def rival_titles(annotations: Sequence[Annotation]) -> tuple[str, ...]:
@@ -42,17 +49,20 @@ def yield_to_corrections(
     origin: Provenance,
     objects: Sequence[Shape] = (),
     closed: Sequence[Geometry] = (),
+    overlap_um2: float = _LEAST_OVERLAP_UM2,
 ) -> list[Shape]:
     """What is left of `proposed` beside existing `objects`, and outside `closed` areas and points.
 
     An instance is dropped whole, or trimmed if it barely overlaps. A region is always trimmed.
+    An overlap of up to `overlap_um2` is left.
     """
     blockers = [*(shape.geometry for shape in objects), *closed]
     tree = shapely.STRtree(blockers)
     left = []
     for shape in proposed:
         outline, hits = shape.geometry, tree.query(shape.geometry, "intersects")
-        if not len(hits):
+        hits = [i for i in hits if i >= len(objects) or not is_lumen_in(shape, objects[i])]
+        if not hits:
             left.append(shape)
             continue
         cover = shapely.union_all([blockers[i] for i in hits if blockers[i].area])
@@ -61,7 +71,7 @@ def yield_to_corrections(
         on_point = any(blockers[i].area == 0 for i in hits)
         if on_point or (origin.countable and (contains or covered >= _SAME_INSTANCE)):
             continue
-        overlaps = covered * outline.area * origin.um_per_px**2 > _LEAST_OVERLAP_UM2
+        overlaps = covered * outline.area * origin.um_per_px**2 > overlap_um2
         left += _trimmed(shape, cover, origin) if overlaps else [shape]
     return left
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import shapely
 
-from nephroloop.annotations.classes import IGNORE, REVIEWED, name_key
+from nephroloop.annotations.classes import ARTERIES, GLOMERULI, IGNORE, REVIEWED, name_key
 from nephroloop.annotations.corrections.precedence import mostly_inside, yield_to_corrections
+from nephroloop.annotations.counting import vessels_of
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import History, Layer, Shape, union_of
 
@@ -24,7 +25,20 @@ def with_proposals(current: Sequence[Layer], proposals: Sequence[Layer]) -> list
     """All of a slide's layers after a run: the joined ones, and then those that it left alone."""
     proposed = {name_key(proposal.name) for proposal in proposals}
     others = [layer for layer in current if name_key(layer.name) not in proposed]
-    return carry_forward(current, proposals) + others
+    return carry_forward(current, [_off_drawn_vessels(m, current) for m in proposals]) + others
+
+
+def _off_drawn_vessels(proposal: Layer, current: Sequence[Layer]) -> Layer:
+    """What a person outlined as a vessel is never proposed as a glomerulus."""
+    if proposal.name != GLOMERULI or proposal.origin is None:
+        return proposal
+    drawn = [s for m in current if m.name == ARTERIES for s in vessels_of(m) if not s.by_model]
+    closed = [shape.geometry for shape in drawn]
+    shapes, misses = (
+        tuple(yield_to_corrections(own, proposal.origin, closed=closed))
+        for own in (proposal.shapes, proposal.likely_misses)
+    )
+    return replace(proposal, shapes=shapes, likely_misses=misses)
 
 
 def _join(current: Layer, proposal: Layer) -> Layer:

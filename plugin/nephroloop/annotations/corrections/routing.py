@@ -35,6 +35,7 @@ def parts_by_layer(
 ) -> Iterator[Annotation]:
     """Each annotation as one part for each layer that it has a say in, oldest save first."""
     proposed = {annotation.name for annotation in annotations if annotation.posted}
+    present = {key for own in annotations for key in (own.key, f"@{own.key}")}
     merged_into = defaultdict(set)
     for posted in (annotation.posted for annotation in annotations if annotation.posted):
         for key in posted.history.seen if posted.history else ():
@@ -46,7 +47,7 @@ def parts_by_layer(
         annotation = _mapped(annotation, class_map)
         empty = replace(annotation, shapes=())
         if annotation.posted:
-            parts, empty = _of_round(annotation), _drawn_in(annotation, "", (), ())
+            parts, empty = _of_round(annotation, present), _drawn_in(annotation, "", (), ())
         elif rated_layer(annotation.name):
             logger.info("%s: %r is a rating, which only Agree reads.", source, annotation.name)
             parts, empty = [], replace(empty, is_rating=True)
@@ -68,14 +69,19 @@ def _mapped(annotation: Annotation, class_map: ClassMap) -> Annotation:
     return replace(annotation, shapes=shapes, posted=posted)
 
 
-def _of_round(annotation: Annotation) -> list[Annotation]:
-    """An artery that is drawn while Glomeruli is open is a correction of Tubules."""
+def _of_round(annotation: Annotation, present: set[str]) -> list[Annotation]:
+    """An artery that is drawn while Glomeruli is open is a correction of Arteries.
+
+    A round may also carry another layer's shapes, as Tubules carried arteries up to version 0.3.
+    While the annotation that one was drawn in is `present`, that one says if it is still there.
+    """
     posted = annotation.posted
     assert posted
     groups = {shape.group for shape in (*annotation.shapes, *posted.shapes)}
     foreign = {group for group in groups if layer_of(group) not in (None, annotation.name)}
     if foreign:
         foreign -= {shape.group for shape in posted.shapes if shape.by_model}
+        foreign -= set(posted.origin.classes if posted.origin else ())
     if not foreign:
         return [annotation]
 
@@ -85,10 +91,13 @@ def _of_round(annotation: Annotation) -> list[Annotation]:
         )
 
     edits, stays = annotation.edits, replace(posted, shapes=of(None, posted.shapes))
+    seen = posted.history.seen if posted.history else {}
+    copies = {key for source in present & seen.keys() for key in seen[source].added}
+    drawn = (*(shape for shape in edits.kept if shape.key not in copies), *edits.added)
     return [
         replace(annotation, shapes=of(None, annotation.shapes), posted=stays),
         *(
-            _drawn_in(annotation, name, of(name, edits.kept + edits.added), of(name, edits.removed))
+            _drawn_in(annotation, name, of(name, drawn), of(name, edits.removed))
             for name in sorted(set(filter(None, map(layer_of, foreign))))
         ),
     ]

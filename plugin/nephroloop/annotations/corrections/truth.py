@@ -11,11 +11,16 @@ from shapely import Geometry, Point, Polygon
 
 from nephroloop.annotations.class_map import how_to_map
 from nephroloop.annotations.classes import (
+    ARTERIAL_COMPONENTS,
+    ARTERIES,
+    ARTERIOLE,
     COMPONENTS,
     CORTEX,
     GLOMERULI,
     IFTA,
     IGNORE,
+    INTIMA,
+    LUMEN,
     OTHER,
     REVIEWED,
     TUBULES,
@@ -24,6 +29,7 @@ from nephroloop.annotations.classes import (
     lineage,
     name_key,
 )
+from nephroloop.annotations.corrections.precedence import is_lumen_in
 from nephroloop.annotations.geometry import polygons_in, rasterise, solid
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.slides.box import Box
@@ -36,7 +42,13 @@ ANY_CLASS = "?"
 """The group of an object whose class is not known."""
 # To draw or accept an outline also says that the object ends there.
 _MARGIN_UM = 25
-_MAIN_CLASS = {CORTEX: "cortex", TUBULES: "tubule", COMPONENTS: "tuft"}
+_MAIN_CLASS = {
+    CORTEX: "cortex",
+    TUBULES: "tubule",
+    COMPONENTS: "tuft",
+    ARTERIES: ARTERIOLE,
+    ARTERIAL_COMPONENTS: INTIMA,
+}
 
 
 @dataclass(frozen=True)
@@ -116,6 +128,8 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     """
     history, extent = layer.history, shapely.box(0, 0, slide.width, slide.height)
     objects = [shape for shape in layer.objects if not layer.is_misplaced(shape)]
+    if layer.of(INTIMA):
+        objects = [_less_lumens(shape, layer.of(LUMEN)) for shape in objects]
     marks = [mark.geometry for mark in layer.of(REVIEWED)]
     regions = shapely.union_all([Polygon(), *(mark for mark in marks if mark.area)])
     reviewed = extent if layer.is_reviewed_all_over else regions
@@ -145,10 +159,15 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     return truth if truth.known.area else None
 
 
+def _less_lumens(shape: Shape, lumens: Sequence[Shape]) -> Shape:
+    inside = union_of(lumen for lumen in lumens if is_lumen_in(lumen, shape))
+    return replace(shape, geometry=solid(shape.geometry - inside)) if inside else shape
+
+
 def _classes_looked_for(layer: Layer, outlined: set[str]) -> frozenset[str] | None:
     """A review vouches only for the classes that were shown or drawn, and their relatives.
 
-    So someone who outlines arteries has not said that the tubules between them are background.
+    So someone who outlines arteries has not said that the arterioles between them are background.
     """
     shown = outlined | set(layer.origin.classes if layer.origin else ())
     roots = {lineage(group)[-1] for group in shown}

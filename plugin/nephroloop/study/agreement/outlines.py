@@ -116,7 +116,7 @@ def _rated(
 ) -> _RatedSlide:
     raters = {name: AnnotatedSlide(slide, layers) for name, layers in sorted(by_rater.items())}
     domain = _shared_area(slide, layer, raters)
-    # Medulla is no cortex, and an artery no tubule.
+    # Medulla is no cortex.
     classes = classes or (classes_of(layer)[:1] if layer in (CORTEX, IFTA, TUBULES) else ())
     figures: dict[str, float | None] = {}
     areas, caveats, seen = {}, {}, set()

@@ -5,6 +5,8 @@
 
 const FORMAT = 1;
 export const GLOMERULI = "Glomeruli";
+export const ARTERIES = "Arteries";
+export const ARTERIAL_COMPONENTS = "Arterial components";
 
 /** @param {Document} item @returns {Summary | null} */
 export function summaryOf(item) {

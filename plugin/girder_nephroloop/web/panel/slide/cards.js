@@ -1,7 +1,9 @@
 // The gallery's pictures. Only those near the view are fetched, and it knows which were in view.
 
+/** @import {Ring} from "../../api.js" */
 /** @import {Panel} from "../types.js" */
-/** @import {Entry} from "./glomeruli.js" */
+/** @import {Entry} from "./entries.js" */
+import { ringOf } from "../../editing/geometry.js";
 import { apiUrl } from "../../rest.js";
 import { h } from "../common/dom.js";
 import { colourOf, squareAround } from "../common/shapes.js";
@@ -11,6 +13,9 @@ export const COLUMNS = 3;
 const PICTURE_PX = 176;
 const FETCHED_AHEAD = 5 * COLUMNS;
 const SEEN_SHARE = 0.9;
+
+/** @param {Ring} ring */
+const pointsOf = (ring) => ring.map(([x, y]) => `${x},${y}`).join(" ");
 
 export class Cards {
   /** @type {Set<string>} The addresses of the pictures that have arrived. */
@@ -85,7 +90,7 @@ export class Cards {
     const isNear = (/** @type {number} */ index) =>
       index >= this.#first - COLUMNS && index < this.#first + Math.max(inView, FETCHED_AHEAD);
     const cards = entries.map((e, index) => this.#card(e, e.key === currentKey, isNear(index)));
-    const props = { key: "cards", role: "listbox", "aria-label": "Glomeruli" };
+    const props = { key: "cards", role: "listbox", "aria-label": entries[0].layer };
     return h("div.nl-cards", { ...props, onscroll: () => this.#look() }, cards);
   }
 
@@ -98,7 +103,7 @@ export class Cards {
       "div.nl-card",
       {
         ...{ key: entry.key, role: "option", "aria-selected": String(isCurrent) },
-        ...{ "data-state": state, title: shape ? group : `A ${group} may have been missed here` },
+        ...{ "data-state": state, title: shape ? group : `Possibly a missed ${group}` },
         onclick: () => this.#onChoose(entry),
       },
       isNear && this.#outlined(entry),
@@ -119,9 +124,15 @@ export class Cards {
       { viewBox: `${square.left} ${square.top} ${side} ${side}` },
       h("image", { ...image, key: image.href, preserveAspectRatio: "none", onload }),
       h("polygon", {
-        points: entry.ring.map(([x, y]) => `${x},${y}`).join(" "),
+        points: pointsOf(entry.ring),
         stroke: entry.shape ? colourOf(entry.group, entry.shape.element) : "#222",
       }),
+      entry.parts.map(({ element }) =>
+        h("polygon", {
+          points: pointsOf(ringOf(element)),
+          stroke: colourOf(element.group ?? "", element),
+        }),
+      ),
     );
   }
 }

@@ -1,16 +1,17 @@
-// The gallery: every glomerulus and likely miss, settled from the keys.
+// The gallery: every glomerulus, vessel and likely miss, settled from the keys.
 
 /** @import {Edit, Point} from "../../api.js" */
 /** @import {Panel} from "../types.js" */
-/** @import {Entry} from "./glomeruli.js" */
-import { classesOf, hotkeyOf } from "../../editing/classes.js";
+/** @import {Entry} from "./entries.js" */
+import { classesOf, layerOf } from "../../editing/classes.js";
 import { cornersOf } from "../../editing/geometry.js";
 import { h } from "../common/dom.js";
 import { overlaps, squareAround } from "../common/shapes.js";
-import { GLOMERULI, summaryOf } from "../common/summary.js";
+import { ARTERIAL_COMPONENTS, GLOMERULI, summaryOf } from "../common/summary.js";
 import { button, counted, kbd, swatch } from "../common/widgets.js";
 import { Cards, COLUMNS } from "./cards.js";
-import { accepting, entryAt, listGlomeruli, rejecting } from "./glomeruli.js";
+import { accepting, entryAt, listEntries, moving, rejecting } from "./entries.js";
+import { groupFor, keyOf, MEANINGS, NOUNS } from "./gallery_layers.js";
 import {
   countsAs,
   crescentButtons,
@@ -22,12 +23,14 @@ import {
 /** @type {Record<string, number>} */
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
 const CONTEXT_UM = 600;
+const LAYERS = Object.keys(NOUNS);
 
 export class Gallery {
   /** Whether its tab is open. Only then does the view follow it. */
   isOpen = false;
-  /** @type {Entry[] | null} */
-  #entries = null;
+  #layer = GLOMERULI;
+  /** @type {Map<string, Entry[]>} By layer. */
+  #entries = new Map();
   #currentKey = "";
   #panel;
   #cards;
@@ -37,18 +40,35 @@ export class Gallery {
     this.#panel = panel;
     this.#cards = new Cards(panel, (entry) => this.#goTo(entry));
     const changed = () => {
-      this.#entries = null;
+      this.#entries.clear();
       this.#sketch();
     };
-    panel.editing.on("change", ({ layers }) => layers.includes(GLOMERULI) && changed());
+    const shown = [...LAYERS, ARTERIAL_COMPONENTS];
+    panel.editing.on(
+      "change",
+      ({ layers }) => shown.some((own) => layers.includes(own)) && changed(),
+    );
     panel.editing.on("item", changed);
     panel.editing.on("shown", changed);
     changed();
   }
 
+  /** Those of the layer that is open. */
   get entries() {
-    this.#entries ??= listGlomeruli(this.#panel);
-    return this.#entries;
+    return this.#entriesOf(this.#layer);
+  }
+
+  /** @param {string} layer */
+  #entriesOf(layer) {
+    const entries = this.#entries.get(layer) ?? listEntries(this.#panel, layer);
+    this.#entries.set(layer, entries);
+    return entries;
+  }
+
+  /** Those of every layer that is showing on the slide. */
+  #onSlide() {
+    const shown = this.#panel.editing.layers().filter((l) => l.isShown && LAYERS.includes(l.name));
+    return shown.flatMap(({ name }) => this.#entriesOf(name));
   }
 
   get current() {
@@ -57,7 +77,7 @@ export class Gallery {
 
   /** Choose what lies at a point of the slide, and say if anything does. @param {Point} point */
   chooseAt(point) {
-    const entry = entryAt(this.entries, point);
+    const entry = entryAt([...this.entries, ...this.#onSlide()], point);
     this.choose(entry);
     return Boolean(entry);
   }
@@ -65,6 +85,7 @@ export class Gallery {
   /** @param {Entry | undefined} entry */
   choose(entry) {
     this.#currentKey = entry?.key ?? "";
+    this.#layer = entry?.layer ?? this.#layer;
     this.#sketch();
     this.#panel.update();
     this.#cards.reveal(this.#currentKey);
@@ -84,9 +105,8 @@ export class Gallery {
   }
 
   #sketch() {
-    const { viewer, editing } = this.#panel;
-    const isShown = editing.layers().some((layer) => layer.name === GLOMERULI && layer.isShown);
-    const misses = this.entries.filter((entry) => isShown && !entry.shape && !entry.isSettled);
+    const { viewer } = this.#panel;
+    const misses = this.#onSlide().filter((entry) => !entry.shape && !entry.isSettled);
     const rings = misses.map(({ ring }) => ring);
     viewer.sketch("likely misses", rings, { color: "#222", dashed: true });
     const frame = this.current ? [cornersOf(squareAround(this.current.box, 1.3))] : [];
@@ -98,7 +118,7 @@ export class Gallery {
     const { viewer, editing, say } = this.#panel;
     const entry = this.current;
     if (!entry || !(this.isOpen || overlaps(viewer.view(), entry.box))) {
-      say("First click a glomerulus, here or on the slide.");
+      say(`First click a ${NOUNS[this.#layer].one}, here or on the slide.`);
       return;
     }
     // The next key must not undo what she settled before, unless she is going through those again.
@@ -108,9 +128,14 @@ export class Gallery {
     if (this.isOpen && next) this.#goTo(next);
   }
 
-  /** @param {(before: string) => string} change */
+  /** @param {(before: string) => string} change It may give a class of the other layer. */
   #reclassify(change) {
-    this.#settle((entry) => accepting(entry, change(entry.group)));
+    const layers = this.#panel.editing.layers().map(({ name }) => name);
+    this.#settle((entry) => {
+      const group = change(entry.group);
+      const isOwn = (layerOf(group) ?? entry.layer) === entry.layer;
+      return isOwn ? accepting(entry, group) : moving(entry, group, layers);
+    });
   }
 
   /** Those whose picture she has had in view, and has not settled. Likely misses stay out. */
@@ -123,23 +148,25 @@ export class Gallery {
     if (seen.length) this.#panel.editing.apply(seen.flatMap((entry) => accepting(entry)));
     const next = this.entries.find((entry) => entry.shape && !entry.isSettled);
     if (next) this.#goTo(next);
-    this.#panel.say(`Accepted ${counted(seen.length, "glomerulus", "glomeruli")}.`);
+    const { one, many } = NOUNS[this.#layer];
+    this.#panel.say(`Accepted ${counted(seen.length, one, many)}.`);
   }
 
   /** Ours, and any of the lab's own that the slide has. */
   #classes() {
     const present = this.entries.map(({ group }) => group).filter(Boolean);
-    return [...new Set([...classesOf(GLOMERULI), ...present])].filter((g) => !hasTypedCrescent(g));
+    return [...new Set([...classesOf(this.#layer), ...present])].filter((g) => !hasTypedCrescent(g));
   }
 
   /** @param {KeyboardEvent} event */
-  onKey({ key, shiftKey, repeat }) {
+  onKey(event) {
+    const { key, shiftKey, repeat } = event;
     if (this.isOpen && key in STEPS) {
       const at = this.current ? this.entries.indexOf(this.current) + STEPS[key] : 0;
       this.#goTo(this.entries[Math.max(0, Math.min(at, this.entries.length - 1))]);
       return true;
     }
-    const group = this.#classes().find((name) => hotkeyOf(name) === key.toLowerCase());
+    const group = groupFor(LAYERS.flatMap(classesOf), event);
     const crescent = crescentKey(key.toLowerCase());
     let action;
     if (group) action = () => this.#reclassify((before) => reclassified(before, group));
@@ -147,7 +174,7 @@ export class Gallery {
     else if (key === "Enter" && shiftKey && this.isOpen) action = () => this.#acceptSeen();
     else if (key === "Enter") action = () => this.#settle(accepting);
     else if (key === "Delete" || key === "Backspace") action = () => this.#settle(rejecting);
-    // A key that is held down would settle glomeruli that she has not seen.
+    // A key that is held down would settle what she has not seen.
     if (action && !repeat && this.#panel.viewer.canEdit) action();
     return Boolean(action);
   }
@@ -158,36 +185,58 @@ export class Gallery {
     const groups = this.entries.filter(({ shape }) => shape).map(({ group }) => group);
     const classes = this.#classes().flatMap((group) => {
       const count = groups.filter((own) => countsAs(own, group)).length;
-      const [key, title] = [hotkeyOf(group), `Make it a ${group}`];
+      const [key, meaning] = [keyOf(group), MEANINGS[group]];
+      const title = `Class it as ${group}${meaning ? `: ${meaning}` : ""}`;
       const onclick = () => this.#reclassify((before) => reclassified(before, group));
-      const label = group.replace(/ glomerulus$/, "");
+      const label = group.replace(/ (glomerulus|artery)$/, "");
       const parts = [key && kbd(key), swatch(group), label, h("b", {}, count)];
       return key || count ? [button(group, { title, disabled, onclick }, parts)] : [];
     });
     const reject = {
       disabled,
-      title: "It is no glomerulus",
+      title: `It is no ${NOUNS[this.#layer].one}`,
       onclick: () => this.#settle(rejecting),
     };
     return h(
       "div.nl-keys",
       { key: "keys" },
       classes,
-      crescentButtons(groups, disabled, (change) => this.#reclassify(change)),
+      this.#layer === GLOMERULI && crescentButtons(groups, disabled, (change) => this.#reclassify(change)),
       button("reject", reject, kbd("Del"), "reject"),
     );
   }
 
+  /** A button for each layer, with how much of it is left to check. */
+  #layersView() {
+    const others = LAYERS.filter((layer) => layer !== this.#layer);
+    if (!others.some((layer) => this.#entriesOf(layer).length)) return null;
+    const buttons = LAYERS.map((layer) => {
+      const left = this.#entriesOf(layer).filter(({ isSettled }) => !isSettled);
+      const isOpen = layer === this.#layer;
+      const onclick = () => {
+        this.#layer = layer;
+        this.#goTo(left[0] ?? this.entries[0]);
+      };
+      const props = { onclick, class: isOpen && "active", "aria-pressed": String(isOpen) };
+      return button(`gallery-${layer}`, props, layer, left.length > 0 && h("b", {}, left.length));
+    });
+    return h("div.nl-keys", { key: "layers" }, buttons);
+  }
+
   view() {
-    if (!this.entries.length) return h("p.text-muted", {}, "No glomeruli are outlined.");
+    const { many } = NOUNS[this.#layer];
+    if (!this.entries.length) {
+      return [this.#layersView(), h("p.text-muted", {}, `No ${many} are outlined.`)];
+    }
     const [disabled, seen] = [!this.#panel.viewer.canEdit, this.#seen().length];
     const accept = { disabled, repeats: true, onclick: () => this.#settle(accepting) };
     const acceptSeen = {
       disabled: disabled || !seen,
-      title: "Accept the outlined glomeruli that you have had in view",
+      title: `Accept the outlined ${many} that you have had in view`,
       onclick: () => this.#acceptSeen(),
     };
     return [
+      this.#layersView(),
       this.#cards.view(this.entries, this.#currentKey),
       this.keysView(),
       h(

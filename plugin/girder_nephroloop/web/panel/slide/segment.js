@@ -18,7 +18,7 @@ export function segmentButton({ viewer, editing }, hasOutlines) {
     disabled: !viewer.canEdit || segmenting.isRunning,
     title: hasOutlines
       ? "Segment again with the folder's model. Your corrections are kept."
-      : "Outline the glomeruli, the cortex and fibrosis (IFTA). For research use only.",
+      : "Outline the glomeruli, the arteries, the cortex and fibrosis (IFTA). For research use only.",
     onclick: () => segmenting.run("Segment", editing.item, form, () => editing.whenSaved()),
   };
   return button("segment", props, "Segment");

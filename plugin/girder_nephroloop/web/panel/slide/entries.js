@@ -1,8 +1,8 @@
-// The slide's glomeruli and likely misses, and the edits that settle one.
+// A layer's glomeruli or vessels and its likely misses, and the edits that settle one.
 
 /** @import {Box, Edit, Element, Point, Ring, Shape} from "../../api.js" */
 /** @import {Panel, Summary} from "../types.js" */
-import { REVIEWED } from "../../editing/classes.js";
+import { layerOf, REVIEWED } from "../../editing/classes.js";
 import { areaOf, contains, cornersOf, ringOf } from "../../editing/geometry.js";
 import {
   boxAround,
@@ -14,14 +14,16 @@ import {
   reviewedPoint,
   reviewedRegion,
 } from "../common/shapes.js";
-import { GLOMERULI, parseRing, summaryOf } from "../common/summary.js";
+import { ARTERIAL_COMPONENTS, ARTERIES, parseRing, summaryOf } from "../common/summary.js";
 
 /**
  * @typedef {{ring: Ring, box: Box, centre: Point}} Outline
  * @typedef {Outline & {key: string, group: string, confidence: number}} Miss
  * @typedef {Outline & {key: string, group: string, uncertainty: number, label: string,
- *   shape?: Shape, miss?: Miss, marks: Shape[], isSettled: boolean}} Entry
+ *   layer: string, shape?: Shape, miss?: Miss, marks: Shape[], parts: Shape[],
+ *   isSettled: boolean}} Entry
  *   It has a `shape` if it is outlined. Its `marks` accepted it, or rejected its `miss`.
+ *   A vessel's `parts` are its lumen and intima.
  */
 
 /** @type {WeakMap<Element, Outline>} */
@@ -47,19 +49,25 @@ function readMiss({ ring: text, centre, group, confidence }) {
   return { key: centre, ring, box: boxAround(ring), centre: { x, y }, group, confidence };
 }
 
-/** The least certain come first, as in the queue. An edit keeps the order. @param {Panel} panel */
-export function listGlomeruli({ editing }) {
-  const shapes = editing.shapes(GLOMERULI);
+/** The least certain come first, as in the queue. An edit keeps the order.
+ * @param {Panel} panel @param {string} layerName */
+export function listEntries({ editing }, layerName) {
   const summary = summaryOf(editing.item);
-  const layer = editing.layers().find(({ name }) => name === GLOMERULI);
+  const layer = editing.layers().find(({ name }) => name === layerName);
+  const areVessels = layerName === ARTERIES;
+  const shapes = layer ? editing.shapes(layerName) : [];
+  const parts = areVessels
+    ? editing.shapes(ARTERIAL_COMPONENTS).filter((s) => isObject(s.element))
+    : [];
   const reviewed = shapes.filter(({ element }) => element.group === REVIEWED);
   const points = reviewed.filter(({ element }) => element.type === "point");
   const regions = reviewed.filter(({ element }) => hasArea(element));
   const objects = shapes.filter(({ element }) => isObject(element));
-  const misses = layer?.isLoaded ? (summary?.likely_misses ?? []).map(readMiss) : [];
+  const listed = areVessels ? summary?.likely_vessels : summary?.likely_misses;
+  const misses = layer?.isLoaded ? (listed ?? []).map(readMiss) : [];
   const isAllReviewed =
     Boolean(layer?.reviewIds.length) &&
-    Boolean(summary?.layers.find(({ name }) => name === GLOMERULI)?.is_reviewed);
+    Boolean(summary?.layers.find(({ name }) => name === layerName)?.is_reviewed);
   const isInReviewed = (/** @type {Outline} */ { centre }) =>
     isAllReviewed || regions.some((region) => isOver(region, centre));
 
@@ -76,7 +84,8 @@ export function listGlomeruli({ editing }) {
     const isProposed = typeof user?.confidence === "number";
     const percent = `${Math.round(100 * user?.confidence)}%`;
     return {
-      ...{ ...outline, key: miss?.key ?? id, group, shape, miss, marks },
+      ...{ ...outline, key: miss?.key ?? id, group, layer: layerName, shape, miss, marks },
+      parts: parts.filter(({ element }) => isOver(shape, outlineOf(element).centre)),
       uncertainty: isProposed
         ? user.undecided
           ? 1
@@ -92,7 +101,16 @@ export function listGlomeruli({ editing }) {
     const marks = regions.filter(({ element }) => isSameBox(outlineOf(element).box, miss.box));
     const isSettled = isInReviewed(miss);
     const label = isSettled ? "not counted" : "missed?";
-    return { ...miss, miss, marks, uncertainty: miss.confidence, label, isSettled };
+    return {
+      ...miss,
+      layer: layerName,
+      miss,
+      marks,
+      parts: [],
+      uncertainty: miss.confidence,
+      label,
+      isSettled,
+    };
   }
 
   const entries = [
@@ -111,22 +129,27 @@ export function entryAt(entries, point) {
 
 /** Accept it, in its own class or another. @param {Entry} entry @returns {Edit[]} */
 export function accepting(entry, group = entry.group) {
-  const { shape, ring, marks, centre } = entry;
+  const { shape, ring, marks, centre, layer } = entry;
   if (!shape) {
-    const added = { add: { ...polygon([ring]), group }, layer: GLOMERULI };
+    const added = { add: { ...polygon([ring]), group }, layer };
     return [...marks.map((mark) => ({ remove: mark })), added];
   }
   const changes = group === entry.group ? [] : [{ change: shape, set: { group } }];
   // The mark keeps it accepted if its class is changed back.
-  const marked = entry.isSettled ? [] : [{ add: reviewedPoint(centre), layer: GLOMERULI }];
+  const marked = entry.isSettled ? [] : [{ add: reviewedPoint(centre), layer }];
   return [...changes, ...marked];
 }
 
-/** Say that no glomerulus is there. @param {Entry} entry @returns {Edit[]} */
-export function rejecting({ shape, miss, marks, isSettled }) {
-  const removed = shape ? [shape, ...marks].map((own) => ({ remove: own })) : [];
+/** Make a glomerulus a vessel, or the reverse. With no such layer yet, the next Rescore moves it.
+ * @param {Entry} entry @param {string} group @param {string[]} layers @returns {Edit[]} */
+export function moving(entry, group, layers) {
+  const layer = layers.find((name) => name === layerOf(group)) ?? entry.layer;
+  return [...rejecting(entry), { add: { ...polygon([entry.ring]), group }, layer }];
+}
+
+/** Say that nothing of its layer is there. @param {Entry} entry @returns {Edit[]} */
+export function rejecting({ shape, miss, marks, parts, isSettled, layer }) {
+  const removed = shape ? [shape, ...marks, ...parts].map((own) => ({ remove: own })) : [];
   const isOpen = miss && (shape || !isSettled);
-  return isOpen
-    ? [...removed, { add: reviewedRegion(cornersOf(miss.box)), layer: GLOMERULI }]
-    : removed;
+  return isOpen ? [...removed, { add: reviewedRegion(cornersOf(miss.box)), layer }] : removed;
 }
