@@ -27,7 +27,6 @@ def test_keys_settle_vessels_and_make_a_false_glomerulus_one(archive, segmented,
     for key in ("Shift+Y", "Delete", "Enter"):
         panel.press(key)
     panel.scored()
-    panel.page.screenshot(path="/tmp/v/shot.png")
 
     groups = sorted(shape.group for shape in layer_on(archive, segmented, "Arteries").objects)
     assert groups == ["arteriole", "arteriosclerotic artery", "artery"]

@@ -155,7 +155,9 @@ export class Gallery {
   /** Ours, and any of the lab's own that the slide has. */
   #classes() {
     const present = this.entries.map(({ group }) => group).filter(Boolean);
-    return [...new Set([...classesOf(this.#layer), ...present])].filter((g) => !hasTypedCrescent(g));
+    return [...new Set([...classesOf(this.#layer), ...present])].filter(
+      (g) => !hasTypedCrescent(g),
+    );
   }
 
   /** @param {KeyboardEvent} event */
@@ -201,7 +203,8 @@ export class Gallery {
       "div.nl-keys",
       { key: "keys" },
       classes,
-      this.#layer === GLOMERULI && crescentButtons(groups, disabled, (change) => this.#reclassify(change)),
+      this.#layer === GLOMERULI &&
+        crescentButtons(groups, disabled, (change) => this.#reclassify(change)),
       button("reject", reject, kbd("Del"), "reject"),
     );
   }
