@@ -75,7 +75,7 @@ class ArchiveStore:
             own = map(self._with_author, self._slide.own_annotations(documents))
             annotations = from_dsa(self.name, list(own), as_labels=False)
             class_map = self.class_map if needs_class_map(annotations) else None
-            self._class_map_digest = class_map and class_map.digest
+            self._class_map_digest = class_map.digest if class_map else None
             layers = current_layers(self.name, annotations, class_map)
             self._check_none_is_hidden(layers)
             self._withdraw_another_slides_scores()

@@ -64,8 +64,8 @@ def best_slides(slides: Sequence[Row], status: str, stain: str = STAIN_ORDER[0])
         place = order.index(own) if own in order else len(order)
         return slide.get("whole_slide") is False, is_provisional, place, own
 
-    ranks = list(map(rank, slides))
-    best = [place for place, own in enumerate(ranks) if own == min(ranks)]
+    first = min(ranks := list(map(rank, slides)), default=None)
+    best = [place for place, own in enumerate(ranks) if own == first]
     return sorted(best, key=lambda place: -(slides[place].get("glomeruli") or 0))
 
 

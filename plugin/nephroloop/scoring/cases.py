@@ -46,7 +46,7 @@ class Case:
     @property
     def metadata(self) -> dict[str, Any]:
         """The user's own columns, where its slides have one value between them."""
-        values = defaultdict(list)
+        values: dict[str, list[Any]] = defaultdict(list)
         for title, value in (pair for slide in self.slides for pair in slide.metadata.items()):
             values[title] += [value] * (value not in (None, "", *values[title]))
         return {title: own[0] for title, own in values.items() if len(own) == 1}
