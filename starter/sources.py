@@ -1,10 +1,15 @@
 """The images that shipped weights may learn from, and their credits."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+import shapely
+
+from nephroloop.annotations.layer import Shape
 from nephroloop.datasets.labelled_slides import (
     TRAIN,
     VALIDATION,
@@ -45,6 +50,20 @@ def training_images(data: Path) -> list[LabelledSlide]:
     for path in sorted(data.glob("unlabelled/pas-tiles/*.jpg")):
         images.append(LabelledSlide(path, None, _TILES, TRAIN, 0.5, credit=_HUBMAP))
     return images
+
+
+def added_shapes(name: str) -> list[Shape]:
+    """The model-labelled glomeruli and look-alikes of an image, by its relative path."""
+    return [
+        Shape(polygon.buffer(0), group)
+        for group, text in _added().get(name, {}).items()
+        for polygon in shapely.get_parts(shapely.from_wkt(text))
+    ]
+
+
+@cache
+def _added() -> dict[str, dict[str, str]]:
+    return json.loads((LABELS / "glomeruli.json").read_bytes())
 
 
 def with_images(record: TrainingRecord, images: Sequence[LabelledSlide]) -> TrainingRecord:

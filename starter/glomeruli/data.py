@@ -1,6 +1,5 @@
 """Turn the public images, their labels and some synthetic biopsies into rasters."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import shapely
 
 from nephroloop.annotations import classes
 from nephroloop.annotations.geometry import rasterise
@@ -19,7 +17,7 @@ from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import Look, any_look
 from starter.glomeruli.labels import BACKGROUND, GLOMERULUS, LOOK_ALIKE, SCLEROTIC, UNKNOWN, only
 from starter.rasters import Raster
-from starter.sources import LABELS
+from starter.sources import added_shapes
 
 CLASSES = classes.GLOMERULUS, classes.SCLEROTIC
 SYNTHETIC = "synthetic"
@@ -40,18 +38,12 @@ _SYNTHETIC_BIOPSIES = 40
 
 
 def make_rasters(images: Sequence[LabelledSlide], data: Path) -> list[Raster]:
-    added = json.loads((LABELS / "glomeruli.json").read_bytes())
     rasters, patients = [], []
     for image in images:
         slide, name = image.open(), str(image.image.relative_to(data))
         layers = image.layers(slide, CLASSES) if image.labels else []
         shapes = [shape for layer in layers for shape in layer.shapes]
-        own = [
-            Shape(polygon.buffer(0), group)
-            for group, text in added.get(name, {}).items()
-            for polygon in shapely.get_parts(shapely.from_wkt(text))
-        ]
-        rasters.append(_raster(name, slide, shapes, own))
+        rasters.append(_raster(name, slide, shapes, added_shapes(name)))
         patients.append(image.patient)
     rasters += _synthetic()
     return _balanced(rasters, patients + [SYNTHETIC] * _SYNTHETIC_BIOPSIES)

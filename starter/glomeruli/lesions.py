@@ -84,6 +84,37 @@ def add_casts(patches: Patches) -> None:
     patches.guides.mul_(1 - casts * sometimes(density, 0.6))
 
 
+def add_dilated_tubules(patches: Patches) -> None:
+    """Draw a tubule as wide as a glomerulus, with flat epithelium and a glassy or granular cast."""
+    density = _density(patches.rgb)
+    depth = _depth_in_an_ellipse(density)
+    is_taken = (depth > 0) & (patches.ruled_out[:, None] != only(BACKGROUND))
+    depth = depth - 1000 * is_taken.any(3, keepdim=True).any(2, keepdim=True)
+    usual, wall_px = _mean_in(density, _is_stained(density)), uniform(density, 2, 6)
+    membrane = usual * uniform(density, 0.8, 2) * _grain(density)
+    cells = usual * uniform(density, 0.6, 1.2) * _grain(density) + 1.5 * _nuclei(density)
+    cast = usual * uniform(density, 0.45, 1.9) * uniform(density, 0.8, 1.2, 3, 1, 1)
+    cast = cast * _grain(density) ** (0.15 + 0.6 * sometimes(density, 0.3))
+    cast = cast + _nuclei(density) * (clouds(density, 14) > 0.5) * sometimes(density, 0.3)
+    gap_px = (uniform(density, -1, 2) + 1.5 * clouds(density, 12)).clamp(min=0)
+    for start, layer in ((0, membrane), (1, cells), (wall_px, 0.06), (wall_px + gap_px, cast)):
+        density = density + (layer - density) * (depth - start + 0.5).clamp(0, 1)
+    patches.rgb.copy_((-density).exp())
+    is_cast = (depth > wall_px) * sometimes(density, 0.5)
+    patches.guides.lerp_(1 - is_cast, (depth - 1).clamp(0, 1))
+
+
+def _depth_in_an_ellipse(batch: Tensor) -> Tensor:
+    """About how many pixels each pixel lies inside one bent ellipse. It is negative outside."""
+    side, angle = batch.shape[-1], uniform(batch, 0, math.pi)
+    line = torch.arange(side, device=batch.device)
+    x, y = (own - side * uniform(batch, 0.1, 0.9) for own in (line, line[:, None]))
+    x, y = x + 5 * clouds(batch, 6), y + 5 * clouds(batch, 6)
+    along, across = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
+    stretch = 2.5 ** uniform(batch, 0, 1).square()
+    return uniform(batch, 11, 26) - torch.hypot(along / stretch, across)
+
+
 def _density(rgb: Tensor) -> Tensor:
     return -rgb.clamp(min=0.02).log()
 

@@ -37,6 +37,7 @@ class Recipe:
     solid_share: float = 0.2
     crescent_share: float = 0.15
     cast_share: float = 0.25
+    dilated_share: float = 0.3
     restained_share: float = 0.55
     photo_share: float = 0.4
 
@@ -98,6 +99,7 @@ def draw(sampler: DeviceSampler, recipe: Recipe) -> Patches:
     change(recipe.solid_share, lesions.solidify_tufts)
     change(recipe.crescent_share, lesions.add_crescents)
     change(recipe.cast_share, lesions.add_casts)
+    change(recipe.dilated_share, lesions.add_dilated_tubules)
     change(0.15, _cut_like_a_needle)
     patches.rgb.copy_(stain_unevenly(patches.rgb, (patches.ruled_out[:, None] & 1).float()))
     change(recipe.restained_share, _restain)

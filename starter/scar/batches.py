@@ -19,8 +19,10 @@ class Tissue(NamedTuple):
     rgb: Tensor
     ifta: Tensor
     tubules: Tensor
+    agreement: Tensor
+    """See `Example`."""
     known: Tensor
-    """How much each pixel counts in the loss."""
+    """1 where the pixel counts in the loss."""
 
 
 def lose_tubules(host: Tissue, lots: Tensor, scar: Tissue) -> Tissue:
@@ -33,14 +35,15 @@ def lose_tubules(host: Tissue, lots: Tensor, scar: Tissue) -> Tissue:
     zone = (4 * (clouds(lots, 3) + uniform(lots, -0.2, 1))).clamp(0, 1)
     density, usual = (-own.rgb.clamp(min=0.02).log() for own in (scar, host))
     is_tissue = _smooth(usual[:, 1:2], 9) > 0.22
-    lost = zone * host.known * scar.known * is_tissue * (1 - kept)
+    lost = zone * (host.agreement > 0.5) * host.known * scar.known * is_tissue * (1 - kept)
     depth = _mean(usual, host.known) / _mean(density, scar.known).clamp(min=0.05)
     filling = (-density * depth * uniform(lots, 0.55, 1.25)).exp()
     is_wide = (5 * (_smooth(lost, 7) - 0.4)).clamp(0, 1)  # A thin strand is normal interstitium.
     return Tissue(
         torch.lerp(host.rgb, filling, lost),
-        torch.lerp(host.ifta, scar.ifta, is_wide),
+        torch.lerp(host.ifta, scar.ifta, is_wide * lost),
         torch.lerp(host.tubules, scar.tubules, lost),
+        host.agreement,
         host.known,
     )
 
@@ -55,7 +58,7 @@ def cut_needle(tissue: Tissue, um_per_px: float, share: float) -> Tissue:
     glass = ((across.abs() - half_width) / um_per_px).clamp(0, 1) * sometimes(rgb, share)
     kept = 1 - glass
     rgb = torch.lerp(rgb, uniform(rgb, 0.92, 0.97).expand_as(rgb), glass)
-    return Tissue(rgb, tissue.ifta * kept, tissue.tubules * kept, tissue.known * kept)
+    return Tissue(rgb, *(plane * kept for plane in tissue[1:]))
 
 
 def in_any_stain(tissue: Tissue) -> Tensor:

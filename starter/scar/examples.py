@@ -12,8 +12,9 @@ import numpy as np
 import shapely
 import torch
 
-from nephroloop.annotations.classes import CORTEX, IFTA, TUBULES
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, GLOMERULUS, IFTA, SCLEROTIC, TUBULES
 from nephroloop.annotations.geometry import rasterise
+from nephroloop.annotations.layer import Shape
 from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.models.model import LayerModel
 from nephroloop.slides.box import Box
@@ -22,11 +23,13 @@ from nephroloop.synthetic.look import any_look
 from starter.rasters import Raster
 from starter.scar.features import TOKEN_PX, TOKEN_UM, UM_PER_PX, dino_tokens, tubule_probabilities
 from starter.scar.students import IFTA_KNOWN, SYNTHETIC, ZONES, Example
-from starter.scar.teacher import Square, describe, pixel_probabilities, token_probabilities
-from starter.sources import LABELS
+from starter.scar.targets import ifta_targets
+from starter.scar.teacher import Square, describe, token_probabilities
+from starter.sources import LABELS, added_shapes
 
 TILES = "pas-tiles"
 
+_SPARED = GLOMERULUS, "artery"
 _CONTEXT_TOKENS = 5
 _TUBULE_GAP_UM = 2.25
 _NO_ANCHORS = np.zeros((0, 4), np.float32)
@@ -41,6 +44,8 @@ class Reading:
     labels: np.ndarray
     """uint8, for each token: as a raster's `ruled_out`."""
     tubules: np.ndarray
+    spared: np.ndarray
+    """bool: open glomeruli and arteries, which are never IFTA."""
     features: np.ndarray
     squares: list[Square]
 
@@ -50,7 +55,7 @@ def read_images(images: Sequence[LabelledSlide], data: Path, tubules: LayerModel
     zones, squares = json.loads((LABELS / "zones.json").read_bytes()), _graded_squares()
     named = ((image, image.image.relative_to(data).as_posix()) for image in images)
     return [
-        _read(image, zones.get(name, {}), squares[name], tubules)
+        _read(image, zones.get(name, {}), squares[name], added_shapes(name), tubules)
         for image, name in named
         if name in zones or squares[name]
     ]
@@ -82,7 +87,9 @@ def synthetic_example(seed: int) -> Example:
     tubules = mask(TUBULES, *kinds, shrink_um=_TUBULE_GAP_UM)
     pixels = biopsy.slide.read(box, UM_PER_PX)
     raster = Raster(f"synthetic-{seed}", pixels, labels, UM_PER_PX, _NO_ANCHORS)
-    return Example(raster, SYNTHETIC, 255 * mask(IFTA, "ifta"), 255 * tubules)
+    spared = mask(GLOMERULI, GLOMERULUS)
+    ifta = 255 * mask(IFTA, "ifta") * (1 - spared)
+    return Example(raster, SYNTHETIC, ifta, 255 * tubules, np.full_like(tubules, 255))
 
 
 def _graded_squares() -> defaultdict[str, list[Square]]:
@@ -95,7 +102,11 @@ def _graded_squares() -> defaultdict[str, list[Square]]:
 
 
 def _read(
-    image: LabelledSlide, zones: dict[str, str], squares: list[Square], layer: LayerModel
+    image: LabelledSlide,
+    zones: dict[str, str],
+    squares: list[Square],
+    added: list[Shape],
+    layer: LayerModel,
 ) -> Reading:
     slide = image.open()
     extent = slide.extent(UM_PER_PX)
@@ -107,7 +118,11 @@ def _read(
     pixels, wanted = slide.read(grid.scaled(TOKEN_PX), UM_PER_PX), _spread(labels >= IFTA_KNOWN)
     tubules = tubule_probabilities(layer, pixels, wanted)
     features = describe(dino_tokens(pixels, wanted), tubules)
-    return Reading(image, pixels, labels, tubules, features, squares)
+    given = image.layers(slide, (GLOMERULUS, SCLEROTIC)) if image.labels else []
+    shapes = [*added, *(shape for own in given for shape in own.shapes)]
+    outlines = [shape.geometry for shape in shapes if shape.group in _SPARED]
+    spared = rasterise(outlines, grid.scaled(TOKEN_PX), UM_PER_PX / slide.um_per_px)
+    return Reading(image, pixels, labels, tubules, spared, features, squares)
 
 
 def _example(reading: Reading, teacher: torch.nn.Module) -> Example:
@@ -119,11 +134,11 @@ def _example(reading: Reading, teacher: torch.nn.Module) -> Example:
     own, is_near = box.scaled(TOKEN_PX).slices, _spread(near[box.slices])
     pixels, tubules = reading.pixels[own].copy(), reading.tubules[own] * is_near
     pixels[~is_near] = 255
-    ifta = pixel_probabilities(token_probabilities(teacher, reading.features[box.slices]), tubules)
-    ifta[_wide_glass(pixels)] = 0
+    graded = token_probabilities(teacher, reading.features[box.slices])
+    ifta, agreement = ifta_targets(graded, tubules, reading.spared[own] | _wide_glass(pixels))
     labels = _spread(reading.labels[box.slices])
     raster = Raster(reading.image.image.stem, pixels, labels, UM_PER_PX, _NO_ANCHORS)
-    return Example(raster, reading.image.patient, ifta, tubules)
+    return Example(raster, reading.image.patient, ifta, tubules, agreement)
 
 
 def _wide_glass(pixels: np.ndarray) -> np.ndarray:
@@ -141,7 +156,7 @@ def _mosaic(tiles: Sequence[Example]) -> Example:
     ordered = sorted(tiles, key=lambda tile: np.divide(*tile.raster.pixels.mean((0, 1))[::2]))
     side = int(np.ceil(len(tiles) ** 0.5))
 
-    def joined(planes: list[np.ndarray]) -> np.ndarray:
+    def joined(planes: Sequence[np.ndarray]) -> np.ndarray:
         rows = [[planes[(r * side + c) % len(planes)] for c in range(side)] for r in range(side)]
         return np.vstack([np.hstack(row) for row in rows])
 
@@ -151,6 +166,5 @@ def _mosaic(tiles: Sequence[Example]) -> Example:
         pixels=joined([tile.raster.pixels for tile in ordered]),
         ruled_out=joined([tile.raster.ruled_out for tile in ordered]),
     )
-    return Example(
-        raster, TILES, joined([t.ifta for t in ordered]), joined([t.tubules for t in ordered])
-    )
+    planes = zip(*((t.ifta, t.tubules, t.agreement) for t in ordered), strict=True)
+    return Example(raster, TILES, *map(joined, planes))

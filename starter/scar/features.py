@@ -40,7 +40,8 @@ def tubule_probabilities(layer: LayerModel, pixels: np.ndarray, wanted: np.ndarr
     for core, view in _windows(wanted, 1, 432, 24):
         size = [32 * round(side * zoom / 32) for side in (view.width, view.height)]
         enlarged = cv2.resize(pixels[view.slices], size, interpolation=cv2.INTER_CUBIC)
-        plane = cv2.resize(runtime.predict(enlarged)[0], (view.width, view.height))
+        any_class = runtime.predict(enlarged).sum(0).clip(max=255).astype(np.uint8)
+        plane = cv2.resize(any_class, (view.width, view.height))
         found[core.slices] = plane[core.within(view)]
     return found
 

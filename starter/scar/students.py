@@ -34,7 +34,7 @@ SYNTHETIC = "synthetic"
 
 # The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
 _PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN = range(6)
-_IFTA_MIX = 0.33, 0.27, 0.16, 0.08, 0, 0.16
+_IFTA_MIX = 0.3, 0.38, 0.16, 0.04, 0, 0.12
 _CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12
 _ANCHOR_UM = 100
 
@@ -50,6 +50,8 @@ class Example:
     """uint8 (height, width): the probability of IFTA."""
     tubules: np.ndarray
     """uint8 (height, width): the probability of a tubule."""
+    agreement: np.ndarray
+    """uint8 (height, width): 255 where those two agree, and 0 where tubules were missed."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Recipe:
     side_px: int = 128
     batch_size: int = 8
     """Each patch is shown twice."""
-    consistency: float = 3
+    consistency: float = 2
     spliced_share: float = 0.25
     """Of the patches: see `lose_tubules`."""
     loosened_share: float = 0
@@ -78,21 +80,19 @@ def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) 
     def next_loss(forward: Forward) -> Tensor:
         plain, hosts = sampler.draw(recipe.batch_size - spliced), sampler.draw(spliced, _PRESERVED)
         scar = _tissue(sampler.draw(spliced, next(fillings)), IFTA_KNOWN)
-        scarred = lose_tubules(_tissue(hosts, IFTA_KNOWN), hosts.guides[:, 2:], scar)
+        scarred = lose_tubules(_tissue(hosts, IFTA_KNOWN), hosts.guides[:, 3:], scar)
         pairs = zip(_tissue(plain, IFTA_KNOWN), scarred, strict=True)
         tissue = cut_needle(Tissue(*map(torch.cat, pairs)), recipe.um_per_px, 0.3)
         tissue = loosen(tissue, recipe.loosened_share)
         logits = _two_views(forward, tissue, next(turns), recipe)
-        ifta, known = logits[:, :, 1:2] - logits[:, :, :1], tissue.known
+        ifta = logits[:, :, 1:2] - logits[:, :, :1]
+        known = tissue.known * (0.3 + 0.7 * tissue.agreement)
         errors = _cross_entropy(ifta, tissue.ifta)
-        errors = errors + 0.3 * _cross_entropy(logits[:, :, 2:], tissue.tubules)
+        errors = errors + tissue.agreement * _cross_entropy(logits[:, :, 2:], tissue.tubules)
         errors = errors + recipe.consistency * ifta.sigmoid().diff(dim=0) ** 2
-        # The score is the share of pixels over a threshold, so that share is trained as well.
-        marked = (3 * ifta).sigmoid() * known
-        misses = functional.avg_pool2d((marked - tissue.ifta * known).flatten(0, 1), 64)
-        change = functional.avg_pool2d(marked[0] - marked[1], 64)
-        shares = 2 * misses.square().mean() + recipe.consistency * change.square().mean()
-        return ((errors * known).mean() + shares) / (known.mean() + 0.01)
+        # The score is a share of the cortex, so a stain's bias counts for more than its noise.
+        bias = functional.avg_pool2d(ifta.sigmoid().diff(dim=0)[0] * known, 64).square().mean()
+        return ((errors * known).mean() + 2 * recipe.consistency * bias) / (known.mean() + 0.01)
 
     return fit(network, next_loss, recipe.schedule)
 
@@ -145,7 +145,8 @@ def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
 
 def _tissue(patches: Patches, known_bits: int) -> Tissue:
     known = (patches.ruled_out[:, None] & known_bits > 0).float()
-    return Tissue(patches.rgb, patches.guides[:, :1], patches.guides[:, 1:2], known)
+    ifta, tubules, agreement, _ = patches.guides.split(1, 1)
+    return Tissue(patches.rgb, ifta, tubules, agreement, known)
 
 
 def _sampler(
@@ -176,7 +177,7 @@ def _anchors(example: Example, known_bits: int) -> np.ndarray:
     grid = np.s_[step // 2 :: step, step // 2 :: step]
     labels = raster.ruled_out[grid]
     scar = cv2.blur(example.ifta, (2 * step,) * 2)[grid] / 255
-    kinds = np.digitize(scar, (0.15, 0.7))
+    kinds = np.digitize(scar, (0.12, 0.7))
     kinds[labels & 0b111 == ZONES["medulla"]] = _MEDULLA
     kinds[labels & 0b111 == ZONES["neither"]] = _NEITHER
     if example.patient == SYNTHETIC:
@@ -187,21 +188,21 @@ def _anchors(example: Example, known_bits: int) -> np.ndarray:
 
 
 def _guides(example: Example) -> Tensor:
-    """IFTA, tubules, and a random number for each tubule that reaches a little beyond it."""
+    """The example's planes, and a random number for each tubule that reaches a little beyond it."""
     count, tubules = cv2.connectedComponents((example.tubules > 127).view(np.uint8), None, 4)
     numbers = np.random.default_rng(0).integers(1, 256, count, np.uint8)
     numbers[0] = 0
     own = numbers[tubules]
     lots = np.where(own > 0, own, cv2.dilate(own, np.ones((5, 5), np.uint8)))
-    return torch.from_numpy(np.dstack([example.ifta, example.tubules, lots]))
+    return torch.from_numpy(np.dstack([example.ifta, example.tubules, example.agreement, lots]))
 
 
 def _halved(example: Example) -> Example:
     raster = example.raster
     ruled_out = raster.ruled_out[::2, ::2].copy()
-    pixels, ifta, tubules = (
+    pixels, *planes = (
         cv2.resize(own, ruled_out.shape[::-1], interpolation=cv2.INTER_AREA)
-        for own in (raster.pixels, example.ifta, example.tubules)
+        for own in (raster.pixels, example.ifta, example.tubules, example.agreement)
     )
     raster = replace(raster, pixels=pixels, ruled_out=ruled_out, um_per_px=2 * raster.um_per_px)
-    return Example(raster, example.patient, ifta, tubules)
+    return Example(raster, example.patient, *planes)

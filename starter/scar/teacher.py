@@ -13,8 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from starter.scar.features import TOKEN_PX
-
 _SHARE_OF_GRADE = (0.02, 0.22, 0.5, 0.76, 0.97)
 _MEMBERS, _HIDDEN, _STEPS = 4, 32, 500
 
@@ -64,16 +62,6 @@ def fit_teacher(squares: Sequence[tuple[np.ndarray, int]]) -> nn.Module:
 def token_probabilities(teacher: nn.Module, features: np.ndarray) -> np.ndarray:
     """float32 (rows, columns)."""
     return teacher(torch.from_numpy(features).float()).sigmoid().mean(-1).numpy()
-
-
-def pixel_probabilities(coarse: np.ndarray, tubules: np.ndarray) -> np.ndarray:
-    """uint8 (height, width). Tokens are as wide as tubules, so these sharpen the outline."""
-    coarse = cv2.GaussianBlur(coarse, (0, 0), 0.5).clip(0.01, 0.99)
-    logits = cv2.resize(np.log(coarse / (1 - coarse)), tubules.shape[::-1])
-    inside = cv2.dilate(tubules, np.ones((3, 3), np.uint8)).astype(np.float32) / 255
-    inside = cv2.GaussianBlur(inside, (0, 0), 2)
-    logits = 1.5 * logits + 3 * (cv2.blur(inside, (3 * TOKEN_PX,) * 2) - inside)
-    return (255 / (1 + np.exp(-logits))).round().astype(np.uint8)
 
 
 class _Head(nn.Module):
