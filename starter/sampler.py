@@ -29,6 +29,8 @@ class Patches:
 class DeviceSampler:
     """Patches at any angle, mirrored or not, and up to `scale_range` times larger or smaller.
 
+    Each of a patch's two axes is then stretched or squeezed by up to `stretch_range`.
+
     `guides` has up to five more planes for each raster, uint8 (height, width, planes), which are
     cut along with its pixels: for example, a teacher's probabilities. Anchors whose patches had a
     high loss come more often.
@@ -42,8 +44,10 @@ class DeviceSampler:
         device: str,
         scale_range: float = 1.6,
         guides: Sequence[Tensor] | None = None,
+        stretch_range: float = 1.15,
     ) -> None:
         self._side_px, self._scale_range, self._device = side_px, scale_range, device
+        self._stretch_range = stretch_range
         sizes = np.array([raster.ruled_out.size for raster in rasters])
         starts = np.cumsum(sizes) - sizes
         self._planes = 3 + (guides[0].shape[2] if guides else 0)
@@ -101,9 +105,8 @@ class DeviceSampler:
         count, side = len(anchors), self._side_px
         angle = self._uniform(0, 2 * math.pi, count, 1, 1)
         zoom = self._scale_range ** self._uniform(-0.5, 0.5, 2, count, 1, 1).sum(0)
-        steps = (
-            self._steps[anchors, None, None] * zoom * 1.15 ** self._uniform(-1, 1, 2, count, 1, 1)
-        )
+        stretches = self._stretch_range ** self._uniform(-1, 1, 2, count, 1, 1)
+        steps = self._steps[anchors, None, None] * zoom * stretches
         line = torch.arange(side, device=self._device) - side / 2
         shifts = self._uniform(-off_centre, off_centre, 2, count, 1, 1) * side
         bends = functional.interpolate(

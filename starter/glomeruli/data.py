@@ -74,7 +74,8 @@ def _raster(name: str, slide: Slide, given: Sequence[Shape], added: Sequence[Sha
     extent, step = slide.extent(um_per_px), um_per_px / slide.um_per_px
     pixels = slide.read(extent, um_per_px)
     ruled_out = np.full(pixels.shape[:2], only(BACKGROUND), np.uint8)
-    values = {classes.IGNORE: UNKNOWN} | {group: only(_KINDS[group]) for group in _OBJECTS}
+    values = {classes.IGNORE: UNKNOWN, "artery": only(BACKGROUND)}
+    values |= {group: only(_KINDS[group]) for group in _OBJECTS}
     for shapes in (given, added):
         for group, value in values.items():
             if outlines := [shape.geometry for shape in shapes if shape.group == group]:

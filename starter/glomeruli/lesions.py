@@ -85,18 +85,20 @@ def add_casts(patches: Patches) -> None:
 
 
 def add_dilated_tubules(patches: Patches) -> None:
-    """Draw a tubule as wide as a glomerulus, with flat epithelium and a glassy or granular cast."""
+    """Draw a tubule as wide as a glomerulus, with its epithelium and a glassy or granular cast."""
     density = _density(patches.rgb)
     depth = _depth_in_an_ellipse(density)
     is_taken = (depth > 0) & (patches.ruled_out[:, None] != only(BACKGROUND))
     depth = depth - 1000 * is_taken.any(3, keepdim=True).any(2, keepdim=True)
     usual, wall_px = _mean_in(density, _is_stained(density)), uniform(density, 2, 6)
+    wall_px = wall_px + uniform(density, 0, 12) * sometimes(density, 0.3)
     membrane = usual * uniform(density, 0.8, 2) * _grain(density)
     cells = usual * uniform(density, 0.6, 1.2) * _grain(density) + 1.5 * _nuclei(density)
     cast = usual * uniform(density, 0.45, 1.9) * uniform(density, 0.8, 1.2, 3, 1, 1)
-    cast = cast * _grain(density) ** (0.15 + 0.6 * sometimes(density, 0.3))
+    mottling = (clouds(density, 30) * uniform(density, 0, 0.25)).exp()
+    cast = cast * (_grain(density) * mottling) ** uniform(density, 0.3, 1.5)
     cast = cast + _nuclei(density) * (clouds(density, 14) > 0.5) * sometimes(density, 0.3)
-    gap_px = (uniform(density, -1, 2) + 1.5 * clouds(density, 12)).clamp(min=0)
+    gap_px = (uniform(density, -2.5, 1.5) + 1.5 * clouds(density, 12)).clamp(min=0)
     for start, layer in ((0, membrane), (1, cells), (wall_px, 0.06), (wall_px + gap_px, cast)):
         density = density + (layer - density) * (depth - start + 0.5).clamp(0, 1)
     patches.rgb.copy_((-density).exp())

@@ -73,7 +73,10 @@ def synthetic_example(seed: int) -> Example:
     random = np.random.default_rng(seed)
     look = any_look(random) if seed % 3 else None
     share = random.uniform(0.05, 0.5)
-    biopsy = draw_biopsy(seed, cores=1, length_um=2200, scar_share=share, um_per_px=1.25, look=look)
+    cores = 1 + seed % 2  # Only the last of several ends in medulla.
+    biopsy = draw_biopsy(
+        seed, cores=cores, length_um=2200, scar_share=share, um_per_px=1.25, look=look
+    )
     box = biopsy.slide.extent(UM_PER_PX)
 
     def mask(layer: str, *groups: str, shrink_um: float = 0) -> np.ndarray:

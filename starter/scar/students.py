@@ -68,6 +68,8 @@ class Recipe:
     contrast_range: float = 1
     scale_range: float = 1.6
     """Of each patch's magnification. A wide one hides that atrophic tubules are small."""
+    stretch_range: float = 1.15
+    """Of each axis. A wide one lays cortical tubules side by side, as in a medullary ray."""
 
 
 def train_ifta(network: nn.Module, examples: Sequence[Example], recipe: Recipe) -> tuple:
@@ -106,7 +108,8 @@ def train_cortex(network: nn.Module, examples: Sequence[Example], recipe: Recipe
     def next_loss(forward: Forward) -> Tensor:
         patches = sampler.draw(recipe.batch_size)
         truth = torch.stack([(patches.ruled_out & 0b111) == own for own in ZONES.values()], 1)
-        tissue = cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.6)
+        tissue = cut_needle(_tissue(patches, 0b111), recipe.um_per_px, 0.5)
+        tissue = loosen(tissue, recipe.loosened_share)
         logits = _two_views(forward, tissue, next(turns), recipe)
         # Scarred cortex that is taken for medulla drops out of the score, which is the worse error.
         weights = tissue.known * (1 + truth[:, 1:2])
@@ -165,9 +168,8 @@ def _sampler(
             weight = mix[kind] / totals[kind] / areas[example.patient, kind] ** 0.5
             own[own[:, 3] == kind, 2] = weight
     rasters = [replace(e.raster, anchors=own) for e, own in zip(examples, anchors, strict=True)]
-    return DeviceSampler(
-        rasters, recipe.um_per_px, recipe.side_px, device, recipe.scale_range, guides
-    )
+    cut = recipe.um_per_px, recipe.side_px
+    return DeviceSampler(rasters, *cut, device, recipe.scale_range, guides, recipe.stretch_range)
 
 
 def _anchors(example: Example, known_bits: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from starter.scar.features import UM_PER_PX
 
-_ATROPHIC_RADIUS_UM = 7.5  # Of a tubule's core, which is all that the Tubules layer marks.
+_ATROPHIC_RADIUS_UM = 12.5  # Of a tubule's core, which is all that the Tubules layer marks.
 _NORMAL_INTERSTITIUM_UM = 5
 _NEIGHBOURHOOD_UM = 30
 

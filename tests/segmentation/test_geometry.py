@@ -245,3 +245,65 @@ def test_on_little_tissue_the_four_quarter_turns_are_averaged(rotated_below_mm2,
     with WorkerPool(1, 2) as pool:
         (shape,), _ = TiledInference(slide, card, LopsidedReader(), 2700, pool).find()
     assert shape.geometry.centroid.coords[0] == pytest.approx((400 + shift, 300), abs=2)
+
+
+UPPER_PART = shapely.box(0, 0, 900, 600)
+
+
+def zones(medulla, region=None, cortex=UPPER_PART):
+    pixels, whole = filled(900, 900, TISSUE), Box(0, 0, 900, 900)
+    pixels[rasterise([cortex], whole)], pixels[rasterise([medulla], whole)] = NORMAL, SCLEROTIC
+    slide, card = slide_of(pixels, 1), replace(REGIONS, min_enclave_um2=100_000)
+    slide.tissue.mask[:] = True
+    with WorkerPool(1, 2) as pool:
+        shapes, _ = TiledInference(slide, card, ColourReader(), 2700, pool).find(region)
+    return [sum(s.area_um2 for s in shapes if s.group == group) for group in card.classes]
+
+
+@pytest.mark.parametrize(
+    ("medulla", "region", "areas_um2"),
+    [
+        (shapely.box(300, 0, 500, 400), None, [540_000, 0]),
+        (shapely.box(300, 0, 600, 400), None, [420_000, 120_000]),
+        (shapely.box(300, 700, 500, 900), None, [540_000, 40_000]),
+        (shapely.box(300, 0, 900, 600), shapely.box(0, 0, 400, 600), [180_000, 60_000]),
+    ],
+    ids=["small", "large", "apart", "cut small by the region"],
+)
+def test_only_a_small_enclave_beside_the_first_class_joins_it(medulla, region, areas_um2):
+    assert zones(medulla, region) == pytest.approx(areas_um2, rel=0.03)
+
+
+def test_an_unclassed_patch_is_no_enclave():
+    cortex = UPPER_PART - shapely.box(300, 200, 500, 400)
+    assert zones(shapely.box(0, 800, 900, 900), cortex=cortex)[0] == pytest.approx(5e5, rel=0.01)
+
+
+class FooledByWideThings(ColourReader):
+    """It takes faint things for objects only if they are wider than tall."""
+
+    def predict(self, pixels):
+        found = super().predict(pixels)
+        _, _, width, height = cv2.boundingRect(found[0])
+        return found * (width > height or found.max() > 250)
+
+
+@pytest.mark.parametrize(
+    ("certain", "colour", "count"),
+    [(0.9, (115, 120, 200), 0), (0, (115, 120, 200), 1), (0.9, NORMAL, 1)],
+    ids=["doubtful", "no second look", "certain"],
+)
+def test_a_doubtful_instance_is_proposed_only_if_it_is_seen_at_every_turn(certain, colour, count):
+    pixels = filled(900, 900, TISSUE)
+    pixels[rasterise([ellipse(400, 400, 220, 140)], Box(0, 0, 900, 900))] = colour
+    slide, card = slide_of(pixels, 1), replace(CARD, thresholds=Thresholds(certain=certain))
+    slide.tissue.mask[:] = True
+    with WorkerPool(1, 2) as pool:
+        objects, misses = TiledInference(slide, card, FooledByWideThings(), 2700, pool).find()
+    assert (len(objects), len(misses)) == (count, 1 - count)
+
+
+def test_a_second_look_leaves_an_outline_in_place():
+    card = replace(CARD, thresholds=Thresholds(certain=0.9))
+    (shape,) = find([own := ellipse(400, 300, 220, 140, 0.4)], colour=(115, 120, 200), card=card)
+    assert (shape.geometry ^ own).area < 0.03 * own.area

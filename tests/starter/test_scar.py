@@ -5,13 +5,14 @@ import numpy as np
 import torch
 
 from starter.scar.batches import Tissue, cut_needle, lose_tubules
+from starter.scar.targets import ifta_targets
 from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import LABELS, training_images
 
 
 def uniform_tissue(shade, ifta, tubules):
     ones = torch.ones(16, 1, 96, 96)
-    return Tissue(shade * ones.expand(-1, 3, -1, -1), ifta * ones, tubules * ones, ones)
+    return Tissue(shade * ones.expand(-1, 3, -1, -1), ifta * ones, tubules * ones, ones, ones)
 
 
 def test_only_images_that_shipped_weights_may_learn_from_are_labelled(data):
@@ -49,3 +50,26 @@ def test_the_glass_beside_a_needle_cut_adds_nothing_to_the_loss():
     assert 0.05 < is_glass.float().mean() < 0.6
     assert cut.known[is_glass].max() < 0.15
     assert cut.known[cut.rgb[:, :1] == 0.5].min() == 1
+
+
+def test_ifta_is_what_lies_outside_normal_tubules_and_glomeruli_unless_graded_healthy():
+    tubules, spared = np.zeros((140, 280), np.uint8), np.zeros((140, 280), bool)
+    tubules[10:34, 10:34] = tubules[60:66, 20:26] = 255
+    spared[90:130, 10:50] = True
+    graded = np.where(np.arange(20) < 10, 0.6, 0).astype(np.float32)[None].repeat(10, 0)
+    ifta, agreement = ifta_targets(graded, tubules, spared)
+    normal, atrophic, glomerulus, stroma, missed = (
+        (22, 22),
+        (63, 23),
+        (110, 30),
+        (60, 80),
+        (60, 230),
+    )
+    assert [ifta[at] for at in (normal, atrophic, glomerulus, stroma, missed)] == [
+        0,
+        255,
+        0,
+        255,
+        0,
+    ]
+    assert agreement[missed] == 0 < agreement[stroma]

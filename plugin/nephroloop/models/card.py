@@ -63,6 +63,9 @@ class Thresholds:
     """For the remaining classes. They are rare, so balanced sampling inflates their probability."""
     majority: float = 0.6
     """The share of an instance's pixels that a class must exceed to win the vote."""
+    certain: float = 0
+    """An instance whose mean probability of the first class is under this gets a second look, at
+    the three other quarter turns."""
 
     def to_propose(self, class_index: int) -> float:
         is_listed = class_index < len(self.proposed)
@@ -86,6 +89,9 @@ class LayerCard:
     """For touching instances: the network predicts each one shrunk by this, so that they part."""
     smoothing_um: float = 0
     """For semantic regions: their outlines have no detail finer than this."""
+    min_enclave_um2: float = 0
+    """For semantic regions: a smaller shape of a later class that borders the first class is made
+    part of it, as a medullary ray is part of the cortex."""
     rotated_below_mm2: float = 0
     """On a slide with less tissue than this, the probabilities of four quarter turns are averaged.
     A network's response to a turn evens out over more tissue, where the time would count too."""
@@ -171,7 +177,7 @@ def _from_format_2(layer: dict[str, Any]) -> dict[str, Any]:
 
 def _can_run(layer: LayerCard) -> bool:
     limits = layer.thresholds
-    shares = *limits.proposed, limits.proposed_for_later_classes, limits.majority
+    shares = *limits.proposed, limits.proposed_for_later_classes, limits.majority, limits.certain
     return (
         bool(layer.classes)
         and 0.1 <= layer.um_per_px <= 32

@@ -50,9 +50,16 @@ def read_regions(
 
 
 def join_regions(
-    windows: Sequence[Sequence[Piece]], card: LayerCard, slide: Slide, scope: Geometry
+    windows: Sequence[Sequence[Piece]],
+    card: LayerCard,
+    slide: Slide,
+    scope: Geometry,
+    region: Geometry | None = None,
 ) -> list[Shape]:
-    """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap."""
+    """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap.
+
+    `region` is what cut `scope` short of the tissue's edge, if anything did.
+    """
     step = card.um_per_px / slide.um_per_px
     # A small picture that two classes share must not be left with neither.
     floor_px2 = min(card.min_area_um2 / slide.um_per_px**2, scope.area / 20)
@@ -61,11 +68,14 @@ def join_regions(
     # Plain smoothing erodes a region at the tissue's edge, so one that comes near is run out to it.
     reach = 0 if card.follows_tissue_edge else _EDGE_REACH * card.smoothing_um / slide.um_per_px
     interior = scope.buffer(-reach, quad_segs=2).buffer(-tolerance, quad_segs=1) if reach else scope
+    by_class = list(zip(*windows, strict=True))
+    outlines = [_joined(pieces, step, tolerance, floor_px2) for pieces in by_class]
+    if least_px2 := card.min_enclave_um2 / slide.um_per_px**2:
+        gap_px = card.smoothing_um / slide.um_per_px  # Where two classes meet, neither may win.
+        enclaves = _enclaves(outlines, scope, region, least_px2, gap_px)
+        outlines[0] = shapely.union_all([outlines[0], *shapely.buffer(enclaves, gap_px)])
     shapes = []
-    for group, pieces in zip(card.classes, zip(*windows, strict=True), strict=False):
-        whole = polygons_in(scaled(shapely.union_all([piece.outline for piece in pieces]), step))
-        kept = [tidy(part, tolerance, floor_px2) for part in whole if part.area >= floor_px2]
-        outline = shapely.union_all([Polygon(), *kept])
+    for group, pieces, outline in zip(card.classes, by_class, outlines, strict=False):
         if reach:
             edge = outline.buffer(reach, quad_segs=2) - interior
             outline = (outline | edge).simplify(tolerance / 4)
@@ -80,6 +90,31 @@ def join_regions(
                 confidence = _mean_in(polygon, samples)
                 shapes.append(Shape(polygon, group, area_um2, confidence, by_model=True))
     return shapes
+
+
+def _joined(pieces: Sequence[Piece], step: float, tolerance: float, floor_px2: float) -> Geometry:
+    whole = polygons_in(scaled(shapely.union_all([piece.outline for piece in pieces]), step))
+    kept = [tidy(part, tolerance, floor_px2) for part in whole if part.area >= floor_px2]
+    return shapely.union_all([Polygon(), *kept])
+
+
+def _enclaves(
+    outlines: Sequence[Geometry],
+    scope: Geometry,
+    region: Geometry | None,
+    least_px2: float,
+    gap_px: float,
+) -> list[Polygon]:
+    """Small shapes of later classes beside the first. What a region cuts may be of any size."""
+    first, *later = outlines
+    return [
+        part
+        for outline in later
+        for part in polygons_in(outline & scope)
+        if part.area < least_px2
+        and part.dwithin(first, gap_px)
+        and not (region is not None and part.dwithin(region.boundary, 1))
+    ]
 
 
 def _sparse(field: np.ndarray) -> np.ndarray:

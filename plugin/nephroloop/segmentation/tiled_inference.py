@@ -15,6 +15,7 @@ from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.runtime import Runtime
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
 from nephroloop.segmentation.instances import read_blob
+from nephroloop.segmentation.second_look import look_again, mean_of, predict_turned
 from nephroloop.segmentation.semantic_regions import join_regions, read_regions
 from nephroloop.segmentation.touching_instances import join_touching, read_touching
 from nephroloop.segmentation.windows import Window, plan_windows, window_around
@@ -57,7 +58,7 @@ class TiledInference:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 8)
             pieces = self._each(windows, lambda p, window: read_regions(p, window, card, slide))
             limit = tissue if scope is None else solid(tissue & scope)
-            return _in_order(join_regions(pieces, card, slide, limit)), ()
+            return _in_order(join_regions(pieces, card, slide, limit, scope)), ()
         read = self._instances if card.kind == LayerKind.INSTANCES else self._touching_instances
         objects, misses = read(windows)
         return _in_order(objects, scope), _in_order(misses, scope)
@@ -79,13 +80,17 @@ class TiledInference:
         def read(probabilities: np.ndarray, window: Window) -> tuple[list, list[Blob]]:
             blobs = list(find_blobs(window.own(probabilities), window.core, suspected))
             cut = [blob for blob in blobs if blob.touches_edge_of(window.core)]
-            return [read_blob(b, self.card, self.slide) for b in blobs if b not in cut], cut
+            return [self._read_blob(blob) for blob in blobs if blob not in cut], cut
 
         results = self._each(windows, read)
         joined = join_blobs([blob for _, cut in results for blob in cut], suspected)
         found = [pair for whole, _ in results for pair in whole]
-        found += [read_blob(blob, self.card, self.slide) for blob in joined]
+        found += [self._read_blob(blob) for blob in joined]
         return [s for objects, _ in found for s in objects], [s for _, m in found for s in m]
+
+    def _read_blob(self, blob: Blob) -> tuple[list[Shape], list[Shape]]:
+        blob = look_again(blob, self.card, self.slide, self.runtime.predict)
+        return read_blob(blob, self.card, self.slide)
 
     def _touching_instances(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
         results = self._each(windows, lambda p, w: read_touching(p, w, self.card, self.slide))
@@ -108,10 +113,7 @@ class TiledInference:
         return self.pool.map(self.card.name, run, windows)
 
     def _predict_rotated(self, pixels: np.ndarray) -> np.ndarray:
-        """The mean of the probabilities at the four quarter turns."""
-        answers = (self.runtime.predict(np.rot90(pixels, turns).copy()) for turns in range(4))
-        upright = [np.rot90(answer, -turns, (1, 2)) for turns, answer in enumerate(answers)]
-        return np.ascontiguousarray((np.sum(upright, 0, np.uint16) + 2) // 4, np.uint8)
+        return mean_of(predict_turned(self.runtime.predict, pixels, range(4)))
 
 
 def check_scale(slide: Slide, card: LayerCard) -> None:

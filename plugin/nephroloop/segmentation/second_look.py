@@ -1,0 +1,52 @@
+"""Look at a doubtful instance again, turned. A look-alike seldom fools a network at every turn."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from nephroloop.models.card import LayerCard
+from nephroloop.models.tiling import STRIDE_PX
+from nephroloop.segmentation.blobs import Blob, foreground
+from nephroloop.slides.box import Box
+from nephroloop.slides.slide import Slide
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+_LEAST_PROBABILITY = 0.4  # Under this, no second look would get an instance proposed.
+_CONTEXT_PX = 24
+_LARGEST_PX = 256
+
+
+def look_again(blob: Blob, card: LayerCard, slide: Slide, predict: Predict) -> Blob:
+    """The blob with the mean probabilities of the four quarter turns, if it is in doubt."""
+    anything = foreground(blob.probabilities)
+    core = anything > _LEAST_PROBABILITY
+    if (
+        core.sum() * card.um_per_px**2 <= card.min_area_um2 / 2
+        or blob.probabilities[0, core].mean() >= 255 * card.thresholds.certain
+        or max(core.shape) > _LARGEST_PX
+    ):
+        return blob
+    crop = _square_around(blob.box)
+    turned = predict_turned(predict, slide.read(crop, card.um_per_px), (1, 2, 3))
+    answers = [blob.probabilities, *(own[:, *blob.box.within(crop)] for own in turned)]
+    is_own = cv2.dilate((anything > card.thresholds.suspected).view(np.uint8), np.ones((5, 5)))
+    return Blob(blob.box, mean_of(answers) * is_own)
+
+
+def predict_turned(predict: Predict, pixels: np.ndarray, turns: Sequence[int]) -> list[np.ndarray]:
+    """The probabilities at each number of quarter turns, turned upright again."""
+    return [np.rot90(predict(np.rot90(pixels, own).copy()), -own, (1, 2)) for own in turns]
+
+
+def mean_of(answers: Sequence[np.ndarray]) -> np.ndarray:
+    total = np.sum(answers, 0, np.uint16)
+    return np.ascontiguousarray((total + len(answers) // 2) // len(answers), np.uint8)
+
+
+def _square_around(box: Box) -> Box:
+    """Of few sizes, since a runtime prepares itself anew for each."""
+    side = max(4, -(-(max(box.width, box.height) + 2 * _CONTEXT_PX) // STRIDE_PX)) * STRIDE_PX
+    left, top = (box.left + box.right - side) // 2, (box.top + box.bottom - side) // 2
+    return Box(left, top, left + side, top + side)
