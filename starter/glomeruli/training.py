@@ -73,7 +73,7 @@ def find_tubules(network: Network, raster: Raster) -> Tensor:
         padded = functional.pad(tile, (0, -width % 256, 0, -height % 256), value=1)
         with torch.autocast(device, torch.bfloat16):
             logits = network(padded.contiguous(memory_format=torch.channels_last))
-        return logits.float().softmax(1)[:, 1:, :height, :width]
+        return 1 - logits.float().softmax(1)[:, :1, :height, :width]
 
     pixels = torch.from_numpy(raster.pixels).to(device).permute(2, 0, 1)[None] / 255
     rows = functional.interpolate(pixels, scale_factor=zoom, mode="bilinear").split(_TILE_PX, 2)
