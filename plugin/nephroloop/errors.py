@@ -53,6 +53,12 @@ class OptionError(InputError):
     """An option's value is outside what it allows."""
 
 
+class NotFoundError(InputError, KeyError):
+    """No layer or table has the name that was looked up."""
+
+    __str__ = InputError.__str__  # KeyError's would put the message in quotes.
+
+
 class ArchiveError(NephroloopError):
     """The archive could not be reached, or did not keep what was posted."""
 

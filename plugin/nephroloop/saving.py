@@ -15,6 +15,13 @@ from nephroloop.errors import FULL_DISK, DiskFullError, InputError
 logger = logging.getLogger(__name__)
 
 
+def as_path(value: Any, what: str) -> Path:
+    """A path that a program gave, as `what`."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(what, f"is of the type {type(value).__name__}. Give its path.")
+    return Path(value).expanduser()
+
+
 def prepare_folder(folder: Path) -> None:
     """Make an output folder. Call it before long work, so that a bad path fails early."""
     try:

@@ -1,7 +1,7 @@
 """Shapes, and the layers that hold them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,8 @@ from nephroloop.annotations.classes import (
     layer_of,
     may_hold,
 )
+from nephroloop.annotations.views import LayerViews
+from nephroloop.slides.source import SlideSource
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,18 @@ class Shape:
     def __post_init__(self) -> None:
         if self.confidence is not None and not self.by_model:
             raise ValueError("only a model's shape has a confidence")
+
+    def __repr__(self) -> str:
+        place = "".join(
+            f" at {x:.0f}, {y:.0f}" for x, y in shapely.get_coordinates(self.geometry.centroid)
+        )
+        area = "" if self.area_um2 is None else f", {self.area_um2:,.0f} µm²"
+        confidence = "" if self.confidence is None else f", confidence {self.confidence:.2f}"
+        return f"<Shape {self.group}{place}{area}{confidence}>"
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        return self.geometry.__geo_interface__
 
     @property
     def shows_its_measures(self) -> bool:
@@ -149,7 +163,9 @@ class History:
 
 
 @dataclass(frozen=True)
-class Layer:
+class Layer(LayerViews):
+    """One kind of annotation on one slide. `len` and `for` go through its objects."""
+
     name: str
     shapes: tuple[Shape, ...]
     origin: Provenance | None = None
@@ -157,6 +173,23 @@ class Layer:
     """None for plain labels, which are taken as reviewed all over."""
     likely_misses: tuple[Shape, ...] = ()
     """Places that the model suspected, but not enough to propose."""
+    source: SlideSource | None = field(default=None, compare=False, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    def __iter__(self) -> Iterator[Shape]:
+        return iter(self.objects)
+
+    def __bool__(self) -> bool:
+        """An empty layer still says something: that it was looked for."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Layer {self.name}: {self._in_words()}>"
+
+    def _layers(self) -> Sequence["Layer"]:
+        return (self,)
 
     @cached_property
     def objects(self) -> tuple[Shape, ...]:

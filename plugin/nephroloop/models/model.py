@@ -14,7 +14,7 @@ from nephroloop.errors import ModelError, OptionError
 from nephroloop.models.card import FORMAT_VERSION, LayerCard, ModelCard
 from nephroloop.models.container import open_container
 from nephroloop.options.choices import EVERY_LAYER, STARTER
-from nephroloop.saving import save_keeping
+from nephroloop.saving import as_path, save_keeping
 
 STARTER_PATH = Path(__file__).with_name("starter.nlmodel")
 _MEMBERS = ("weights.safetensors", "cpu.xml", "cpu.bin")
@@ -28,11 +28,17 @@ class LayerModel:
     cpu_graph: bytes
     cpu_weights: bytes
 
+    def __repr__(self) -> str:
+        return f"<LayerModel {self.card.name}: {', '.join(self.card.classes)}>"
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
     card: ModelCard
     layers: tuple[LayerModel, ...]
+
+    def __repr__(self) -> str:
+        return f"<Model {self.card.title}: {', '.join(card.name for card in self.card.layers)}>"
 
     def layer(self, name: str) -> LayerModel | None:
         key = name_key(layer_name(name))
@@ -98,7 +104,7 @@ def load_model(path: str | Path | Model = STARTER) -> Model:
     """Read a model file, or the built-in one for "starter"."""
     if isinstance(path, Model):
         return path
-    path = STARTER_PATH if path == STARTER else Path(path)
+    path = STARTER_PATH if path == STARTER else as_path(path, "The model")
     if not path.is_file():
         raise ModelError(path, "does not exist. Give a file that 'nephroloop train' wrote.")
     return read_model(path, path)

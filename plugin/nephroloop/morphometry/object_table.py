@@ -20,18 +20,21 @@ from nephroloop.annotations.classes import (
 from nephroloop.annotations.counting import not_ignored
 from nephroloop.annotations.geometry import diameters_px
 from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.annotations.slide_arguments import LayersLike, slide_arguments
 from nephroloop.morphometry.compartments import FINEST_UM_PER_PX, crop_of
 from nephroloop.morphometry.glomerular_features import features_of
 from nephroloop.morphometry.pixel_features import Row, add_pixels
 from nephroloop.options.parameter import documents_options
-from nephroloop.options.segmenting import MeasureOptions
+from nephroloop.options.segmenting import MeasureOptions, ScoreOptions, SlideOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.glomerular import sclerotic_proportion
 from nephroloop.scoring.score_builder import NOT_TRAINED, PROVISIONAL
 from nephroloop.scoring.scores import slide_flags
 from nephroloop.scoring.trust import Trust
+from nephroloop.slides.files import SlideLike
 from nephroloop.slides.slide import Slide
+from nephroloop.tables.rows import Rows
 
 COLUMNS = (
     "slide",
@@ -93,31 +96,34 @@ class Morphometry:
         return replace(layer, shapes=tuple(shapes))
 
 
-@documents_options(MeasureOptions)
+@documents_options(SlideOptions, MeasureOptions)
 def measure(
-    slide: Slide,
-    layers: Sequence[Layer],
+    slide: SlideLike,
+    layers: LayersLike,
     levels: str | None = None,
     *,
+    um_per_px: float | None = None,
     progress: Progress = silent,
     nuclei: bool = MeasureOptions.nuclei,
     threads: int | None = None,
-) -> list[Row]:
+) -> Rows:
     """Measure the size, shape and colour of every object, in micrometres.
 
     Args:
-        slide: From `open_slide`.
-        layers: From `segment` or `read_layers`.
+        slide: A path, an array or an open slide.
+        layers: From `segment` or `read_layers`, or a label file.
         levels: The grouping of serial sections, as for `score`.
         progress: Called with the share that is done, and a message.
 
     Returns:
-        A row for each object, with the columns of `objects.csv`.
+        A list with a dictionary for each object, with the columns of `objects.csv`.
 
     Example:
-        >>> areas = [row["area_um2"] for row in nephroloop.measure(slide, layers)]
+        >>> objects = nephroloop.measure("biopsy.svs", layers).to_dataframe()
     """
-    return Morphometry(slide, layers, levels).measure(MeasureOptions.of(locals()), progress)
+    settings = MeasureOptions.of(locals())
+    slide, layers, options = slide_arguments(slide, layers, um_per_px, ScoreOptions(levels=levels))
+    return Rows(Morphometry(slide, layers, options.levels).measure(settings, progress))
 
 
 def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shape]) -> list[Row]:

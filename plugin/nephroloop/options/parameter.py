@@ -2,8 +2,9 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeVar
 
 from nephroloop.errors import OptionError
@@ -27,6 +28,25 @@ class Parameter:
     def spelled(self, text: str) -> str:
         """A choice as we write it, whatever its case."""
         return next((c for c in self.choices if c.casefold() == text.strip().casefold()), text)
+
+    def converted(self, name: str, value: Any) -> Any:
+        """A value as a program may give it, in the form that a command's argument has."""
+        if self.kind == "names":
+            if isinstance(value, Mapping):
+                return tuple(f"{key}={own}" for key, own in value.items())
+            is_list = isinstance(value, Iterable) and not isinstance(value, str)
+            return tuple(map(str, value)) if is_list else names(str(value))
+        if self.kind in ("region", "numbers"):
+            numbers = tuple(value) if isinstance(value, Iterable) else (None,)
+            if not all(isinstance(number, Real) for number in numbers):
+                raise OptionError(flag(name), f"is {value!r:.60}. Give a list of numbers.")
+            return tuple(map(float, numbers))
+        if self.kind in ("number", "integer"):
+            if not isinstance(value, Real if self.kind == "number" else Integral):
+                whole = "whole " * (self.kind == "integer")
+                raise OptionError(flag(name), f"is {value!r:.60}. Give a {whole}number.")
+            return int(value) if isinstance(value, Integral) else float(value)
+        return self.spelled(str(value)) if self.kind == "text" else value
 
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -60,12 +80,11 @@ class Options:
     """A group of options, checked once when it is made."""
 
     def __post_init__(self) -> None:
-        for name, _, parameter in self.parameters():
-            if (value := getattr(self, name)) is not None:
-                if parameter.kind == "names" and isinstance(value, str):
-                    object.__setattr__(self, name, value := names(value))
-                if parameter.choices:
-                    object.__setattr__(self, name, value := parameter.spelled(str(value)))
+        for name, default, parameter in self.parameters():
+            if (value := getattr(self, name)) is None:
+                object.__setattr__(self, name, default)
+            else:
+                object.__setattr__(self, name, value := parameter.converted(name, value))
                 parameter.check(name, value)
 
     @classmethod

@@ -1,7 +1,7 @@
 """The options of opening, segmenting, scoring and measuring a slide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -155,6 +155,11 @@ class ScoreOptions(Options):
         choices=(UNSET, AUTO, *STAINS),
     )
 
+    def or_else(self, other: "ScoreOptions") -> "ScoreOptions":
+        """What is unset here is as in `other`."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, UNSET)}
+        return replace(other, **given)
+
     def or_earlier(self, scores: Mapping[str, Any]) -> "ScoreOptions":
         """What is unset here is as a person gave it for the slide's earlier `scores`."""
         specimen = scores.get("specimen", UNSET) if self.specimen == UNSET else self.specimen
@@ -178,7 +183,8 @@ class ReviewOptions(Options):
         return reviewed_layers(self.reviewed)
 
 
-def reviewed_layers(text: str) -> list[str]:
+def reviewed_layers(given: str | Sequence[str] | None) -> list[str]:
+    text = ",".join(map(str, given)) if isinstance(given, list | tuple) else str(given or "")
     return [name for name in names(text.replace(" and ", ",")) if name.casefold() != NO_LAYER]
 
 

@@ -49,7 +49,6 @@ class TableOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "missing", self.missing and tuple(map(str, self.missing)))
         for pair in self.columns or ():
             if "=" not in pair:
                 raise OptionError("--columns", f"has {pair!r}. Write each as in patient=MRN.")

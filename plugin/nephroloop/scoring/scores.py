@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.corrections.review import as_reviewed
+from nephroloop.annotations.slide_arguments import LayersLike, slide_arguments
 from nephroloop.options.parameter import documents_options
-from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
 from nephroloop.plurals import counted
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.bands import MARGINAL_GLOMERULI
@@ -16,7 +17,11 @@ from nephroloop.scoring.score_builder import PROVISIONAL, ScoreBuilder
 from nephroloop.scoring.tubulointerstitial import measure_cortex, measure_tubules
 from nephroloop.scoring.uncounted import flags_of
 from nephroloop.scoring.vascular import measure_vessels
-from nephroloop.slides.slide import Slide
+from nephroloop.slides.files import SlideLike
+from nephroloop.tables.rows import Rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Interval = tuple[float, float]
 
@@ -99,6 +104,15 @@ class Scores:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    def to_dataframe(self) -> "DataFrame":
+        """One row, as in `scores.csv`. `pandas.concat` makes a cohort of them, for `outcome`."""
+        from nephroloop.scoring.score_labels import table_row
+
+        return Rows([table_row(self.to_json())]).to_dataframe()
+
+    def __repr__(self) -> str:
+        return f"<Scores of {self.slide}: {self.summary()}>"
+
     def is_provisional(self, name: str) -> bool:
         return self.status.get(name, "").startswith(PROVISIONAL)
 
@@ -127,11 +141,13 @@ class Scores:
 FIGURES = tuple(f.name for f in fields(Scores) if f.default is None)
 
 
-@documents_options(ScoreOptions)
+@documents_options(SlideOptions, ScoreOptions)
 def score(
-    slide: Slide,
-    layers: Sequence[Layer],
+    slide: SlideLike,
+    layers: LayersLike,
     *,
+    um_per_px: float | None = None,
+    reviewed: str | Sequence[str] = (),
     specimen: str = ScoreOptions.specimen,
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
@@ -139,8 +155,9 @@ def score(
     """Score the layers. If they were segmented within a region, the scores are that region's.
 
     Args:
-        slide: From `open_slide`.
-        layers: From `segment` or `read_layers`.
+        slide: A path, an array or an open slide.
+        layers: From `segment` or `read_layers`, or a label file.
+        reviewed: The layers that you have checked on the whole slide, or "all".
 
     Returns:
         Each figure and grade. One that cannot be given is None, with the reason in `status`.
@@ -148,7 +165,8 @@ def score(
     Example:
         >>> nephroloop.score(slide, layers, specimen="transplant").ifta_percent
     """
-    settings = ScoreOptions.of(locals())
+    slide, layers, settings = slide_arguments(slide, layers, um_per_px, ScoreOptions.of(locals()))
+    layers = as_reviewed(slide.name, layers, reviewed_layers(reviewed))
     annotated = AnnotatedSlide(slide.with_stain(settings.stain), layers, settings.levels)
     return score_slide(annotated, settings.specimen)
 

@@ -17,18 +17,20 @@ from nephroloop.annotations.corrections.rerun import with_proposals
 from nephroloop.annotations.counting import class_areas, glomeruli_of, vessels_of
 from nephroloop.annotations.geometry import rounded, solid, tissue_outline
 from nephroloop.annotations.layer import History, Layer, Provenance, union_of
+from nephroloop.annotations.slide_layers import Layers
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import Model, load_model
 from nephroloop.models.runtime import choose_device, describe_device, open_runtime
 from nephroloop.options.choices import STARTER
 from nephroloop.options.parameter import documents_options
-from nephroloop.options.segmenting import SegmentOptions
+from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
 from nephroloop.progress import Progress, silent
 from nephroloop.segmentation.region import Region, find_region
 from nephroloop.segmentation.tiled_inference import TiledInference
 from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.appearance import differences
+from nephroloop.slides.files import SlideLike, open_slide
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
@@ -44,7 +46,7 @@ class Segmenter:
 
     Example:
         >>> segmenter = nephroloop.Segmenter(layers=["Glomeruli"])
-        >>> layers = segmenter.segment(nephroloop.open_slide("biopsy.tif"))
+        >>> layers = segmenter.segment("biopsy.svs")
     """
 
     def __init__(
@@ -85,18 +87,27 @@ class Segmenter:
             names += [n for n in followed if n and n not in present and n not in names]
         return set(names)
 
+    def __repr__(self) -> str:
+        layers = ", ".join(card.name for card in self.cards)
+        return f"<Segmenter of {layers}: {self.model.card.title} on the {self.device}>"
+
     def segment(
         self,
-        slide: Slide,
+        slide: SlideLike,
         region: Sequence[float] | None = None,
         progress: Progress = silent,
         current: Sequence[Layer] = (),
-    ) -> list[Layer]:
+        *,
+        um_per_px: float | None = None,
+    ) -> Layers:
         """A proposal for each layer. With a `region`, only the objects whose centre is in it.
 
-        A layer that lies in another follows the corrections to that one in `current`.
+        A layer that lies in another follows the corrections to that one in `current`. The other
+        arguments are those of `nephroloop.segment`.
         """
-        return self.segment_within(slide, find_region(region, slide), progress, current)
+        slide = open_slide(slide, um_per_px)
+        within = find_region(RegionOptions(region=region).region, slide)
+        return Layers.on(slide, self.segment_within(slide, within, progress, current))
 
     def segment_within(
         self,
@@ -185,34 +196,41 @@ class Segmenter:
         return union_of(objects + misses).buffer(_COARSE_MARGIN_UM / fine.slide.um_per_px)
 
 
-@documents_options(SegmentOptions)
+@documents_options(SlideOptions, SegmentOptions, ScoreOptions)
 def segment(
-    slide: Slide,
+    slide: SlideLike,
     region: Sequence[float] | None = None,
     progress: Progress = silent,
     *,
+    um_per_px: float | None = None,
     model: str | Path | Model | None = None,
     layers: Sequence[str] | None = None,
     coarse_model: str | Path | Model | None = None,
     window_um: float = SegmentOptions.window_um,
     device: str = SegmentOptions.device,
     threads: int | None = None,
-) -> list[Layer]:
+    specimen: str = ScoreOptions.specimen,
+    levels: str | None = None,
+    stain: str = ScoreOptions.stain,
+) -> Layers:
     """Outline one slide. For many slides, `Segmenter` loads the model only once.
 
     Args:
-        slide: From `open_slide`.
+        slide: A file's path, an RGB array with its `um_per_px`, or a slide from `open_slide`.
         region: Left, top, width and height, or a polygon's x, y pairs, in full-resolution pixels.
             Only objects whose centre is in it are found.
         progress: Called with the share that is done, and a message.
 
     Returns:
-        A layer of shapes for each of Glomeruli, Cortex and IFTA, or for those that were asked for.
+        The model's default layers, or those that were asked for, as a list that also takes a
+        layer's name. It remembers `um_per_px`, `specimen`, `levels` and `stain` for `score`.
 
     Example:
-        >>> layers = nephroloop.segment(nephroloop.open_slide("biopsy.tif"))
+        >>> nephroloop.segment("biopsy.svs")["Glomeruli"].to_dataframe()
     """
-    return Segmenter(**SegmentOptions.pick(locals())).segment(slide, region, progress)
+    options, segmenter = ScoreOptions.of(locals()), Segmenter(**SegmentOptions.pick(locals()))
+    slide = open_slide(slide, um_per_px).with_stain(options.stain)
+    return Layers.on(slide, segmenter.segment(slide, region, progress), options)
 
 
 def host_of(card: LayerCard) -> str:

@@ -1,16 +1,22 @@
 """Open a slide or a plain picture from disk."""
 
+from dataclasses import replace
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
+from PIL.Image import Image
 
 from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.options.segmenting import SlideOptions
+from nephroloop.slides.arrays import ARRAY, as_rgb
 from nephroloop.slides.large_image_pyramid import pyramid_of
 from nephroloop.slides.pictures import MAX_PICTURE_PX, read_picture, too_large_error
 from nephroloop.slides.pyramid import Scan
-from nephroloop.slides.scale import find_scale, scan_corner
-from nephroloop.slides.slide import Slide
+from nephroloop.slides.scale import Scale, find_scale, scan_corner
+from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.slides.tiff import read_tiff
 from nephroloop.slides.tiles import Opener
 
@@ -18,13 +24,15 @@ SLIDE_SUFFIXES = (
     ".svs", ".ndpi", ".tif", ".tiff", ".btf", ".dcm", ".mrxs", ".scn", ".bif", ".vms", ".czi",
     ".jpg", ".jpeg", ".png", ".bmp", ".webp",
 )  # fmt: skip
+SlideLike: TypeAlias = Slide | str | Path | np.ndarray | Image
 
 
-def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
+def open_slide(path: SlideLike, um_per_px: float | None = None) -> Slide:
     """Open a brightfield slide or a plain picture. Its pixels are read as upright RGB.
 
     Args:
-        path: An SVS, NDPI, TIFF, OME-TIFF, JPEG or PNG file, or a DICOM file or its folder.
+        path: An SVS, NDPI, TIFF, OME-TIFF, JPEG or PNG file, or a DICOM file or its folder. Or
+            the pixels themselves: an RGB array of (height, width, 3), or a Pillow image.
         um_per_px: The width of a full-resolution pixel in micrometres. It replaces the file's own
             scale, and is needed where the file states none.
 
@@ -38,11 +46,23 @@ def open_slide(path: str | Path, um_per_px: float | None = None) -> Slide:
         >>> slide = nephroloop.open_slide("biopsy.tif")
         >>> width_mm = slide.width * slide.um_per_px / 1000
     """
-    SlideOptions(um_per_px=um_per_px)
-    path = Path(path)
+    um_per_px = SlideOptions(um_per_px=um_per_px).um_per_px
+    if isinstance(path, Slide):
+        return path if um_per_px is None else replace(path, scale=Scale(um_per_px, "given"))
+    if isinstance(path, Image) or hasattr(path, "__array__"):
+        pixels = as_rgb(path)  # type: ignore[arg-type]
+        if um_per_px is None:
+            problem = "has no pixel size. Give um_per_px (0.25 is usual for a 40x scan)."
+            raise SlideError("The array", problem)
+        return Slide(ARRAY, ArrayPyramid(pixels), Scale(float(um_per_px), "given"))
+    if not isinstance(path, str | PathLike):
+        problem = f"is of the type {type(path).__name__}. Give a file's path, or an RGB array."
+        raise SlideError("The slide", problem)
+    path = Path(path).expanduser()
     name = path.absolute().name
     scan = _read(name, _first_dicom(path) if path.is_dir() else path)
-    return Slide(name, scan.pyramid, find_scale(name, scan.scale, um_per_px), scan.corner)
+    scale = find_scale(name, scan.scale, um_per_px)
+    return Slide(name, scan.pyramid, scale, scan.corner, path=path.absolute())
 
 
 def read_scan(name: str, opener: Opener, upright: bool) -> Scan | None:

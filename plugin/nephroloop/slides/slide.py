@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 
+import cv2
 import numpy as np
 
 from nephroloop.errors import SlideError
 from nephroloop.options.choices import STAINS
 from nephroloop.slides.appearance import Appearance, measure_appearance
+from nephroloop.slides.arrays import box_of, step_of
 from nephroloop.slides.box import Box
 from nephroloop.slides.fingerprint import NINE_PROBE_LENGTH, fingerprint, nine_probe_fingerprint
 from nephroloop.slides.glass import is_dark_field
@@ -25,6 +28,7 @@ MAX_SIDE_PX = 1_000_000
 _COARSER = 1.06
 # The most stored pixels on a side that one read holds, whatever the pyramid lacks.
 _BLOCK_PX = 2048
+_THUMBNAIL_PX = 700
 
 
 class ArrayPyramid:
@@ -50,6 +54,8 @@ class Slide:
     corner: tuple[int, int] = (0, 0)
     """Where the scan starts on the glass. Our coordinates, like QuPath's, count from there."""
     given_stain: str | None = None
+    path: Path | None = None
+    """Where it is on disk, if it is."""
 
     def __post_init__(self) -> None:
         if max(self.size) > MAX_SIDE_PX:
@@ -149,3 +155,25 @@ class Slide:
         for block in box.clipped(self.extent(um_per_px)).blocks(max(1, int(_BLOCK_PX / ratio))):
             pixels[block.within(box)] = resample(read, level, block, ratio)
         return pixels
+
+    def to_array(
+        self, um_per_px: float | None = None, region: Sequence[float] | None = None
+    ) -> np.ndarray:
+        """The slide's pixels, as RGB uint8 (height, width, 3).
+
+        Args:
+            um_per_px: The size of the array's pixels. Unset, the slide's own.
+            region: Left, top, width and height, in full-resolution pixels. Unset, the whole slide.
+
+        Example:
+            >>> overview = slide.to_array(um_per_px=8)
+        """
+        step = step_of(um_per_px, self.um_per_px)
+        return self.read(box_of(region, self.size, step), step * self.um_per_px)
+
+    def __repr__(self) -> str:
+        return f"<Slide {self.name}: {self.width} x {self.height} px, {self.um_per_px:.4g} µm/px>"
+
+    def _repr_png_(self) -> bytes:
+        pixels = self.to_array(self.um_per_px * max(1, max(self.size) / _THUMBNAIL_PX))
+        return cv2.imencode(".png", pixels[..., ::-1])[1].tobytes()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nephroloop.errors import TableError
+from nephroloop.saving import as_path
 from nephroloop.tables.cells import decimal_mark_of, is_number
 from nephroloop.tables.grids import WORKBOOKS, Grid, check_size, delimited_grid, sheet_grids
 from nephroloop.tables.ids import is_id_title
@@ -28,7 +29,7 @@ def read_table(source: "str | Path | DataFrame", settings: ReadSettings | None =
     if hasattr(source, "to_csv"):
         text = source.to_csv(index=any(source.index.names))  # type: ignore[union-attr]
         return parse_table("DataFrame", text.encode(), settings)
-    if not (path := Path(source)).is_file():
+    if not (path := as_path(source, "The table")).is_file():
         raise TableError(path, "does not exist. Check its name and folder.")
     with path.open("rb") as file:
         return parse_table(str(path), file.read(MAX_BYTES + 1), settings)

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from nephroloop.annotations.classes import GLOMERULI
 from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.slide_arguments import LayersLike, slide_arguments
 from nephroloop.errors import InputError
 from nephroloop.options.parameter import documents_options
-from nephroloop.options.segmenting import DeviceOptions, ScoreOptions
+from nephroloop.options.segmenting import DeviceOptions, ScoreOptions, SlideOptions
 from nephroloop.options.training import ClassifierOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.report.diagnosis import render_prediction
-from nephroloop.saving import prepare_folder, save_keeping, to_json
+from nephroloop.saving import as_path, prepare_folder, save_keeping, to_json
+from nephroloop.slides.files import SlideLike
 from nephroloop.slides.slide import Slide
 from nephroloop.study.classifiers.classifier import SUFFIX, Classifier, load_classifier
 from nephroloop.study.classifiers.predictions import Prediction, predict_patient
@@ -69,7 +71,7 @@ def train_classifier(
     Example:
         >>> classifier = nephroloop.train_classifier("cases.csv", "lab.nlclassifier")
     """
-    settings, out = ClassifierOptions.of(locals()), Path(out)
+    settings, out = ClassifierOptions.of(locals()), as_path(out, "out")
     deadline = time.monotonic() + 60 * settings.minutes
     from nephroloop.study.classifiers.training import fit_classifier
 
@@ -82,20 +84,21 @@ def train_classifier(
     return classifier
 
 
-@documents_options(DeviceOptions)
+@documents_options(SlideOptions, DeviceOptions)
 def classify(
-    slide: Slide,
-    layers: Sequence[Layer],
+    slide: SlideLike,
+    layers: LayersLike,
     classifier: str | Path | Classifier,
     levels: str | None = None,
     *,
+    um_per_px: float | None = None,
     device: str = DeviceOptions.device,
     threads: int | None = None,
 ) -> Prediction:
     """Suggest a diagnosis for one biopsy, from its glomeruli.
 
     Args:
-        slide: From `open_slide`.
+        slide: A path, an array or an open slide.
         layers: From `segment` or `read_layers`. Glomeruli is classified, and Cortex, if given,
             shows whether the tissue is kidney.
         classifier: From `train_classifier`, or its file.
@@ -108,9 +111,10 @@ def classify(
         >>> print(nephroloop.classify(slide, layers, "lab.nlclassifier").summary())
     """
     loaded = classifier if isinstance(classifier, Classifier) else load_classifier(classifier)
-    samples = samples_on(slide, layers, levels=levels)
+    slide, layers, options = slide_arguments(slide, layers, um_per_px, ScoreOptions(levels=levels))
+    samples = samples_on(slide, layers, levels=options.levels)
     prediction = predict_patient(loaded, samples, DeviceOptions.of(locals()))
-    return replace(prediction, flags=flags_of(slide, layers, levels))
+    return replace(prediction, flags=flags_of(slide, layers, options.levels))
 
 
 def classify_slide(

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nephroloop.annotations.corrections.review import named_layers
 from nephroloop.annotations.corrections.truth import has_truth
-from nephroloop.annotations.layer import Layer
+from nephroloop.annotations.slide_arguments import LayersLike, slide_arguments
 from nephroloop.options.parameter import documents_options
-from nephroloop.options.segmenting import ScoreOptions
+from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
+from nephroloop.saving import as_path
 from nephroloop.scoring.scores import Scores
-from nephroloop.slides.slide import Slide
+from nephroloop.slides.files import SlideLike
 from nephroloop.workflows.folder_store import FolderStore
 from nephroloop.workflows.report import REPORT, report_slide
 from nephroloop.workflows.segment import save_proposals
@@ -21,12 +23,14 @@ class Results:
     report: Path
 
 
-@documents_options(ScoreOptions)
+@documents_options(SlideOptions, ScoreOptions)
 def write_results(
-    slide: Slide,
-    layers: Sequence[Layer],
+    slide: SlideLike,
+    layers: LayersLike,
     out: str | Path,
     *,
+    um_per_px: float | None = None,
+    reviewed: str | Sequence[str] = (),
     specimen: str = ScoreOptions.specimen,
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
@@ -34,10 +38,11 @@ def write_results(
     """Write a slide's annotations, scores and report to `out`/<the slide's file name>.
 
     Args:
-        slide: From `open_slide`.
+        slide: A path, an array or an open slide.
         layers: From `segment`, in which case they are joined with the corrections that the folder
             holds; or from `read_layers`, in which case they replace the layers of their names.
         out: The folder that holds every slide's results.
+        reviewed: The layers that you have checked on the whole slide, or "all".
 
     Returns:
         The scores, and the report's path.
@@ -45,9 +50,13 @@ def write_results(
     Example:
         >>> nephroloop.write_results(slide, nephroloop.segment(slide), "out").report
     """
-    options, store = ScoreOptions.of(locals()), FolderStore(slide, out)
+    slide, layers, options = slide_arguments(slide, layers, um_per_px, ScoreOptions.of(locals()))
+    store, names = FolderStore(slide, as_path(out, "out")), reviewed_layers(reviewed)
     if all(m.origin and m.history and not m.history.seen and not has_truth(m) for m in layers):
+        names = [layer.name for layer in named_layers(slide.name, layers, names)]
         scored = save_proposals(store, layers, options, with_report=True)
+        if names:
+            scored = report_slide(store, options, names)
     else:
-        scored = report_slide(store, options, labels=layers)
+        scored = report_slide(store, options, names, layers)
     return Results(scored.scores, store.path / REPORT)

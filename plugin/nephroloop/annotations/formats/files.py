@@ -45,8 +45,10 @@ from nephroloop.annotations.formats.mask_writer import to_mask
 from nephroloop.annotations.formats.slide_stamp import check_fingerprints, fingerprints_in, stamped
 from nephroloop.annotations.formats.text import check_decoded, decoded
 from nephroloop.annotations.layer import Layer, sort_into_layers
+from nephroloop.annotations.slide_layers import Layers, checked_layers
 from nephroloop.errors import LabelError
-from nephroloop.saving import save_keeping
+from nephroloop.saving import as_path, save_keeping
+from nephroloop.slides.files import SlideLike, open_slide
 from nephroloop.slides.slide import Slide
 
 logger = logging.getLogger(__name__)
@@ -59,9 +61,11 @@ _MASK_CLASSES = mask_classes_of(GLOMERULI)
 def read_layers(
     path: str | Path,
     classes: Sequence[str] | Mapping[str, str] = (),
-    slide: Slide | None = None,
+    slide: SlideLike | None = None,
     mask_classes: Sequence[str] = _MASK_CLASSES,
-) -> list[Layer]:
+    *,
+    um_per_px: float | None = None,
+) -> Layers:
     """Read a label file, and sort its shapes into layers by their classes.
 
     A lab's own class names are looked up in `nephroloop-classes.txt`, in the file's folder or the
@@ -71,9 +75,10 @@ def read_layers(
         path: DSA, labelme or COCO JSON, GeoJSON, ImageScope, HALO or ASAP XML, or a PNG mask.
         classes: Our class for each of the file's own names, such as `{"Normal": "glomerulus"}`.
             Or a list: the classes of a mask's values, or of ImageScope's unnamed layers, in order.
-        slide: From `open_slide`. With it, a reduced mask is scaled to the slide, and labels that
-            do not fit the slide are refused.
+        slide: A path, an array or an open slide. With it, a reduced mask is scaled to the slide,
+            and labels that do not fit the slide are refused.
         mask_classes: The classes of a mask's values, if neither `classes` nor the mask says.
+        um_per_px: The slide's pixel size, as for `open_slide`.
 
     Returns:
         A `Layer` for each layer in the file, with its shapes in full-resolution pixels.
@@ -82,15 +87,16 @@ def read_layers(
         InputError: The file cannot be read, or does not fit the slide.
 
     Example:
-        >>> layers = nephroloop.read_layers("biopsy.geojson", slide=slide)
-        >>> {layer.name: len(layer.objects) for layer in layers}
+        >>> nephroloop.read_layers("biopsy.geojson", slide="biopsy.svs")["Glomeruli"]
     """
-    path = Path(path)
+    path = as_path(path, "The label file")
     if not path.is_file():
         raise LabelError(path, "does not exist. Check its name and folder.")
     check_size(path, path.stat().st_size)
     class_map = ClassMap.near(path.parent).with_option(classes)
-    return parse_layers(str(path), path.read_bytes(), class_map, slide, mask_classes)
+    slide = None if slide is None else open_slide(slide, um_per_px)
+    layers = parse_layers(str(path), path.read_bytes(), class_map, slide, mask_classes)
+    return Layers.on(slide, layers)
 
 
 def parse_layers(
@@ -254,9 +260,11 @@ def _note_lost(name: str, suffix: str, layers: Sequence[Layer]) -> None:
 
 def write_layers(
     path: str | Path,
-    layers: Sequence[Layer],
+    layers: Sequence[Layer] | Layer,
     classes: Sequence[str] = (),
-    slide: Slide | None = None,
+    slide: SlideLike | None = None,
+    *,
+    um_per_px: float | None = None,
 ) -> list[Path]:
     """Write layers to a label file.
 
@@ -265,7 +273,8 @@ def write_layers(
             (ImageScope) or `.mask.png`. A file that is there is first copied to `NAME.before-N`.
         layers: From `segment` or `read_layers`.
         classes: The classes of a mask's values, in order from 1.
-        slide: From `open_slide`. It gives a mask its size.
+        slide: A path, an array or an open slide. It gives a mask its size.
+        um_per_px: The slide's pixel size, as for `open_slide`.
 
     Returns:
         The files written. A mask holds one layer, so each further layer gets a file of its own.
@@ -273,8 +282,9 @@ def write_layers(
     Example:
         >>> nephroloop.write_layers("biopsy.geojson", nephroloop.segment(slide))
     """
-    path = Path(path)
-    files = encode_layers(path.name, layers, classes, slide)
+    path = as_path(path, "The label file")
+    slide = None if slide is None else open_slide(slide, um_per_px)
+    files = encode_layers(path.name, checked_layers(layers), classes, slide)
     for name, content in files.items():
         save_keeping(path.with_name(name), content)
     return [path.with_name(name) for name in files]

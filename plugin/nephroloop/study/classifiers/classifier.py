@@ -15,6 +15,7 @@ from nephroloop.errors import ModelError
 from nephroloop.models.container import open_container
 from nephroloop.options.choices import CLASSIFIER_METHODS, FEATURES
 from nephroloop.plurals import counted
+from nephroloop.saving import as_path
 from nephroloop.study.classifiers.method import Method
 
 FORMAT_VERSION = 1
@@ -118,10 +119,10 @@ def read_classifier(name: object, file: Path | io.BytesIO) -> Classifier:
 
 
 def load_classifier(path: str | Path | None) -> Classifier:
-    if path is None or not Path(path).is_file():
+    if path is None or not (file := as_path(path, "The classifier")).is_file():
         raise ModelError(
             path or "No classifier",
             f"{'does not exist' if path else 'was given'}. None is built in, since no public data "
             "has these diagnoses. Train one on your own cases: nephroloop train-classifier.",
         )
-    return read_classifier(path, Path(path))
+    return read_classifier(path, file)
