@@ -6,6 +6,7 @@ import pytest
 
 import nephroloop
 from nephroloop.options.cohorts import BatchOptions
+from nephroloop.options.evaluating import EvaluateOptions, FoldOptions
 from nephroloop.options.segmenting import (
     DeviceOptions,
     MeasureOptions,
@@ -21,7 +22,7 @@ OPTIONS = {
     "agree": [AgreeOptions],
     "batch": [BatchOptions],
     "classify": [DeviceOptions],
-    "evaluate": [DatasetOptions, SegmentOptions],
+    "evaluate": [DatasetOptions, EvaluateOptions, SegmentOptions, FoldOptions],
     "measure": [MeasureOptions],
     "measure_cohort": [SlideOptions, MeasureOptions],
     "outcome": [OutcomeOptions],

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from nephroloop.archive.batch.cohort import batch as batch
     from nephroloop.archive.batch.cohort import cancel_batch as cancel_batch
     from nephroloop.errors import InputError as InputError
-    from nephroloop.evaluation.evaluator import evaluate as evaluate
     from nephroloop.models.model import load_model as load_model
     from nephroloop.morphometry.object_table import measure as measure
     from nephroloop.scoring.scores import score as score
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from nephroloop.workflows.agree import agree as agree
     from nephroloop.workflows.diagnosis import classify as classify
     from nephroloop.workflows.diagnosis import train_classifier as train_classifier
+    from nephroloop.workflows.evaluate import evaluate as evaluate
     from nephroloop.workflows.measure_cohort import measure_cohort as measure_cohort
     from nephroloop.workflows.outcome import outcome as outcome
     from nephroloop.workflows.segment_cohort import segment_cohort as segment_cohort
@@ -35,7 +35,7 @@ _MODULES = {
     "batch": "archive.batch.cohort",
     "cancel_batch": "archive.batch.cohort",
     "classify": "workflows.diagnosis",
-    "evaluate": "evaluation.evaluator",
+    "evaluate": "workflows.evaluate",
     "load_model": "models.model",
     "measure": "morphometry.object_table",
     "measure_cohort": "workflows.measure_cohort",

@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def write_study(out: Path, name: str, result: "StudyResult") -> int:
-    from nephroloop.report.study import study_files
-    from nephroloop.workflows.study_files import SavedStudy, save_in_folder
+    from nephroloop.report.study import save_in_folder, study_files
+    from nephroloop.workflows.study_files import SavedStudy
 
     page = save_in_folder(out, study_files(name, name.capitalize(), result))
     show(str(SavedStudy(result, page)))

@@ -48,7 +48,10 @@ _METAVARS = {
 }
 
 
-def add_options(parser: argparse.ArgumentParser, *groups: type[Options]) -> None:
+def add_options(
+    parser: argparse.ArgumentParser, *groups: type[Options], repeated: str = ""
+) -> None:
+    """The option `repeated` may be given several times, and is then a list."""
     for group in groups:
         for name, default, parameter in group.parameters():
             if parameter.kind == "switch":
@@ -58,6 +61,7 @@ def add_options(parser: argparse.ArgumentParser, *groups: type[Options]) -> None
             parser.add_argument(
                 flag(name),
                 dest=name,
+                action="append" if name == repeated else "store",
                 default=default,
                 type=parameter.spelled if parameter.choices else CONVERTERS[parameter.kind],
                 choices=parameter.choices or None,

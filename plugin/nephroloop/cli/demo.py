@@ -4,17 +4,32 @@ import argparse
 from pathlib import Path
 
 from nephroloop.cli import segment
-from nephroloop.cli.console import show
+from nephroloop.cli.console import ProgressLine, show
+from nephroloop.errors import OptionError
 
 SYNTHETIC_NAME = "synthetic-biopsy.tif"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slides", nargs="*", type=Path, metavar="SLIDE", help="Your own slide.")
+    parser.add_argument(
+        "--cohort",
+        action="store_true",
+        help="Segment nothing, but draw a synthetic study to try the other commands on: slides, "
+        "labels, readers' ratings and clinical data.",
+    )
     segment.add_segment_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.cohort:
+        from nephroloop.synthetic.cohort import PATIENTS, write_cohort
+
+        if arguments.slides:
+            raise OptionError("--cohort", "draws its own slides. For yours, use segment FOLDER.")
+        write_cohort(arguments.out, ProgressLine())
+        show(f"{arguments.out} has a synthetic study of {PATIENTS} patients. None of it is real.")
+        return 0
     if not arguments.slides:
         from nephroloop.annotations.classes import GLOMERULI, SCLEROTIC
         from nephroloop.synthetic.biopsy import draw_biopsy

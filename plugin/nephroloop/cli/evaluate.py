@@ -1,4 +1,4 @@
-"""Measure a model against labelled slides: Dice, MCC, sensitivity, specificity and object F1."""
+"""Measure models against labelled slides, or cross-validate training: Dice, MCC and object F1."""
 
 import argparse
 from pathlib import Path
@@ -8,26 +8,25 @@ from nephroloop.cli.arguments import add_options
 from nephroloop.cli.console import ProgressLine, show
 from nephroloop.cli.train import add_source
 from nephroloop.errors import InputError
+from nephroloop.options.evaluating import EvaluateOptions, FoldOptions
 from nephroloop.options.segmenting import SegmentOptions
 from nephroloop.options.training import DatasetOptions
-from nephroloop.report.evaluation import evaluation_table
-from nephroloop.saving import prepare_folder, save_json
+
+_GROUPS = DatasetOptions, EvaluateOptions, SegmentOptions, FoldOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="Also write every figure to DIR/evaluation.json."
+        "--out", type=Path, metavar="DIR", help="For evaluation.html, its tables and its figures."
     )
-    add_options(parser, DatasetOptions, SegmentOptions)
+    add_options(parser, *_GROUPS, repeated="model")
+    parser.epilog = "Give --model several times to set models side by side."
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.out:
-        prepare_folder(arguments.out)
-    options = SegmentOptions.pick(vars(arguments)) | DatasetOptions.pick(vars(arguments))
-    evaluation = nephroloop.evaluate(arguments.source, progress=ProgressLine(), **options)
-    if arguments.out:
-        save_json(arguments.out / "evaluation.json", evaluation)
-    show(evaluation_table(evaluation))
+    options = {key: own for group in _GROUPS for key, own in group.pick(vars(arguments)).items()}
+    out = arguments.out
+    evaluation = nephroloop.evaluate(arguments.source, out, progress=ProgressLine(), **options)
+    show(evaluation.in_words() + (f"\nReport: {out / 'evaluation.html'}" if out else ""))
     return InputError.exit_code if evaluation["failed"] else 0

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nephroloop.report.study import save_in_folder
     from nephroloop.workflows.diagnosis import report_files
-    from nephroloop.workflows.study_files import save_in_folder
 
     out, options = arguments.out, ClassifierOptions.pick(vars(arguments))
     classifier = nephroloop.train_classifier(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from nephroloop.annotations.layer import Shape, union_of
 ANY = "any"
 BACKGROUND = "background"
 UNLABELLED = "unlabelled"
+MEAN = "mean of the classes"
 MATCH_IOU = 0.5
+_OBJECT_KEYS = "objects_matched", "objects_false", "objects_missed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Comparison:
     each class, and then of any class."""
     objects: np.ndarray
     """(classes + 1, 3): matched, false and missed objects."""
+    mistaken: dict[tuple[str, str], Geometry] = field(default_factory=dict)
+    """On one slide, where each labelled class was taken for each other one."""
 
     def __add__(self, other: "Comparison") -> "Comparison":
         return Comparison(
@@ -39,19 +43,21 @@ class Comparison:
             self.objects + other.objects,
         )
 
+    @property
+    def counts(self) -> np.ndarray:
+        """(classes + 1, 7): `areas_um2` beside `objects`, for `figures_of`."""
+        return np.hstack([self.areas_um2, self.objects])
+
     def to_json(self) -> dict[str, Any]:
-        rows = zip(
-            (*self.classes, ANY), self.areas_um2.tolist(), self.objects.tolist(), strict=True
-        )
-        classes = {name: _figures(*areas, *objects) for name, areas, objects in rows}
-        # As in Kawazoe et al. 2022, background is one of the classes of the mean.
-        _, false, missed, background = self.areas_um2[-1].tolist()
-        ious = [_ratio(background, background + false + missed)]
-        ious += [classes[name]["iou"] for name in self.classes]
-        known = [iou for iou in ious if iou is not None]
+        figures = figures_of(self.counts)
+        classes = {
+            name: {metric: rounded(values[row]) for metric, values in figures.items()}
+            | dict(zip(_OBJECT_KEYS, self.objects[row].tolist(), strict=True))
+            for row, name in enumerate((*self.classes, ANY))
+        }
         return {
             "classes": classes,
-            "mean_iou": _ratio(sum(known), len(known)),
+            "mean_iou": rounded(figures["iou"][-1]),
             "confusion_um2": {
                 "truth": [BACKGROUND, *self.classes, UNLABELLED],
                 "predicted": [BACKGROUND, *self.classes],
@@ -72,7 +78,13 @@ def compare(
     known = truth.known - union_of(foreign)
     judged = solid(known & (tissue | union_of((*found, *truth.objects))))
     labelled, predicted = (_partition(s, classes, judged) for s in (truth.objects, found))
-    confusion = np.array([[(t & p).area for p in predicted] for t in labelled]) * um_per_px**2
+    cells = shapely.intersection(np.array(labelled, object)[:, None], predicted)
+    confusion, names = shapely.area(cells) * um_per_px**2, (BACKGROUND, *classes)
+    mistaken = {
+        (names[row], names[column]): cell
+        for (row, column), cell in np.ndenumerate(cells)
+        if row != column and truth.is_complete_for(names[row or column])
+    }
 
     areas, objects = np.zeros((len(classes) + 1, 4)), np.zeros((len(classes) + 1, 3), int)
     for row, groups in enumerate([*([name] for name in classes), classes]):
@@ -93,7 +105,7 @@ def compare(
     confusion = np.vstack([confusion, np.zeros(len(classes) + 1)])
     if not all(map(truth.is_complete_for, classes)):
         confusion[[0, -1]] = confusion[[-1, 0]]
-    return Comparison(tuple(classes), confusion, areas, objects)
+    return Comparison(tuple(classes), confusion, areas, objects, mistaken)
 
 
 def _partition(shapes: Sequence[Shape], classes: Sequence[str], whole: Geometry) -> list[Geometry]:
@@ -127,27 +139,43 @@ def _match(
     return len(found) - len(extra), count_known(extra), count_known(missed)
 
 
-def _figures(
-    tp: float, fp: float, fn: float, tn: float, matched: int, false: int, missed: int
-) -> dict[str, float | None]:
-    spread = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+def rows_of(classes: Sequence[str]) -> tuple[str, ...]:
+    """What each value of `figures_of` is about."""
+    return (*classes, ANY, BACKGROUND, MEAN)
+
+
+def figures_of(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Each metric (..., classes + 3), from `Comparison.counts` (..., classes + 1, 7).
+
+    NaN is a figure that does not exist. Background and the mean have an IoU alone.
+    """
+    tp, fp, fn, tn, matched, false, missed = np.moveaxis(counts, -1, 0)
+    with np.errstate(invalid="ignore"):
+        mcc = (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+        figures = {
+            "dice": 2 * tp / (2 * tp + fp + fn),
+            "iou": tp / (tp + fp + fn),
+            # A class that was missed altogether must count against a mean, as in scikit-learn.
+            "mcc": np.where(np.isnan(mcc) & (fp + fn > 0), 0, mcc),
+            "sensitivity": tp / (tp + fn),
+            "specificity": tn / (tn + fp),
+            "object_f1": 2 * matched / (2 * matched + false + missed),
+        }
+        # As in Kawazoe et al. 2022, background is one of the classes of the mean.
+        background = (tn / (tn + fp + fn))[..., -1:]
+        ious = np.concatenate([figures["iou"][..., :-1], background], -1)
+        mean = np.nansum(ious, -1, keepdims=True) / np.isfinite(ious).sum(-1, keepdims=True)
+    more = np.concatenate([background, mean], -1)
     return {
-        "dice": dice(tp, fp + fn),
-        "iou": _ratio(tp, tp + fp + fn),
-        "mcc": _ratio(tp * tn - fp * fn, spread),
-        "sensitivity": _ratio(tp, tp + fn),
-        "specificity": _ratio(tn, tn + fp),
-        "object_f1": dice(matched, false + missed),
-        "objects_matched": matched,
-        "objects_false": false,
-        "objects_missed": missed,
+        name: np.concatenate([values, more if name == "iou" else more * np.nan], -1)
+        for name, values in figures.items()
     }
 
 
 def dice(overlap: float, wrong: float) -> float | None:
     """From what is shared, and what is false or missed. Of counts, it is the F1 score."""
-    return _ratio(2 * overlap, 2 * overlap + wrong)
+    return rounded(2 * overlap / (2 * overlap + wrong)) if overlap or wrong else None
 
 
-def _ratio(numerator: float, denominator: float) -> float | None:
-    return round(numerator / denominator, 4) if denominator else None
+def rounded(figure: float) -> float | None:
+    return round(float(figure), 4) if math.isfinite(figure) else None

@@ -8,6 +8,7 @@ import numpy as np
 from nephroloop.report.html import jpeg_url, render
 from nephroloop.report.pictures import close_up
 from nephroloop.report.slide import Link
+from nephroloop.study.classifiers.training_report import methods_of
 
 if TYPE_CHECKING:
     from nephroloop.study.classifiers.classifier import ClassifierCard
@@ -34,7 +35,8 @@ def render_prediction(
         for sample, own in prediction.glomeruli
     ]
     gallery.sort(key=lambda entry: -entry["probability"])
-    return render("diagnosis.html", title=title, card=card, prediction=prediction, gallery=gallery)
+    values = {"card": card, "prediction": prediction, "gallery": gallery}
+    return render("diagnosis.html", title=title, methods=methods_of(card), **values)
 
 
 def _heat_url(heat: np.ndarray) -> str:

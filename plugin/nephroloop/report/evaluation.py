@@ -1,36 +1,87 @@
-"""An evaluation as text, for a terminal."""
+"""An evaluation as Python's users get it, and as text for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-_COLUMNS = {
-    "dice": "Dice",
-    "iou": "IoU",
-    "mcc": "MCC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "object_f1": "Object F1",
+from nephroloop.options.evaluating import METRICS
+from nephroloop.report.evaluation_page import add_sections
+from nephroloop.report.study import StudyReport
+from nephroloop.study.accuracy.tables import Samples
+from nephroloop.study.result import StudyResult
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_NAME = "evaluation"
+_MEAN_TITLES = "Model", "Class", "Metric", "Slides", "Mean", "95% interval", "Median"
+_COLUMNS = METRICS | {
     "objects_matched": "Matched",
     "objects_false": "False",
     "objects_missed": "Missed",
 }
 
 
-def evaluation_table(evaluation: dict[str, Any]) -> str:
-    """For each layer, the figures by slide and pooled, and the pooled confusion matrix."""
-    tables = []
-    for name, layer in evaluation["layers"].items():
-        rows = [[name, "Class", *_COLUMNS.values()]]
-        for result in (*layer["slides"], {"slide": "Pooled", **layer["pooled"]}):
-            rows += _figure_rows(result)
-        confusion = layer["pooled"]["confusion_um2"]
-        matrix = [["Truth", "Predicted (mm²):", *confusion["predicted"]]] + [
-            [truth, "", *(f"{area / 1e6:.3f}" for area in areas)]
-            for truth, areas in zip(confusion["truth"], confusion["matrix"], strict=True)
-            if any(areas)
-        ]
-        tables += [_align(rows), f"Mean IoU: {_cell(layer['pooled']['mean_iou'])}", _align(matrix)]
-    return "\n\n".join(tables)
+class Evaluation(dict[str, Any]):
+    """The content of `evaluation.json`. Jupyter shows its page."""
+
+    def __init__(self, result: StudyResult, samples: Samples, metrics: Sequence[str]) -> None:
+        super().__init__(result.to_json())
+        self._result, self._samples, self._metrics = result, samples, metrics
+
+    def to_dataframe(self, table: str = "summary") -> "DataFrame":
+        """A table: summary, slides, areas, model_differences, group_differences or folds."""
+        return StudyReport.of(_NAME, self._result, None).to_dataframe(table)
+
+    def save(self, out: str | Path) -> Path:
+        """Write the page, JSON, tables and figures into that folder. Returns the page's path."""
+        return self._report().save(out)
+
+    def in_words(self) -> str:
+        """For each layer: the figures by slide and pooled, the confusion matrix, and the means."""
+        parts = []
+        for name, layer in self["layers"].items():
+            parts += _layer_tables(name, layer)
+            rows = (
+                r for r in self["summary"] if r["layer"] == name and r["metric"] in self._metrics
+            )
+            parts.append(_align([_MEAN_TITLES, *map(_mean_row, rows)]))
+        return "\n\n".join(
+            [*parts, "\n".join([self._result.summary, *self["flags"], *self["notes"]])]
+        )
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self._result.summary}>"
+
+    def _repr_html_(self) -> str:
+        return self._report()._repr_html_()
+
+    def _report(self) -> StudyReport:
+        """The page's pictures are cut only now, since most programs want the figures alone."""
+        page = replace(self._result, sections=list(self._result.sections))
+        add_sections(page, self._samples, self._metrics)
+        return StudyReport.of(_NAME, page, None)
+
+
+def _layer_tables(name: str, layer: dict[str, Any]) -> list[str]:
+    rows = [[name, "Class", *_COLUMNS.values()]]
+    for result in (*layer["slides"], {"slide": "Pooled", **layer["pooled"]}):
+        rows += _figure_rows(result)
+    confusion = layer["pooled"]["confusion_um2"]
+    matrix = [["Truth", "Predicted (mm²):", *confusion["predicted"]]] + [
+        [truth, "", *(f"{area / 1e6:.3f}" for area in areas)]
+        for truth, areas in zip(confusion["truth"], confusion["matrix"], strict=True)
+        if any(areas)
+    ]
+    return [_align(rows), f"Mean IoU: {_cell(layer['pooled']['mean_iou'])}", _align(matrix)]
+
+
+def _mean_row(row: dict[str, Any]) -> list[str]:
+    model = ", ".join(filter(None, (row["model"], f"{row['by']} {row['group']}".strip())))
+    interval = " to ".join(map(_cell, row["mean_interval"] or [None]))
+    figures = METRICS[row["metric"]], str(row["slides"]), _cell(row["mean"]), interval
+    return [model, row["class"], *figures, _cell(row["median"])]
 
 
 def _figure_rows(result: dict[str, Any]) -> Iterator[list[str]]:

@@ -3,15 +3,25 @@
 import base64
 import json
 import math
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from nephroloop.errors import NotFoundError
 from nephroloop.report.html import render
-from nephroloop.report.study_figures import to_svg
-from nephroloop.study.result import StudyResult
+from nephroloop.saving import as_path, save
+from nephroloop.study.result import StudyResult, tables_in
+from nephroloop.tables.rows import Rows
 from nephroloop.tables.writing import to_csv
 
-FIGURES = "-figures"
-"""The folder NAME-figures holds the plots of NAME.html."""
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FIGURES, TABLES = "-figures", "-tables"
+"""The folders NAME-figures and NAME-tables hold the plots and tables of NAME.html."""
 _TITLES = {
     "r2": "R²", "adjusted_r2": "adjusted R²", "icc": "ICC", "icc2_1": "ICC(2,1)", "auc": "AUC",
     "vif": "VIF", "chi2": "χ²", "chi2_p": "p of χ²", "wald": "Wald", "wald_p": "Wald p", "f": "F",
@@ -19,17 +29,53 @@ _TITLES = {
 }  # fmt: skip
 
 
+@dataclass(repr=False)
+class StudyReport(StudyResult):
+    """A result as Python's users get it. Jupyter shows its page."""
+
+    name: str = "study"
+
+    @classmethod
+    def of(cls, name: str, result: StudyResult, out: str | Path | None) -> "StudyReport":
+        """With `out`, it is also saved there."""
+        report = cls(**vars(result), name=name)
+        if out is not None:
+            report.save(out)
+        return report
+
+    def save(self, out: str | Path) -> Path:
+        """Write the page, JSON, tables and figures into that folder. Returns the page's path."""
+        return Path(save_in_folder(as_path(out, "out"), self._files()))
+
+    def to_dataframe(self, table: str) -> "DataFrame":
+        """One table, by its key in the JSON, such as "pairs" or "linear"."""
+        if table not in (tables := tables_in(self.to_json())):
+            raise NotFoundError(f"The table {table!r}", f"is not among: {', '.join(tables)}.")
+        return Rows(tables[table]).to_dataframe()
+
+    def _files(self) -> dict[str, bytes]:
+        return study_files(self.name, self.name.capitalize(), self)
+
+    def _repr_html_(self) -> str:
+        page = escape(self._files()[f"{self.name}.html"].decode())
+        style = "width: 100%; height: 40rem; border: 0; background: white"
+        return f'<iframe sandbox title="{self.name}" style="{style}" srcdoc="{page}"></iframe>'
+
+
 def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes]:
-    """By path: the plots, then `name`.json, and last `name`.html."""
-    files: dict[str, bytes] = {}
-    charts: dict[int, tuple[str, str]] = {}
+    """By path: the tables and plots, then `name`.json, and last `name`.html."""
+    from nephroloop.report.study_figures import to_svg
+
+    document = _finite(result.to_json())
+    files = {f"{name}{TABLES}/{key}.csv": to_csv(rows) for key, rows in tables_in(document).items()}
+    charts: dict[int, tuple[str, str, str]] = {}
     for part in (result, *result.parts):
         for plot in (plot for section in part.sections for plot in section.plots):
             stem = f"{name}{FIGURES}/{len(charts) + 1:02}-{plot.kind}"
             files[f"{stem}.svg"] = svg = to_svg(plot)
             files |= {f"{stem}.csv": to_csv(plot.rows())} if result.shares_plot_data else {}
             url = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            charts[id(plot)] = url, f"Figure {len(charts) + 1}. {plot.caption}"
+            charts[id(plot)] = url, f"Figure {len(charts) + 1}. {plot.caption}", plot.kind
     page = render(
         "study.html",
         heading=heading,
@@ -39,8 +85,25 @@ def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes
         ],
         charts=lambda section: [charts[id(plot)] for plot in section.plots],
     )
-    text = json.dumps(_finite(result.to_json()), indent=2, ensure_ascii=False) + "\n"
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     return files | {f"{name}.json": text.encode(errors="replace"), f"{name}.html": page}
+
+
+def save_in_folder(folder: Path, files: Mapping[str, bytes]) -> str:
+    """Returns the path of the last file, which is the page."""
+    page = folder / list(files)[-1]
+    # An earlier run may have had more plots and tables, which would pass for this one's.
+    for old in page.with_name(page.stem + FIGURES).glob("[0-9][0-9]*-*"):
+        if old.suffix in (".svg", ".csv"):
+            old.unlink()
+    with suppress(OSError, ValueError, AttributeError):
+        earlier = tables_in(json.loads(page.with_suffix(".json").read_bytes()))
+        for old in page.with_name(page.stem + TABLES).glob("*.csv"):
+            if old.stem in earlier:
+                old.unlink()
+    for name, content in files.items():
+        save(folder / name, content)
+    return str(page)
 
 
 def _finite(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nephroloop import __version__
 from nephroloop.plurals import counted
-from nephroloop.study.plots import ConfusionMatrix, Plot
+from nephroloop.study.plots import AnyPlot
 from nephroloop.tables.table import Table
 
 Row = dict[str, Any]
@@ -16,10 +16,11 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Section:
     key: str
+    """Of its rows in the JSON. Empty if they are only a digest for the page."""
     title: str
     rows: list[Row]
     text: str = ""
-    plots: Sequence[Plot | ConfusionMatrix] = ()
+    plots: Sequence[AnyPlot] = ()
 
 
 @dataclass
@@ -49,9 +50,9 @@ class StudyResult:
         title: str,
         rows: list[Row],
         text: str = "",
-        plots: Sequence[Plot | ConfusionMatrix] = (),
+        plots: Sequence[AnyPlot] = (),
     ) -> None:
-        if rows:
+        if rows or plots:
             self.sections.append(Section(key, title, rows, text, plots))
 
     def read_in_words(self) -> list[str]:
@@ -72,7 +73,7 @@ class StudyResult:
         return "\n".join([*lines, *(f"Read {line}." for line in self.read_in_words())])
 
     def to_json(self) -> Row:
-        tables = {section.key: section.rows for section in self.sections}
+        tables = {section.key: section.rows for section in self.sections if section.key}
         parts = [{"title": part.title} | part.to_json() for part in self.parts]
         lists = {"notes": self.notes, "flags": self.flags, "left_out": self.left_out}
         extras = {"read": self.read, "methods": self.methods, "parts": parts}
@@ -94,6 +95,35 @@ class StudyResult:
         return f"<StudyResult {self.title}: {self.summary}>"
 
 
+def tables_in(document: Row) -> dict[str, list[Row]]:
+    """Each table of a study's JSON, by its key, with one number to a cell.
+
+    The tables of a study's parts are joined, with a column `part`.
+    """
+    tables = {
+        key: list(map(_flat, rows))
+        for key, rows in document.items()
+        if key not in ("read", "parts") and rows and isinstance(rows, list)
+        if isinstance(rows[0], dict)
+    }
+    for part in document.get("parts", ()):
+        for key, rows in tables_in(part).items():
+            tables.setdefault(key, []).extend({"part": part["title"]} | row for row in rows)
+    return tables
+
+
+def _flat(row: Row) -> Row:
+    cells: Row = {}
+    for key, value in row.items():
+        if key.endswith(("interval", "limits", "quartiles")):
+            cells |= zip((f"{key}_low", f"{key}_high"), value or (None, None), strict=True)
+        elif isinstance(value, list):
+            cells |= {f"{key}_{number}": own for number, own in enumerate(value, 1)}
+        elif not isinstance(value, dict):
+            cells[key] = value
+    return cells
+
+
 def source_of(table: Table, columns: Mapping[str, Any], **more: Any) -> Row:
     """What was read of a table, for `StudyResult.read`."""
     where = {"file": table.name, "sheet": table.sheet, "header_row": table.header_row}
@@ -102,9 +132,10 @@ def source_of(table: Table, columns: Mapping[str, Any], **more: Any) -> Row:
     return where | {"columns": dict(columns), "missing": list(table.settings.missing or ())} | more
 
 
-def software() -> str:
-    """The end of a methods paragraph."""
-    libraries = ", ".join(f"{n} {version(n)}" for n in ("statsmodels", "scikit-learn", "scipy"))
+def software(*names: str) -> str:
+    """The end of a methods paragraph. It names those libraries, or else the statistical ones."""
+    names = names or ("statsmodels", "scikit-learn", "scipy")
+    libraries = ", ".join(f"{name} {version(name)}" for name in names)
     return f"The analysis used nephroloop {__version__}, with {libraries}."
 
 

@@ -9,6 +9,7 @@ from nephroloop.errors import InputError
 from nephroloop.options.parameter import documents_options
 from nephroloop.options.studies import AgreeOptions, RatingOptions
 from nephroloop.progress import Progress, silent
+from nephroloop.report.study import StudyReport
 from nephroloop.study.agreement.rating_tables import ratings_in
 from nephroloop.study.agreement.ratings import MODEL
 from nephroloop.study.agreement.reader_study import reader_study
@@ -31,6 +32,7 @@ RatedSlide = tuple["Slide", Mapping[str, Sequence["Layer"]]]
 def agree(
     source: "str | Path | DataFrame",
     *,
+    out: str | Path | None = None,
     progress: Progress = silent,
     scale: str = AgreeOptions.scale,
     raters: Sequence[str] | None = None,
@@ -48,28 +50,31 @@ def agree(
     classes: Sequence[str] | None = None,
     model: "str | Path | Model | None" = None,
     um_per_px: float | None = None,
-) -> StudyResult:
+) -> StudyReport:
     """Measure how well raters agree: ICC, kappa, correlations and Bland-Altman limits.
 
     Args:
         source: A table of ratings, as a file or a DataFrame. Or a folder of slides with a
             subfolder of label files for each rater, whom the model then joins.
+        out: A folder for the page, its tables and its figures.
         progress: Called with the share that is done, and a message.
 
     Returns:
-        The result. `summary` has the headline, and `to_json()` every number and what was read.
+        The result. `summary` has the headline, `to_json()` every number and what was read,
+        and `to_dataframe(key)` each table.
 
     Example:
         >>> nephroloop.agree("ratings.csv", scale="percent").figures["icc2_1"]
     """
     options = AgreeOptions.of(locals())
     if not (isinstance(source, str | Path) and (folder := Path(source)).is_dir()):
-        return agree_on_table(read_table(source, ReadSettings.of(options)), options)
+        result = agree_on_table(read_table(source, ReadSettings.of(options)), options)
+        return StudyReport.of("agreement", result, out)
     unpaired: list[str] = []
     slides = _rated_slides(_label_files(folder, unpaired), options, progress)
     result = agree_on_outlines(folder.absolute().name, slides, options)
     result.left_out += unpaired
-    return result
+    return StudyReport.of("agreement", result, out)
 
 
 def agree_on_table(table: Table, options: RatingOptions) -> StudyResult:

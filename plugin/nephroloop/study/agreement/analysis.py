@@ -44,6 +44,11 @@ def agreement(title: str, ratings: Ratings) -> StudyResult:
         "cases": len(values), "raters": ratings.raters, "measure": ratings.measure,
         "scale": ratings.scale, "flagged": len(ratings.flags), "icc2_1": None,
     }  # fmt: skip
+    result.figures["ratings"] = [
+        {"case": case, "rater": rater, "value": value}
+        for case, own in ratings.cases.items()
+        for rater, value in zip(ratings.raters, own, strict=True)
+    ]
     result.left_out += ratings.left_out
     result.flags += [f"{case}: {flags}" for case, flags in ratings.flags.items()]
     if len(np.unique(values)) == 1:
@@ -140,6 +145,8 @@ def _add_pairs(result: StudyResult, ratings: Ratings, grades: np.ndarray | None)
             row |= cohen(grades[:, one], grades[:, other], ratings.scale != CATEGORY)
         if (areas := ratings.overlaps.get((first, second))) is not None:
             row["pixel_kappa"] = pixel_kappa(areas)
+            kappas = ratings.pixel_kappas.get((first, second))
+            row["mean_pixel_kappa"] = float(np.mean(kappas)) if kappas else None
         if ratings.scale != CATEGORY:
             own, theirs = values[:, one], values[:, other]
             bias, reach = float((own - theirs).mean()), 1.96 * float((own - theirs).std(ddof=1))
@@ -164,10 +171,13 @@ def _add_pairs(result: StudyResult, ratings: Ratings, grades: np.ndarray | None)
 
 
 def _correlations(own: np.ndarray, theirs: np.ndarray) -> Row:
-    tests = {"pearson": stats.pearsonr, "spearman": stats.spearmanr}
-    varies = np.ptp(own) > 0 and np.ptp(theirs) > 0
+    if not (np.ptp(own) and np.ptp(theirs)):
+        return dict.fromkeys(("pearson", "pearson_interval", "spearman"))
+    pearson = stats.pearsonr(own, theirs)
     return {
-        name: float(test(own, theirs).statistic) if varies else None for name, test in tests.items()
+        "pearson": float(pearson.statistic),
+        "pearson_interval": list(map(float, pearson.confidence_interval())),
+        "spearman": float(stats.spearmanr(own, theirs).statistic),
     }
 
 

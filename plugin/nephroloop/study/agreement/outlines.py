@@ -33,6 +33,7 @@ from nephroloop.scoring import uncounted
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.bands import BANFF_CI_TOPS
 from nephroloop.slides.slide import Slide
+from nephroloop.study.agreement.kappa import pixel_kappa
 from nephroloop.study.agreement.ratings import MODEL, Ratings
 from nephroloop.study.flags import flags_of
 
@@ -104,6 +105,8 @@ def ratings_of(
         if slide.name in ratings.cases and not (flags and options.flagged == "drop"):
             for pair, areas in slide.overlaps.items():
                 ratings.overlaps[pair] = ratings.overlaps.get(pair, 0) + areas
+                if (kappa := pixel_kappa(areas)) is not None:
+                    ratings.pixel_kappas.setdefault(pair, []).append(kappa)
     return ratings
 
 

@@ -176,9 +176,8 @@ def _long(
         for condition, rows in rows_of.items():
             ratings = _ratings(measure, list(dict.fromkeys(raters[r] for r in rows)), scale, table)
             ratings.condition = condition
-            ratings.seconds = [
-                seconds[r] for r in rows if r in seconds and raters[r] != ratings.model
-            ]
+            for row in (row for row in rows if row in seconds):
+                ratings.seconds_by_rater.setdefault(raters[row], []).append(seconds[row])
             by_case: dict[str, dict[str, int]] = defaultdict(dict)
             for row in rows:
                 if (first := by_case[id_key(cases[row])].setdefault(raters[row], row)) != row:

@@ -28,8 +28,15 @@ class Ratings:
     """Of each case whose slide has any."""
     overlaps: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
     """For two raters, the areas (2, 2) that each outlined or did not."""
-    seconds: list[float] = field(default_factory=list)
-    """How long a person took, for each rating that was timed."""
+    pixel_kappas: dict[tuple[str, str], list[float]] = field(default_factory=dict)
+    """For two raters, the kappa of each slide's own overlap."""
+    seconds_by_rater: dict[str, list[float]] = field(default_factory=dict)
+    """How long each rating took, if it was timed."""
+
+    @property
+    def seconds(self) -> list[float]:
+        """Those of the people."""
+        return [s for name, own in self.seconds_by_rater.items() if name != self.model for s in own]
 
     @property
     def people(self) -> list[int]:

@@ -1,6 +1,6 @@
 """A whole reader study: agreement on each measure, and conditions such as aided against unaided."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from nephroloop.study.agreement.analysis import agreement, grades_of
 from nephroloop.study.agreement.icc import absolute_icc
 from nephroloop.study.agreement.kappa import RESAMPLES, bootstrap_interval, category_counts, fleiss
 from nephroloop.study.agreement.ratings import Ratings
+from nephroloop.study.plots import Estimate, EstimatePlot
 from nephroloop.study.result import Row, StudyResult, software
 from nephroloop.tables.ids import id_key
 
@@ -33,6 +34,7 @@ def reader_study(
 ) -> StudyResult:
     groups = [_with_options(ratings, options) for ratings in groups]
     result = agreement(title, groups[0]) if len(groups) == 1 else _of_several(title, groups)
+    _add_times(result, groups)
     bands = dict.fromkeys(
         f"For kappa, {own.measure} was put into bands ending at "
         f"{', '.join(f'{top:g}' for top in own.bands)}."
@@ -63,6 +65,7 @@ def _with_options(ratings: Ratings, options: RatingOptions) -> Ratings:
 
 def _of_several(title: str, groups: Sequence[Ratings]) -> StudyResult:
     result, analysed, rows = StudyResult(title), [], []
+    estimates: list[Estimate] = []
     for ratings in groups:
         try:
             part = agreement(", ".join(filter(None, (ratings.measure, ratings.condition))), ratings)
@@ -71,7 +74,10 @@ def _of_several(title: str, groups: Sequence[Ratings]) -> StudyResult:
             continue
         result.parts.append(part)
         analysed.append(ratings)
-        kappas = part.to_json().get("fleiss", [{}])
+        found = part.to_json()
+        people = " and ".join(ratings.raters[index] for index in ratings.people)
+        pair = next((row for row in found.get("pairs", ()) if row["raters"] == people), {})
+        estimates += _icc_estimates(ratings, found)
         rows.append(
             {
                 "measure": ratings.measure,
@@ -79,14 +85,17 @@ def _of_several(title: str, groups: Sequence[Ratings]) -> StudyResult:
                 "cases": len(ratings.cases),
                 "flagged": len(ratings.flags),
                 "icc2_1": part.figures.get("icc2_1_without_model", part.figures["icc2_1"]),
-                "fleiss_kappa": kappas[0].get("kappa"),
+                "cohen_kappa": pair.get("kappa"),
+                "fleiss_kappa": found.get("fleiss", [{}])[0].get("kappa"),
                 "median_seconds": float(np.median(ratings.seconds)) if ratings.seconds else None,
             }
         )
     if not rows:
         raise InputError(title, f"has nothing to compare. {result.notes[0]}")
     result.summary = f"{len(rows)} analyses, one for each measure and condition."
-    result.add("overview", "Agreement among the people", rows)
+    plot = EstimatePlot("Each ICC, with its 95% interval", "ICC(2,1)", "Measure", estimates)
+    text = "Cohen's kappa is given where there are two people."
+    result.add("overview", "Agreement among the people", rows, text, [plot] * bool(estimates))
     first: dict[str, Ratings] = {}
     comparisons = [
         row
@@ -97,6 +106,37 @@ def _of_several(title: str, groups: Sequence[Ratings]) -> StudyResult:
     text = "Each condition is set against the one that comes first in the table."
     result.add("conditions", "Does the condition matter?", comparisons, text)
     return result
+
+
+def _icc_estimates(ratings: Ratings, found: Row) -> Iterator[Estimate]:
+    has_both = "icc_without_model" in found
+    for key, raters in (("icc_without_model", "people"), ("icc", "with the model" * has_both)):
+        for form in found.get(key, ()):
+            if form["form"] == "ICC(2,1)" and form["icc"] is not None:
+                series = ", ".join(filter(None, (ratings.condition, raters)))
+                ends = form["interval"] if None not in (form["interval"] or [None]) else None
+                yield Estimate(ratings.measure, series, form["icc"], ends)
+
+
+def _add_times(result: StudyResult, groups: Sequence[Ratings]) -> None:
+    """Measures that share a table's rows share their times, which are then given once."""
+    distinct = {(own.condition, repr(own.seconds_by_rater)): own for own in groups}
+    timed = [own for own in distinct.values() if own.seconds_by_rater]
+    is_shared = len({own.condition for own in timed}) == len(timed)
+    rows, estimates = [], []
+    for ratings in timed:
+        task = ", ".join(filter(None, (ratings.measure * (not is_shared), ratings.condition)))
+        everyone = {"all the people": ratings.seconds} if len(ratings.people) > 1 else {}
+        for rater, seconds in (ratings.seconds_by_rater | everyone).items():
+            if seconds:
+                low, median, high = np.quantile(seconds, [0.25, 0.5, 0.75]).tolist()
+                row = {"task": task or None, "rater": rater, "ratings": len(seconds)}
+                rows.append(row | {"median_seconds": median, "quartiles": [low, high]})
+                estimates.append(Estimate(rater, task, median, [low, high], seconds))
+    plot = EstimatePlot(
+        "Each rating's time, with the median and quartiles", "Seconds", "Rater", estimates
+    )
+    result.add("times", "Time taken", rows, "", [plot] * bool(rows))
 
 
 def _compared(baseline: Ratings, other: Ratings) -> list[Row]:

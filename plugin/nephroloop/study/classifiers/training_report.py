@@ -13,7 +13,7 @@ from nephroloop.study.result import Row, StudyResult, software
 
 def training_report(title: str, classifier: Classifier) -> StudyResult:
     card = classifier.card
-    result = StudyResult(title, card.summary(), {"classes": card.classes}, methods=_methods(card))
+    result = StudyResult(title, card.summary(), {"classes": card.classes}, methods=methods_of(card))
     result.flags += card.flags_in_words()
     if card.slides_with_no_patient:
         result.notes.append(
@@ -92,7 +92,7 @@ def _add_patients(result: StudyResult, classifier: Classifier) -> None:
         result.add("patients", "Each patient", rows, text, [plot])
 
 
-def _methods(card: ClassifierCard) -> str:
+def methods_of(card: ClassifierCard) -> str:
     how = (
         "the ten features of highest Gini importance in a random forest, without any that "
         "correlated over 0.7 with one already kept, and linear discriminant analysis of their ranks"

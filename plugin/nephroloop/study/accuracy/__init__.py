@@ -1,0 +1,1 @@
+"""How accurate models are on labelled slides: the statistics, tables and figures."""
