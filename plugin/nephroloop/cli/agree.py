@@ -11,7 +11,7 @@ from nephroloop.options.studies import AgreeOptions
 from nephroloop.saving import prepare_folder
 
 if TYPE_CHECKING:
-    from nephroloop.study.result import StudyResult
+    from nephroloop.report.study import StudyReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
     options = AgreeOptions.pick(vars(arguments))
     prepare_folder(arguments.out)
     result = nephroloop.agree(arguments.source, progress=ProgressLine(), **options)
-    return write_study(arguments.out, "agreement", result)
+    return write_study(arguments.out, result)
 
 
-def write_study(out: Path, name: str, result: "StudyResult") -> int:
-    from nephroloop.report.study import save_in_folder, study_files
+def write_study(out: Path, result: "StudyReport") -> int:
     from nephroloop.workflows.study_files import SavedStudy
 
-    page = save_in_folder(out, study_files(name, name.capitalize(), result))
-    show(str(SavedStudy(result, page)))
+    show(str(SavedStudy(result, str(result.save(out)))))
     return 0

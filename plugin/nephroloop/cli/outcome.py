@@ -19,4 +19,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = OutcomeOptions.pick(vars(arguments))
     result = nephroloop.outcome(arguments.cohort, arguments.clinical, **options)
-    return write_study(arguments.out, "outcome", result)
+    return write_study(arguments.out, result)

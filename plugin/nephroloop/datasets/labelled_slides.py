@@ -15,6 +15,7 @@ from nephroloop.annotations.layer import Layer
 from nephroloop.datasets.pairing import is_label_file, is_slide_file, pair_by_name
 from nephroloop.errors import InputError, LabelError, TableError
 from nephroloop.options.segmenting import SlideOptions
+from nephroloop.saving import as_path
 from nephroloop.slides.fallback_scale import open_with_fallback
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
@@ -73,7 +74,7 @@ class LabelledSlide:
 
 def find_labelled_slides(source: str | Path, um_per_px: float | None = None) -> list[LabelledSlide]:
     """All examples of a folder or a manifest. `um_per_px` is for those that state none."""
-    source = Path(source)
+    source = as_path(source, "The folder or manifest")
     if not source.exists():
         raise InputError(source, "does not exist. Give a folder of labelled slides or a manifest.")
     examples = _pair_folder(source) if source.is_dir() else _read_manifest(source)

@@ -26,7 +26,7 @@ PATIENTS, _NORTHERN, _TO_TRAIN_ON = 12, 9, 6
 READERS = "A", "B"
 WALLS_UM = {"minimal change": 1.2, "membranous": 2.6, "thin basement membrane": 0.3}
 _UM_PER_PX, _LENGTH_UM = 1, 2800
-_PALER = Stain(*(tuple((3 * c + 255) // 4 for c in own) for own in vars(Stain()).values()))  # type: ignore[arg-type]
+_PALER = Stain(*(tuple((3 * c + 255) // 4 for c in own) for own in vars(Stain()).values()))
 _BIOPSY_DATE = date(2020, 1, 15)
 
 
@@ -106,7 +106,7 @@ def _as_outlined(biopsy: DrawnBiopsy, random: np.random.Generator) -> list[Layer
 def _clinical(patient: _Patient, random: np.random.Generator) -> tuple[Row, list[Row]]:
     ifta = patient.percent(IFTA, "ifta")
     first, slope = 95 - 0.7 * ifta + random.normal(0, 8), -0.15 * ifta + random.normal(-1, 2)
-    visits = [
+    visits: list[Row] = [
         {"patient": patient.name, "date": _BIOPSY_DATE + timedelta(182 * half_years)}
         | {"eGFR": round(first + slope * half_years / 2 + random.normal(0, 1))}
         for half_years in range(5)
@@ -132,6 +132,7 @@ def _estimates(patient: _Patient, random: np.random.Generator) -> Iterator[Row]:
         yield {
             "case": patient.name, "rater": reader, "seconds": round(random.lognormal(4.8, 0.4)),
             "IFTA %": _by_eye(patient.percent(IFTA, "ifta"), 7, random),
+            "nonsclerotic glomeruli": len(glomeruli) - sclerotic - int(random.integers(2)),
             "sclerotic glomeruli": sclerotic,
             "glomerulosclerosis %": round(100 * sclerotic / len(glomeruli), 1),
         }  # fmt: skip

@@ -89,7 +89,7 @@ def _train(
 
     manifest, record = to_csv(list(map(_manifest_row, slides))), path.with_suffix(".json")
     recipe = {name: value for name, value in vars(options).items() if name != "folds"}
-    recipe |= {"layer": (settings.layers or [None])[0]}
+    recipe |= {"layer": next(iter(settings.layers or ()))}
     recipe |= {"um_per_px": slides[0].example.fallback_um_per_px}
     files = (file for s in slides for file in (s.example.image, s.example.labels) if file)
     changed = [file.stat().st_mtime_ns if file.exists() else 0 for file in files]
@@ -103,8 +103,8 @@ def _train(
             return earlier
     record.unlink(missing_ok=True)
     save(path.with_suffix(".csv"), manifest)
-    recipe |= DeviceOptions.pick(vars(settings))
-    result = train(path.with_suffix(".csv"), path, parent=parent, progress=progress, **recipe)
+    recipe |= DeviceOptions.pick(vars(settings)) | {"parent": parent}
+    result = train(path.with_suffix(".csv"), path, progress=progress, **recipe)
     facts = {"of": inputs.hexdigest(), "passed": result.passed, "verdict": result.message}
     save_json(record, facts)
     return facts

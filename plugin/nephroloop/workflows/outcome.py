@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from nephroloop.errors import InputError
 from nephroloop.options.parameter import documents_options
 from nephroloop.options.studies import OutcomeOptions
+from nephroloop.report.study import StudyReport
 from nephroloop.scoring.cohort import CohortSlide
 from nephroloop.study.outcomes.analysis import analyse
 from nephroloop.study.result import StudyResult
@@ -30,6 +31,7 @@ def outcome(
     clinical: "str | Path | DataFrame",
     follow_up: "str | Path | DataFrame | None" = None,
     *,
+    out: str | Path | None = None,
     scores: Sequence[str] | None = None,
     outcomes: Sequence[str] | None = None,
     covariates: Sequence[str] | None = None,
@@ -49,24 +51,27 @@ def outcome(
     decimal: str = OutcomeOptions.decimal,
     date_order: str = OutcomeOptions.date_order,
     censored: str = OutcomeOptions.censored,
-) -> StudyResult:
+) -> StudyReport:
     """Set each score against eGFR, its slope, kidney failure and any outcome that you name.
 
     Args:
         cohort: The table that `segment_cohort` or `batch` wrote, with a row for each slide.
         clinical: A table with a row for each biopsy. Each table is a file or a DataFrame.
+        out: A folder for the page, its tables and its figures.
 
     Returns:
         The result. `to_json()` has each regression and test, the cases, and what was read.
+        `to_dataframe(key)` gives each table.
 
     Example:
         >>> result = nephroloop.outcome("cohort.csv", "clinical.xlsx", outcomes=["eGFR 1 year"])
-        >>> result.to_json()["linear"][0]["r2"]
+        >>> result.to_dataframe("linear")
     """
     options = OutcomeOptions.of(locals())
     table = read_table(clinical, ReadSettings.of(options))
     visits = None if follow_up is None else read_table(follow_up, follow_up_settings(options))
-    return analyse(Path(table.name).name, read_table(cohort, _COHORT), table, visits, options)
+    result = analyse(Path(table.name).name, read_table(cohort, _COHORT), table, visits, options)
+    return StudyReport.of("outcome", result, out)
 
 
 def outcome_of_stores(

@@ -176,7 +176,9 @@ def _correlations(own: np.ndarray, theirs: np.ndarray) -> Row:
     pearson = stats.pearsonr(own, theirs)
     return {
         "pearson": float(pearson.statistic),
-        "pearson_interval": list(map(float, pearson.confidence_interval())),
+        "pearson_interval": list(map(float, pearson.confidence_interval()))
+        if len(own) > 3
+        else None,
         "spearman": float(stats.spearmanr(own, theirs).statistic),
     }
 

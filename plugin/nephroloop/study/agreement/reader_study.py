@@ -76,7 +76,7 @@ def _of_several(title: str, groups: Sequence[Ratings]) -> StudyResult:
         analysed.append(ratings)
         found = part.to_json()
         people = " and ".join(ratings.raters[index] for index in ratings.people)
-        pair = next((row for row in found.get("pairs", ()) if row["raters"] == people), {})
+        pair: Row = next((row for row in found.get("pairs", ()) if row["raters"] == people), {})
         estimates += _icc_estimates(ratings, found)
         rows.append(
             {
