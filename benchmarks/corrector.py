@@ -10,14 +10,13 @@ import shapely
 from shapely import Point, Polygon
 
 from nephroloop import Segmenter
-from nephroloop.annotations.classes import GLOMERULI, REVIEWED
+from nephroloop.annotations.classes import REVIEWED
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.rerun import carry_forward
 from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.formats.dsa import from_dsa, to_dsa
 from nephroloop.annotations.formats.dsa_elements import from_element, to_element
 from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.evaluation.corrections import GOOD_ENOUGH_IOU
 from nephroloop.evaluation.review_queue import across_slides, region_queue, square_at
 from nephroloop.slides.slide import Slide
@@ -34,10 +33,9 @@ class Case:
     annotations: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, example: LabelledSlide) -> "Case":
-        slide = example.open()
-        truth = example.truth(slide, GLOMERULI, example.layers(slide, ()))
-        return cls(slide, example.patient, truth.objects if truth else ())
+    def of(cls, labelled: TrainingExample) -> "Case":
+        labels = tuple(shape for truth in labelled.truths for shape in truth.objects)
+        return cls(labelled.slide, labelled.patient, labels)
 
     def current(self) -> list[Layer]:
         return current_layers(self.slide.name, from_dsa(self.slide.name, self.annotations))

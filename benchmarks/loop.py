@@ -8,151 +8,127 @@ import argparse
 import json
 import logging
 import statistics
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from shapely import affinity
 
+from benchmarks import loop_lab as lab
 from benchmarks.corrector import Case, at_random, by_queue, correct
-from benchmarks.data import OUT, labelled_slides, real_data, write_manifest
-from nephroloop import Segmenter, evaluate, load_model, train
-from nephroloop.annotations.classes import CORTEX, GLOMERULI, GLOMERULUS, IFTA, classes_of
+from benchmarks.data import OUT
+from nephroloop import Segmenter, load_model
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, IFTA
 from nephroloop.annotations.corrections.truth import truth_of
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Layer, Shape, union_of
-from nephroloop.datasets.labelled_slides import LabelledSlide, find_labelled_slides
 from nephroloop.evaluation.corrections import corrections_needed
+from nephroloop.evaluation.review_queue import across_slides, review_queue
 from nephroloop.models.model import Model
-from nephroloop.options.training import RetrainOptions, TrainOptions
 from nephroloop.synthetic.biopsy import draw_biopsy
-from nephroloop.training.checkpoint import FileCheckpointStore
 from nephroloop.training.example import TrainingExample
-from nephroloop.training.trainer import TrainingResult, improve
 
 RETRAIN_AFTER = 4, 7, 10
 """Biopsies signed off."""
 QUEUE_CORRECTIONS, RANDOM_CORRECTIONS = 16, 24
 STANDARD_UM = 50
 
-
-def dice(model: Model, chosen: Sequence[LabelledSlide], group: str = "any") -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        result = evaluate(write_manifest(chosen, folder), model=model, layers=[GLOMERULI])
-    return result["layers"][GLOMERULI]["pooled"]["classes"][group]["dice"]
+Biopsies = list[list[TrainingExample]]
+"""The slides of each patient, with their real labels."""
 
 
-def corrections(model: Model, chosen: Sequence[LabelledSlide]) -> int:
-    segmenter, count = Segmenter(model=model, layers=[GLOMERULI]), 0
-    for labelled in chosen:
-        slide = labelled.open()
-        truth = labelled.truth(slide, GLOMERULI, labelled.layers(slide, ()))
-        found, card = segmenter.segment(slide)[0].objects, segmenter.cards[0]
-        count += len(corrections_needed(found, truth, card, slide.um_per_px)) if truth else 0
-    return count
+def draw_photos(seed: int, count: int) -> tuple[Biopsies, list[TrainingExample]]:
+    """The lab's biopsies, and the slides of all other patients."""
+    own = np.random.default_rng(seed).permutation(sorted({e.patient for e in lab.photos()}))[:count]
+    biopsies = [[example for example in lab.photos() if example.patient == p] for p in own]
+    return biopsies, [example for example in lab.photos() if example.patient not in own]
 
 
-@cache
-def pas_dice(model: Model) -> float:
-    return dice(model, labelled_slides("test", "sections"), GLOMERULUS)
+def draw_fields(seed: int) -> tuple[Biopsies, list[TrainingExample]]:
+    """The test fields are of three patients, so there are three draws."""
+    fields = lab.of_test_split("fields")
+    biopsies = [[e for e in fields if e.patient == p] for p in sorted({e.patient for e in fields})]
+    return biopsies, biopsies.pop(seed)
 
 
-def retrain(
-    model: Model, layer: str, examples: Sequence[TrainingExample], seed: int
-) -> TrainingResult:
-    """The task's own quick one."""
-    settings = TrainOptions(minutes=RetrainOptions().duration, seed=seed)
-    deadline, checkpoints = (
-        time.monotonic() + 60 * settings.minutes,
-        FileCheckpointStore(OUT / "lab"),
-    )
-    return improve(model, {layer: examples}, "lab", settings, deadline, checkpoints)
-
-
-class Lab:
-    """A folder of the patients that the script works on, the unseen others, and the model."""
-
-    def __init__(self, slides: Sequence[LabelledSlide], patients: int, seed: int) -> None:
-        self.seed, self.random, self.model = seed, np.random.default_rng(seed), starter()
-        self.patients = self.random.permutation(sorted({s.patient for s in slides}))[:patients]
-        self.cases = [Case.of(slide) for slide in slides if slide.patient in self.patients]
-        self.unseen = [slide for slide in slides if slide.patient not in self.patients]
-
-    def segment(self, cases: Sequence[Case]) -> None:
-        segmenter = Segmenter(model=self.model, layers=[GLOMERULI])
-        for case in cases:
-            case.segment(segmenter)
-
-    def retrain(self) -> dict:
-        examples, start = [e for case in self.cases for e in case.examples()], time.monotonic()
-        outcome = retrain(self.model, GLOMERULI, examples, self.seed)
-        self.model, seconds = outcome.model, round(time.monotonic() - start)
-        return {"promoted": outcome.passed, "seconds": seconds, "verdict": outcome.message}
-
-    def scores(self) -> dict:
-        model, unseen = self.model, self.unseen
-        return {"corrections": corrections(model, unseen), "dice": dice(model, unseen)}
-
-
-starter = cache(load_model)
-
-
-def photos() -> list[LabelledSlide]:
-    return find_labelled_slides(real_data() / "biopsy-photos/manifest.csv")
-
-
-def fields() -> list[LabelledSlide]:
-    return labelled_slides("test", "fields")
-
-
-def sign_off(slides: Sequence[LabelledSlide], retrain_after: Sequence[int], seed: int) -> dict:
-    lab, made = Lab(slides, max(retrain_after), seed), []
-    rounds = [lab.scores() | {"pas": pas_dice(lab.model)}]
-    for signed, patient in enumerate(lab.patients, 1):
-        lab.segment(own := [case for case in lab.cases if case.patient == patient])
-        made.append(sum(case.sign_off() for case in own))
+def sign_off(
+    model: Model,
+    biopsies: Biopsies,
+    unseen: Sequence[TrainingExample],
+    retrain_after: Sequence[int],
+    seed: int,
+    draws_every_outline: bool = False,
+) -> dict:
+    """The script accepts an outline at an IoU of 0.7, unless it `draws_every_outline` itself."""
+    rounds, examples = [lab.scores(model, unseen) | {"pas": lab.pas_dice(model)}], []
+    for signed, slides in enumerate(biopsies, 1):
+        examples += slides if draws_every_outline else _signed_off(model, slides)
         if signed in retrain_after:
-            rounds.append(lab.retrain() | lab.scores() | {"pas": pas_dice(lab.model)})
-    return {"corrections_made": made, "rounds": rounds}
+            model, facts = lab.retrain(model, examples, seed)
+            rounds.append(facts | lab.scores(model, unseen) | {"pas": lab.pas_dice(model)})
+    return {"rounds": rounds}
 
 
-def summary(draws: Sequence[dict]) -> str:
-    rounds = [draw["rounds"] for draw in draws]
-    retrains = [own for draw in rounds for own in draw[1:]]
-    first, last = (sum(draw[at]["corrections"] for draw in rounds) for at in (0, -1))
-    before, after = (statistics.fmean(draw[at]["dice"] for draw in rounds) for at in (0, -1))
-    unseen, pas = (
-        max((np.maximum.accumulate(own := [r[key] for r in draw]) - own).max() for draw in rounds)
-        for key in ("dice", "pas")
-    )
-    return (
-        f"Corrections on unseen patients: {last / first:.0%} of the starter's. Dice {before:.3f} "
-        f"to {after:.3f}. Promoted {sum(r['promoted'] for r in retrains)} of {len(retrains)}, in "
-        f"at most {max(r['seconds'] for r in retrains)} s. Most Dice lost against the best "
-        f"earlier model: {unseen:.3f} on unseen patients, {pas:.3f} on the PAS sections."
-    )
+def _signed_off(model: Model, slides: Sequence[TrainingExample]) -> list[TrainingExample]:
+    lab.segment(model, cases := list(map(Case.of, slides)))
+    for case in cases:
+        case.sign_off()
+    return [example for case in cases for example in case.examples()]
 
 
-def queue(seed: int) -> dict:
-    """Two thirds as many corrections in the queue's order should teach as much as random ones."""
+def photos(starter: Model, seed: int, draws_every_outline: bool = False) -> dict:
+    biopsies, unseen = draw_photos(seed, max(RETRAIN_AFTER))
+    return sign_off(starter, biopsies, unseen, RETRAIN_AFTER, seed, draws_every_outline)
+
+
+def fields(starter: Model, seed: int) -> dict:
+    biopsies, unseen = draw_fields(seed)
+    return sign_off(starter, biopsies, unseen, [len(biopsies)], seed)
+
+
+def new_source(starter: Model, seed: int, kind: str) -> dict:
+    """Eight small fields with another source's labels, scored on its other four."""
+    unseen = lab.structures(kind)[seed::3]
+    own = [example for example in lab.structures(kind) if example not in unseen]
+    model, facts = lab.retrain(starter, own, seed)
+    return facts | {"before": lab.scores(starter, unseen), "after": lab.scores(model, unseen)}
+
+
+def queue(starter: Model, seed: int) -> dict:
+    """Whether two thirds as many corrections in the queue's order teach as much as random ones."""
+    biopsies, unseen = draw_fields(seed)
 
     def play(order: Callable, wanted: int) -> dict:
-        lab = Lab(photos(), 16, seed)
-        lab.segment(lab.cases)
-        made, squares = correct(order(lab.cases, lab.random), wanted)
-        return {"made": made, "squares": squares} | lab.retrain() | lab.scores()
+        lab.segment(starter, cases := [Case.of(slide) for own in biopsies for slide in own])
+        made, squares = correct(order(cases, np.random.default_rng(seed)), wanted)
+        model, facts = lab.retrain(starter, [e for case in cases for e in case.examples()], seed)
+        return {"made": made, "squares": squares} | facts | lab.scores(model, unseen)
 
     return {
+        "starter": lab.scores(starter, unseen),
         "queue": play(by_queue, QUEUE_CORRECTIONS),
         "random": play(at_random, RANDOM_CORRECTIONS),
     }
 
 
-def ifta(seed: int) -> dict:
+def queue_finds(starter: Model, seed: int) -> dict:
+    """How many of the mistakes lie in the first third of the queue. Draw 1 is of the fields."""
+    examples = lab.of_test_split("fields") if seed else lab.photos()
+    card = starter.select([GLOMERULI])[0].card
+    found = dict(zip(examples, lab.proposals(starter, examples), strict=True))
+    ranked = across_slides({example: review_queue([own]) for example, own in found.items()})
+    seen = mistakes = 0
+    for example, own in found.items():
+        first = union_of(entry.shape for e, entry in ranked[: len(ranked) // 3] if e is example)
+        for truth in example.truths:
+            places = corrections_needed(own.objects, truth, card, example.slide.um_per_px)
+            seen += sum((first & place).area > 0.3 * place.area for place in places)
+            mistakes += len(places)
+    return {"entries": len(ranked), "mistakes": mistakes, "in_the_first_third": seen}
+
+
+def ifta(starter: Model, seed: int) -> dict:
     """Synthetic: three biopsies are painted to a standard, and three more are measured by it."""
     widening_um, examples = STANDARD_UM * (-1) ** seed, []
     for index in range(6):
@@ -164,73 +140,84 @@ def ifta(seed: int) -> dict:
         assert truth
         examples.append(TrainingExample(biopsy.slide, (truth,), str(index), layers=[cortex]))
 
-    def points_off(model: Model, example: TrainingExample) -> float:
-        (found,) = Segmenter(model=model, layers=[IFTA]).segment(
-            example.slide, current=example.layers
-        )
-        excess = union_of(found.objects).area - union_of(example.truths[0].objects).area
-        return round(100 * excess / union_of(example.layers[0].of("cortex")).area, 1)
+    def points_off(model: Model) -> list[float]:
+        segmenter, points = Segmenter(model=model, layers=[IFTA]), []
+        for example in examples[3:]:
+            (found,) = segmenter.segment(example.slide, current=example.layers)
+            excess = union_of(found.objects).area - union_of(example.truths[0].objects).area
+            points.append(round(100 * excess / union_of(example.layers[0].of("cortex")).area, 1))
+        return points
 
-    outcome = retrain(starter(), IFTA, examples[:3], seed)
-    before, after = ([points_off(m, e) for e in examples[3:]] for m in (starter(), outcome.model))
-    return {"widened_um": widening_um, "verdict": outcome.message, "before": before, "after": after}
+    model, facts = lab.retrain(starter, examples[:3], seed, IFTA)
+    points = {"before": points_off(starter), "after": points_off(model)}
+    return {"widened_um": widening_um} | facts | points
 
 
-def wrong(seed: int) -> dict:
+def wrong(starter: Model, seed: int) -> dict:
     """Outlines are moved off their glomeruli, on every slide but those that are held out."""
-    lab = Lab(photos(), 16, seed)
-    held_out = lab.patients[:5]
-    for case in (case for case in lab.cases if case.patient not in held_out):
-        shift = 150 / case.slide.um_per_px
-        moved = (replace(s, geometry=affinity.translate(s.geometry, shift)) for s in case.labels)
-        case.labels = tuple(moved)
-    lab.segment(lab.cases)
-    for case in lab.cases:
-        case.sign_off()
-    examples = [example for case in lab.cases for example in case.examples()]
-    examples = [replace(e, for_validation=e.patient in held_out) for e in examples]
-    outcome = retrain(lab.model, GLOMERULI, examples, seed)
-    return {"promoted": outcome.passed, "verdict": outcome.message}
+
+    def moved(example: TrainingExample) -> TrainingExample:
+        (truth,), shift = example.truths, 150 / example.slide.um_per_px
+        shapes = (replace(s, geometry=affinity.translate(s.geometry, shift)) for s in truth.objects)
+        return replace(example, truths=(replace(truth, objects=tuple(shapes)),))
+
+    biopsies, _ = draw_photos(seed, 16)
+    held_out = [replace(e, for_validation=True) for slides in biopsies[:5] for e in slides]
+    others = [moved(example) for slides in biopsies[5:] for example in slides]
+    return lab.retrain(starter, held_out + others, seed)[1]
 
 
-def new_source(seed: int) -> dict:
-    """One minute on eight capsule fields, where the starter is already good, scored on the rest."""
-    images = sorted((real_data() / "structures/capsule").glob("*.jpg"))
-    slides = [
-        LabelledSlide(i, i.with_suffix(".mask.png"), "", "", 2, classes_of(GLOMERULI)[:2])
-        for i in images
-    ]
-    unseen = slides[seed % 3 :: 3]
-    with tempfile.TemporaryDirectory() as folder:
-        source = write_manifest([slide for slide in slides if slide not in unseen], folder)
-        outcome = train(source, Path(folder, "model"), parent="starter", minutes=1, seed=seed)
-    before, after = (dice(model, unseen) for model in (starter(), outcome.model))
-    return {"promoted": outcome.passed, "before": before, "after": after}
+def summary(draws: Sequence[dict]) -> str:
+    rounds = [draw["rounds"] for draw in draws]
+    retrains = [own for draw in rounds for own in draw[1:]]
+    first, last = (sum(draw[at]["corrections"] for draw in rounds) for at in (0, -1))
+    before, after = (statistics.fmean(draw[at]["dice"] for draw in rounds) for at in (0, -1))
+    unseen, pas = (
+        max((np.maximum.accumulate(own := [r[key] for r in draw]) - own).max() for draw in rounds)
+        for key in ("dice", "pas")
+    )
+    promoted, better = (sum(own[key] for own in retrains) for key in ("promoted", "better"))
+    seconds, cpu_seconds = (max(own[key] for own in retrains) for key in ("seconds", "cpu_seconds"))
+    return (
+        f"Corrections on unseen patients: {first} to {last}. Dice {before:.3f} to {after:.3f}. "
+        f"Promoted {promoted} of {len(retrains)}, {better} of them as better, in at most {seconds} "
+        f"s and {cpu_seconds} CPU-s. Most Dice lost against the best earlier model: {unseen:.3f} "
+        f"on unseen patients, {pas:.3f} on the PAS sections."
+    )
 
 
-EXPERIMENTS: dict[str, Callable[[int], dict]] = {
-    "photos": lambda seed: sign_off(photos(), RETRAIN_AFTER, seed),
-    "fields": lambda seed: sign_off(fields(), [len({s.patient for s in fields()}) - 1], seed),
-    "queue": queue,
-    "ifta": ifta,
-    "wrong": wrong,
-    "new-source": new_source,
+EXPERIMENTS: dict[str, tuple[Callable[[Model, int], dict], int]] = {
+    "photos": (photos, 10),
+    "own-outlines": (partial(photos, draws_every_outline=True), 10),
+    "fields": (fields, 3),
+    "capsules": (partial(new_source, kind="capsule"), 3),
+    "tufts": (partial(new_source, kind="tuft"), 3),
+    "queue": (queue, 3),
+    "queue-finds": (queue_finds, 2),
+    "ifta": (ifta, 4),
+    "wrong": (wrong, 2),
 }
+"""Each with its number of draws."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiments", nargs="*", default=EXPERIMENTS, help=", ".join(EXPERIMENTS))
-    parser.add_argument(
-        "--seeds", type=int, nargs="+", default=range(10), help="One for each draw."
-    )
+    parser.add_argument("--draws", type=int, default=10, help="At most this many of each.")
+    parser.add_argument("--model", default="starter", help="The model to start from.")
+    parser.add_argument("--resume", action="store_true", help="Keep the draws that are saved.")
     options = parser.parse_args()
     logging.getLogger("nephroloop").setLevel(logging.ERROR)
+    starter = load_model(options.model)
+    (folder := OUT / "loop" / starter.card.id).mkdir(parents=True, exist_ok=True)
     for name in options.experiments:
-        draws = []
-        for seed in options.seeds:
-            draws.append(EXPERIMENTS[name](seed))
-            print(f"{name}, draw {seed}: {json.dumps(draws[-1])}", flush=True)
+        (experiment, count), draws = EXPERIMENTS[name], []
+        for seed in range(min(count, options.draws)):
+            path = folder / f"{name}-{seed}.json"
+            if not (options.resume and path.exists()):
+                path.write_text(json.dumps(experiment(starter, seed)))
+            draws.append(json.loads(path.read_text()))
+            print(f"{name}, draw {seed}: {path.read_text()}", flush=True)
         if "rounds" in draws[0]:
             print(summary(draws), flush=True)
 

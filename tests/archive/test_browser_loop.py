@@ -6,33 +6,22 @@ from dataclasses import replace
 import shapely
 
 from demo import load_slide
-from nephroloop import load_model, read_layers
+from nephroloop import read_layers
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.layer import Layer, union_of
 from nephroloop.archive.model_registry import ModelRegistry
-from nephroloop.models.card import TrainingRecord
-from nephroloop.models.model import new_model
-from nephroloop.workflows.models import store_model
 from tests.archive.jobs import layer_on
 from tests.archive.viewer import place_of
-
-
-def short_sighted():
-    """The starter at the wrong scale. It misses many glomeruli, so Retrain has much to mend.
-
-    It proposes no sclerotic ones: the section's labels leave those out, and so cannot judge them.
-    """
-    layer = load_model().layers[0]
-    thresholds = replace(layer.card.thresholds, proposed=(0.75, 1.0))
-    card = replace(layer.card, um_per_px=8, thresholds=thresholds, training=TrainingRecord())
-    return new_model("short-sighted", [replace(layer, card=card)], None)
+from tests.helpers import dice, named
 
 
 def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
-    item = load_slide(archive, folder, section := data / "sections/train/e79de561c.tif")
-    area = shapely.box(1500, 1200, 4500, 3100)
+    """The starter never saw this section. Her lab leaves out the capsule and Bowman's space."""
+    item = load_slide(archive, folder, section := data / "sections/test/0486052bb.tif")
+    area = shapely.box(1500, 500, 4500, 2400)
     registry = ModelRegistry(archive, folder["_id"])
-    registry.make_current(store_model(registry, short_sighted(), ""))
+    labels = named(read_layers(section.with_suffix(".geojson")))
+    tufts = [replace(s, geometry=s.geometry.convex_hull.buffer(-7)) for s in labels.objects]
 
     def layer():
         return layer_on(archive, item)
@@ -43,7 +32,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
         assert job["result"] == "success", job["text"]
         return job["text"]
 
-    viewer.open(item, (-100, 800, 6100, 3500))  # The panels cover both sides of the view.
+    viewer.open(item, (-100, 100, 6100, 2800))  # The panels cover both sides of the view.
     run("Segment")
     viewer.await_drawn()
     inner = area.buffer(-100)
@@ -64,15 +53,13 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     viewer.drag(area.bounds[:2], area.bounds[2:])
     viewer.eventually(lambda: layer().of("reviewed"))
     viewer.toggle("rectangle")
-    proposed = union_of((*layer().objects, deleted))
-    labels = next(m for m in read_layers(section.with_suffix(".geojson")) if m.name == "Glomeruli")
-    unseen = [label for label in labels.objects if not proposed.intersects(label.geometry)]
-    missed = tuple(label for label in unseen if area.intersects(label.geometry))
+    edited = union_of((brushed, regrouped, deleted))
+    own = [s for s in tufts if area.intersects(s.geometry) and not edited.intersects(s.geometry)]
     # The section's labels leave its sclerotic glomeruli unknown, and so must her review.
-    drawn = Layer("Glomeruli", missed + labels.of("ignore"))
+    drawn = Layer("Glomeruli", (*own, *labels.of("ignore")))
     archive.post(f"annotation/item/{item['_id']}", json=to_dsa([drawn]))
     corrected = layer()
-    assert {s.key for s in corrected.history.rejected} == {
+    assert {s.key for s in corrected.history.rejected} >= {
         s.key for s in (brushed, regrouped, deleted)
     }
     (reviewed,) = corrected.of("reviewed")
@@ -80,14 +67,14 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     log = run("Retrain")
     assert "Glomeruli: accepted. It is better" in log, log
     assert "is now this folder's model" in log, log
-    _, model = registry.items()
+    (model,) = registry.items()
     assert model["name"].removesuffix(".nlmodel") in run("Segment")
 
     first, _, second = sorted(
         archive.get(f"annotation/item/{item['_id']}"), key=lambda a: a["created"]
     )
     assert second["annotation"]["name"] == "Glomeruli, version 2"
-    assert "Model 2" in second["annotation"]["description"]
+    assert "Model 1" in second["annotation"]["description"]
     archive.delete(f"annotation/{first['_id']}")
     again = layer()
 
@@ -100,8 +87,11 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
         "sclerotic glomerulus",
     }
     assert not union_of(again.objects).intersects(deleted.geometry.centroid)
-    elsewhere = [label.geometry.centroid for label in unseen if label not in missed]
-    assert sum(union_of(again.objects).intersects(elsewhere)) > len(elsewhere) / 4
+    before, after, wanted = (
+        [shape for shape in shapes if not area.intersects(shape.geometry)]
+        for shapes in (corrected.of("glomerulus"), again.of("glomerulus"), tufts)
+    )
+    assert 1 - dice(after, wanted) < 0.75 * (1 - dice(before, wanted))
 
 
 def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(

@@ -53,7 +53,8 @@ def test_a_retrain_that_is_cancelled_or_killed_as_it_trains_changes_nothing(
     stack, archive, jobs, lab
 ):
     before = lab.state()
-    cancelled, killed = (jobs.submit("Retrain", lab.item, threads="1") for _ in range(2))
+    form = {"minutes": "2.1", "threads": "1"}  # A quick one would find no reason to train.
+    cancelled, killed = (jobs.submit("Retrain", lab.item, **form) for _ in range(2))
     for job in (cancelled, killed):
         jobs.wait(job, until=is_training)
     archive.put(f"job/{cancelled['_id']}/cancel")

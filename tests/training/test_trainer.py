@@ -19,10 +19,8 @@ from nephroloop import (
     score,
     train,
     write_layers,
-    write_results,
 )
 from nephroloop.annotations.formats.dsa import to_dsa
-from nephroloop.annotations.formats.dsa_elements import from_element
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.cli.main import main
 from nephroloop.datasets.labelled_slides import find_labelled_slides
@@ -70,7 +68,6 @@ def test_training_mends_the_starter_on_a_new_source(steps, tmp_path, capsys):
     assert set(starter.layers[0].training.credits) <= set(record.credits)
     assert len({"11.tif", "12.tif", "13.tif"} & set(record.training_slides)) == 2
     assert "Glomeruli: accepted. It is better" in capsys.readouterr().out
-    assert "Held-out area that is wrong" in (tmp_path / "lab.nlmodel.html").read_text()
 
 
 def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_written(
@@ -99,18 +96,27 @@ def test_wrong_labels_on_the_training_slides_are_refused_and_the_parent_is_writt
     printed = capsys.readouterr().out
     assert "Glomeruli: refused." in printed
     assert "Nothing better was found" in printed
+    assert "Held-out area that is wrong" in (tmp_path / "out.html").read_text()
 
 
-def test_a_deleted_outline_is_learned_as_background(steps, segmenter, tmp_path):
-    steps(260)  # It is a typical glomerulus, and replay teaches the opposite of its like.
-    slide = open_slide(lab(tmp_path, [11]) / "11.tif")
-    write_results(slide, segmenter.segment(slide), tmp_path / "out")
-    (annotation,) = json.loads((tmp_path / "out/11.tif/annotations.json").read_text())
-    (deleted,) = from_element(annotation["elements"].pop(0), "", False)
-    (tmp_path / "11.json").write_text(json.dumps([annotation]))
-    outcome = train(tmp_path, tmp_path / "lab.nlmodel")
+def test_a_deleted_outline_is_learned_as_background(steps, segmenter, data, tmp_path):
+    """It is the first on the biopsy photos that their labels show to be false."""
+    steps(80)
+    photo, slide, layer, false = next(
+        (photo, slide, layer, shape)
+        for photo in find_labelled_slides(data / "biopsy-photos/manifest.csv")
+        for slide in [photo.open()]
+        for layer in segmenter.segment(slide)
+        for shape in layer.objects
+        if not union_of(named(photo.layers(slide, ())).objects).intersects(shape.geometry)
+    )
+    (annotation,) = to_dsa([layer])
+    del annotation["elements"][layer.shapes.index(false)]
+    (tmp_path / "a.json").write_text(json.dumps([annotation]))
+    (tmp_path / "m.csv").write_text(f"image,labels\n{photo.image},a.json\n")
+    outcome = train(tmp_path / "m.csv", tmp_path / "lab.nlmodel", um_per_px=photo.um_per_px)
     (layer,) = Segmenter(model=outcome.trained, layers=["Glomeruli"]).segment(slide)
-    assert not union_of(layer.objects).intersects(deleted.geometry.centroid)
+    assert not union_of(layer.objects).intersects(false.geometry.centroid)
     assert "not validated" in outcome.message
     assert not outcome.passed
 
@@ -127,9 +133,7 @@ def test_a_new_class_name_becomes_a_new_class(steps, tmp_path):
     assert outcome.model.card.layers[0].classes == ("glomerulus", "sclerotic glomerulus", "vessel")
     other = lab(tmp_path / "b", [14], with_vessels) / "14.tif"
     (layer,) = Segmenter(model=tmp_path / "out", layers=["Glomeruli"]).segment(open_slide(other))
-    # After so few steps, chance decides whether they are sure enough to propose or only to queue.
-    found = [shape for shape in (*layer.objects, *layer.likely_misses) if shape.group == "vessel"]
-    assert dice(found, read_layers(other.with_suffix(".json"))[0].of("vessel")) > 0.6
+    assert dice(layer.of("vessel"), read_layers(other.with_suffix(".json"))[0].of("vessel")) > 0.6
 
 
 def test_a_new_layer_is_learned_and_leaves_the_others_as_they_were(steps, tmp_path):
@@ -236,12 +240,13 @@ def test_on_a_busy_machine_it_takes_enough_steps_or_says_why_not(
     step_seconds, taken, tmp_path, monkeypatch
 ):
     def optimise(network, sampler, replay, recipe, position, seconds, checks, progress):
+        recipe = replace(recipe, longest_seconds=20)
         return loop.optimise(network, sampler, replay, recipe, position, 5, 1, progress)
 
     clock = itertools.count(step=step_seconds)
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=clock.__next__))
     monkeypatch.setattr(layer_training, "optimise", optimise)
     monkeypatch.setattr(layer_training, "FINE_TUNING", replace(FINE_TUNING, fewest_steps=12))
-    outcome = train(lab(tmp_path, [11]), tmp_path / "out", minutes=1, threads=1)
+    outcome = train(lab(tmp_path, [11]), tmp_path / "out", minutes=2.1, threads=1)
     assert outcome.layers[0].curve[-1][0] == taken
     assert ("time for only 5 training steps" in outcome.message) == (taken == 5)

@@ -53,6 +53,8 @@ class Shape:
     """A longer note, from a label file."""
     drawn_as: str | None = field(default=None, kw_only=True)
     """The lab's own name, if a class map gave it `group`. It is stored under that name."""
+    presence: float | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """An instance's mean probability of any class, which the threshold applies to. Not stored."""
 
     def __post_init__(self) -> None:
         if self.confidence is not None and not self.by_model:

@@ -17,6 +17,8 @@ class TrainingRecord:
     training_slides: tuple[str, ...] = ()
     training_fingerprints: tuple[str, ...] = ()
     training_patients: tuple[str, ...] = ()
+    calibration_fingerprints: tuple[str, ...] = ()
+    """Slides that have set its thresholds or offset, and that the network has not learned from."""
     validation_slides: tuple[str, ...] = ()
     validation_fingerprints: tuple[str, ...] = ()
     validation_patients: tuple[str, ...] = ()
@@ -99,6 +101,8 @@ class LayerCard:
     """For smoothed regions: glass has no say in the smoothing, so they end at the tissue's edge.
     False in formats 1 and 2, whose regions are smoothed on a coarse grid and then extended."""
     thresholds: Thresholds = field(default_factory=Thresholds)
+    outline_offset_um: float = 0
+    """Outlines are moved out by this, or in if it is negative, to match how a lab draws them."""
     odds: dict[str, float] = field(default_factory=dict)
     """Calibration: a factor on a class's odds against background. Formats 1 and 2 have theirs in
     the weights."""
@@ -182,6 +186,7 @@ def _can_run(layer: LayerCard) -> bool:
         bool(layer.classes)
         and 0.1 <= layer.um_per_px <= 32
         and all(0 <= um <= 100 for um in (layer.gap_um, layer.smoothing_um))
+        and abs(layer.outline_offset_um) <= 100
         and 0.01 <= limits.suspected <= 0.5
         and all(0 <= share <= 1 for share in shares)
         and all(1e-3 <= factor <= 1e3 for factor in layer.odds.values())

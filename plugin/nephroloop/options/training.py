@@ -97,7 +97,7 @@ class RetrainOptions(Options):
     how_long: str = option(
         "quick",
         "How long",
-        "Quick takes about a minute, and thorough twenty.",
+        "Quick takes up to a minute, and thorough twenty.",
         choices=tuple(MINUTES),
     )
     minutes: float | None = option(

@@ -24,7 +24,9 @@ def render_training(outcome: "TrainingResult", headline: str) -> bytes:
             "charts": [
                 _chart("Error on what it learned from (loss)", learned.curve, 1),
                 _chart("Held-out area that is wrong (mm²)", learned.curve, 2),
-            ],
+            ]
+            if learned.curve
+            else [],
         }
         for learned in outcome.layers
     ]

@@ -51,18 +51,16 @@ def _instances(
         pixels = blob.probabilities[:, part]
         votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, thresholds.majority)
         index, confidence, undecided = (column.item() for column in votes)
-        group = card.classes[index]
-        if not are_misses and field[part].mean() < thresholds.to_propose(index):
+        group, presence = card.classes[index], float(field[part].mean())
+        if not are_misses and presence < thresholds.to_propose(index):
             continue
         for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
             outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, hole_px2)
             for polygon in rounded(outline & free):
                 if polygon.area >= floor_px2:
                     area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                    yield (
-                        Shape(polygon, group, area_um2, confidence, undecided, by_model=True),
-                        part,
-                    )
+                    shape = Shape(polygon, group, area_um2, confidence, undecided, by_model=True)
+                    yield shape if are_misses else replace(shape, presence=presence), part
                     free -= polygon
 
 

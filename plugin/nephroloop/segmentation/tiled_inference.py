@@ -15,6 +15,7 @@ from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.runtime import Runtime
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
 from nephroloop.segmentation.instances import read_blob
+from nephroloop.segmentation.outline_offset import offset_instances, offset_regions
 from nephroloop.segmentation.second_look import look_again, mean_of, predict_turned
 from nephroloop.segmentation.semantic_regions import join_regions, read_regions
 from nephroloop.segmentation.touching_instances import join_touching, read_touching
@@ -58,9 +59,10 @@ class TiledInference:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 8)
             pieces = self._each(windows, lambda p, window: read_regions(p, window, card, slide))
             limit = tissue if scope is None else solid(tissue & scope)
-            return _in_order(join_regions(pieces, card, slide, limit, scope)), ()
+            regions = join_regions(pieces, card, slide, limit, scope)
+            return _in_order(offset_regions(regions, card, slide, limit)), ()
         read = self._instances if card.kind == LayerKind.INSTANCES else self._touching_instances
-        objects, misses = read(windows)
+        objects, misses = (offset_instances(_in_order(own), card, slide) for own in read(windows))
         return _in_order(objects, scope), _in_order(misses, scope)
 
     def find_inside(self, hosts: Sequence[Geometry]) -> Found:

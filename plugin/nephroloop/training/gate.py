@@ -3,13 +3,13 @@
 On corrections alone the parent is wrong by definition, so that is never called validated.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from nephroloop.evaluation.metrics import ANY
-from nephroloop.models.card import LayerKind
+from nephroloop.models.card import LayerKind, TrainingRecord
 from nephroloop.plurals import counted
 from nephroloop.training.evidence import Evidence
 
@@ -20,6 +20,8 @@ _AMPLE_OBJECTS, _CLEAR_GAIN, _SOME_GAIN = 20, 0.02, 0.005
 _LEAST_MENDED = 0.02
 _MOST_LOST, _NEGLIGIBLE_UM2 = 0.3, 40_000
 _MOST_ADDED = 0.06
+QUICK_MINUTES = 2
+"""A longer run trains the network however few the corrections are."""
 _SIGN_OFF = "Sign off two or three more biopsies, and retrain."
 
 
@@ -65,6 +67,21 @@ def judge(
     return verdict
 
 
+def judge_unchanged(
+    evidence: Evidence, record: TrainingRecord, trusted: Sequence[str] | None = None
+) -> Verdict:
+    """For a layer that calibration left alone. It passes only to record what is now `trusted`."""
+    needed = counted(evidence.corrections_before, "correction")
+    reason = f"The current model needs {needed} {_where(evidence)}"
+    if trusted is None or set(trusted) == set(record.trusted):
+        reason += ", with no pattern in them to learn." if evidence.corrections_before else "."
+        advice = f"{_SIGN_OFF} To train its network anyway, give it over {QUICK_MINUTES} minutes."
+        return Verdict(False, True, reason, advice, record.behind_best)
+    kinds = " and ".join(trusted) or "no class"
+    reason += f". Its outlines stay as they are, and it is now trusted for {kinds}."
+    return Verdict(True, True, reason, behind_best=record.behind_best)
+
+
 def too_few_steps(steps: int, needed: int, verdict: Verdict) -> Verdict:
     """In place of a `verdict` that would say nothing about the labels."""
     reason = f"It had time for only {counted(steps, 'training step')}, and needs {needed}."
@@ -105,7 +122,7 @@ def _on_reviewed_regions(evidence: Evidence, behind_best: Mapping[str, float]) -
     else:
         return refused(f"It is no better {where}, which is too little to show that it is as good.")
     debts = {name: round(float(d), 4) for name, d in zip(after.names, behind, strict=True) if d}
-    return Verdict(True, True, reason, behind_best=debts, is_better=saves_work or is_closer)
+    return Verdict(True, True, reason, behind_best=debts, is_better=bool(saves_work or is_closer))
 
 
 def _on_corrections(evidence: Evidence, behind_best: dict[str, float]) -> Verdict:

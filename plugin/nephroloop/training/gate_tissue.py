@@ -13,7 +13,7 @@ from nephroloop.annotations.geometry import polygons_in, solid, tissue_outline
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.errors import SlideError
 from nephroloop.models.card import LayerCard, LayerKind
-from nephroloop.models.model import Model
+from nephroloop.models.model import LayerModel, Model, new_model
 from nephroloop.options.segmenting import DeviceOptions
 from nephroloop.segmentation.segmenter import Segmenter, host_of
 from nephroloop.segmentation.tiled_inference import check_scale
@@ -91,6 +91,12 @@ class GateTissue:
             [propose(example, example.known) for example in self.held_out],
             [propose(example, area) for example, area in self.unreviewed],
         )
+
+    def proposals_by(
+        self, layer: LayerModel, parent: Model | None, options: DeviceOptions
+    ) -> Proposals:
+        """By a model that has `layer`, and its parent's other layers."""
+        return self.proposals(new_model("being checked", [layer], parent), options)
 
 
 def _is_fine(example: TrainingExample, card: LayerCard) -> bool:

@@ -26,7 +26,6 @@ from nephroloop.training.recipes import Recipe
 logger = logging.getLogger(__name__)
 
 _SMALLEST_BATCH = 2  # BatchNorm after a global pooling needs two.
-_LONGEST_OVERRUN = 4  # Times the run's own length, on a slow or busy machine.
 
 
 def optimise(
@@ -56,9 +55,10 @@ def optimise(
             average.update_parameters(network)
         step += 1
         position.steps += 1
-        elapsed = (time.monotonic() - start) / seconds
-        least = max(position.steps / recipe.fewest_steps, elapsed / _LONGEST_OVERRUN)
-        position.share = min(1, max(min(elapsed, least), position.steps / recipe.most_steps))
+        elapsed = time.monotonic() - start
+        least = max(position.steps / recipe.fewest_steps, elapsed / recipe.longest_seconds)
+        share = max(min(elapsed / seconds, least), position.steps / recipe.most_steps)
+        position.share = min(1, share)
         progress(position.share, "Training")
         if math.floor(position.share * checks) > checked:
             checked = math.floor(position.share * checks)

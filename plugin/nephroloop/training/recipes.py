@@ -18,7 +18,8 @@ class Recipe:
     """The learning rate is scaled by the share of the run that is left, to this power."""
     most_steps: float = float("inf")
     fewest_steps: int = 1
-    """A run that has not taken these when its time is up carries on for a while."""
+    longest_seconds: float = float("inf")
+    """On a slow or busy machine, a run that is short of `fewest_steps` carries on until then."""
     dice_weight: float = 1
     """Beside cross-entropy."""
     has_frozen_stem: bool = False

@@ -63,6 +63,18 @@ def split_examples(examples: Sequence[TrainingExample], ancestors: TrainingRecor
     return Split(training, whole + strips, by_patient, _record(ancestors, training, whole, cuts))
 
 
+def unseen_by_network(
+    examples: Sequence[TrainingExample], record: TrainingRecord
+) -> list[list[TrainingExample]]:
+    """The examples of each patient that no weight was fitted to."""
+    return [
+        own
+        for _, own in sorted(_by_patient(examples).items())
+        if any(example.slide.is_among(record.calibration_fingerprints) for example in own)
+        or not any(_was_trained(example, record) for example in own)
+    ]
+
+
 def _by_patient(examples: Sequence[TrainingExample]) -> dict[str, list[TrainingExample]]:
     """A slide with no patient named is its own, and so are its copies."""
     named = {

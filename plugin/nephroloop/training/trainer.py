@@ -1,5 +1,6 @@
 """Make the next model of a line, from training examples or from label files."""
 
+import contextlib
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -24,8 +25,11 @@ from nephroloop.progress import Progress, part_of, silent
 from nephroloop.saving import prepare_folder
 from nephroloop.training.checkpoint import CheckpointStore, FileCheckpointStore
 from nephroloop.training.example import TrainingExample, is_enough_to_validate
-from nephroloop.training.layer_training import TrainedLayer, train_layer
+from nephroloop.training.layer_calibration import calibrate_layer
+from nephroloop.training.layer_training import train_layer
 from nephroloop.training.recipes import PRESETS
+from nephroloop.training.trained_layer import TrainedLayer
+from nephroloop.training.training_need import better_of, needs_training
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +70,7 @@ def improve(
     checkpoints: CheckpointStore,
     progress: Progress = silent,
 ) -> TrainingResult:
-    """Train each layer that has examples. They share the time, and have a network each."""
+    """Calibrate each layer that has examples. Those that need training then share the time."""
     # A new layer that cannot pass the gate is not worth the other layers' time.
     trainable = {
         layer: own
@@ -77,22 +81,43 @@ def improve(
         logger.warning(
             "%s is a new layer, and needs a reviewed region before it is trained.", layer
         )
-    learned = []
-    for done, (layer, own) in enumerate(trainable.items()):
-        seconds = max(deadline - time.monotonic(), 15 * settings.minutes) / (len(trainable) - done)
-        own_progress = part_of(progress, done / len(trainable), (done + 1) / len(trainable))
+    learned = _calibrate(parent, trainable, settings, progress) if parent else {}
+    waiting = [n for n, own in trainable.items() if needs_training(learned.get(n), own, settings)]
+    for done, layer in enumerate(waiting):
+        seconds = max(deadline - time.monotonic(), 30 * settings.minutes) / (len(waiting) - done)
+        own_progress = part_of(progress, done / len(waiting), (done + 1) / len(waiting))
+        rival = first if (first := learned.pop(layer, None)) and first.verdict.passed else None
+        start = rival.layer.card if rival else None
         try:
-            learned.append(
-                train_layer(layer, parent, own, settings, seconds, checkpoints, own_progress)
+            trained = train_layer(
+                layer, parent, start, trainable[layer], settings, seconds, checkpoints, own_progress
             )
+            learned[layer] = better_of(rival, trained, parent, settings) if rival else trained
         except InputError as error:
-            if len(trainable) == 1:
+            if rival:
+                learned[layer] = rival
+            elif len(trainable) == 1:
                 raise
-            logger.error("%s is left as it was. %s", layer, error)
-    if not learned:
+            logger.error("The network of %s is left as it was. %s", layer, error)
+    if not (results := tuple(learned[layer] for layer in trainable if layer in learned)):
         raise InputError("No layer", "could be trained. See the lines above.")
-    taken = [result for result in learned if result.verdict.passed] or learned
-    return TrainingResult(parent, new_model(name, [m.layer for m in taken], parent), tuple(learned))
+    taken = [result for result in results if result.verdict.passed] or results
+    return TrainingResult(parent, new_model(name, [m.layer for m in taken], parent), results)
+
+
+def _calibrate(
+    parent: Model,
+    examples: Mapping[str, Sequence[TrainingExample]],
+    settings: TrainOptions,
+    progress: Progress,
+) -> dict[str, TrainedLayer]:
+    calibrated, seconds = {}, 60 * settings.minutes / max(1, len(examples))
+    for layer, own in examples.items():
+        progress(0, f"Checking {layer}")
+        with contextlib.suppress(InputError):  # Training meets it again, and reports it.
+            if result := calibrate_layer(layer, parent, own, settings, seconds):
+                calibrated[layer] = result
+    return calibrated
 
 
 @documents_options(DatasetOptions, TrainOptions)

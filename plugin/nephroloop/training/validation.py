@@ -71,15 +71,9 @@ class Validation:
 
     def measure(self, network: Network | None) -> Measurement:
         """None stands for a parent that lacks the layer, and so finds nothing."""
-        return self.measure_each(network, [self._card])[0]
-
-    def measure_each(
-        self, network: Network | None, cards: Sequence[LayerCard]
-    ) -> list[Measurement]:
-        """For cards that differ only in their thresholds. The network runs once."""
         names = (*self._card.classes, ANY)
         device = network.mean.device.type if network else "cpu"
-        sums = np.zeros((len(cards), 3, len(names)))
+        sums = np.zeros((3, len(names)))
         for start in range(0, len(self._patches), 4):
             pixels, bits = map(np.stack, zip(*self._patches[start : start + 4], strict=True))
             rgb, ruled_out = to_device(pixels, bits.astype(np.int16), device)
@@ -87,12 +81,11 @@ class Validation:
             levels = (objects * 255).round().byte().cpu().numpy()
             truth = class_truth(possible_classes(ruled_out[_CORE], len(names)))
             certain, judged = (mask.cpu().numpy() for mask in truth)
-            for card, own in zip(cards, sums, strict=True):
-                kind = np.stack([_as_proposed(square, card) for square in levels])[_CORE]
-                found = np.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
-                areas = certain, certain & ~found, found & judged & ~certain
-                own += [np.count_nonzero(area, (0, 2, 3)) for area in areas]
-        return [Measurement(names, *own) for own in sums * self._card.um_per_px**2]
+            kind = np.stack([_as_proposed(square, self._card) for square in levels])[_CORE]
+            found = np.stack([*(kind == i for i in range(1, len(names))), kind > 0], 1)
+            areas = certain, certain & ~found, found & judged & ~certain
+            sums += [np.count_nonzero(area, (0, 2, 3)) for area in areas]
+        return Measurement(names, *(sums * self._card.um_per_px**2))
 
 
 def _as_proposed(probabilities: np.ndarray, card: LayerCard) -> np.ndarray:

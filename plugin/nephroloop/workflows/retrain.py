@@ -20,7 +20,7 @@ from nephroloop.workflows.models import fetch_model, store_model
 from nephroloop.workflows.store import Store
 
 if TYPE_CHECKING:
-    from nephroloop.training.layer_training import TrainedLayer
+    from nephroloop.training.trained_layer import TrainedLayer
     from nephroloop.training.trainer import TrainingResult
 
 logger = logging.getLogger(__name__)
