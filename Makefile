@@ -79,6 +79,7 @@ bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.chronic
 	$(BIN)/python -m benchmarks.slides
 	$(BIN)/python -m benchmarks.structures
+	$(BIN)/python -m benchmarks.arteries
 	$(BIN)/python -m benchmarks.diagnosis
 
 bench-loop: .venv/installed

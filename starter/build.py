@@ -11,16 +11,25 @@ from pathlib import Path
 
 from benchmarks.data import real_data
 from nephroloop import load_model, train
-from nephroloop.annotations.classes import COMPONENTS, CORTEX, GLOMERULI, IFTA, TUBULES
+from nephroloop.annotations.classes import (
+    ARTERIAL_COMPONENTS,
+    ARTERIES,
+    COMPONENTS,
+    CORTEX,
+    GLOMERULI,
+    IFTA,
+    TUBULES,
+)
 from nephroloop.cli.console import ProgressLine, run_command
 from nephroloop.models.model import STARTER_PATH, LayerModel, new_model
 from nephroloop.options.choices import STARTER
 from nephroloop.tables.writing import to_csv
+from starter.arteries import layers as arteries
 from starter.glomeruli import layer as glomeruli
 from starter.manifests import ROWS
 from starter.scar import layers as scar
 
-LAYERS = GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES
+LAYERS = GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES, ARTERIES, ARTERIAL_COMPONENTS
 MINUTES = {COMPONENTS: 6, TUBULES: 18}
 
 
@@ -30,6 +39,8 @@ def train_layers(name: str, data: Path) -> list[LayerModel]:
         return [glomeruli.train_layer(data)]
     if name in (CORTEX, IFTA):
         return scar.train_layers(data)
+    if name in (ARTERIES, ARTERIAL_COMPONENTS):
+        return arteries.train_layers(data)
     with tempfile.TemporaryDirectory() as folder:
         return [_train_from_glomeruli(name, data, Path(folder))]
 

@@ -57,7 +57,7 @@ def measure_walls(
         outer = filled(shape.geometry)
         own = tuple(parts[index] for index in sorted(tree.query(outer, "contains")))
         intima = union_of(part for part in own if is_a(part.group, INTIMA))
-        lumen = union_of(part for part in own if is_a(part.group, LUMEN))
+        lumen = filled(union_of(part for part in own if is_a(part.group, LUMEN)))
         lumen = lumen or (outer - shape.geometry) or (filled(intima) - intima)
         inner = filled(intima | lumen) & outer if intima else intima
         return Vessel(shape, own, width_um(outer) or 0, width_um(lumen & outer), width_um(inner))

@@ -1,0 +1,1 @@
+"""The Arteries and Arterial components layers."""
