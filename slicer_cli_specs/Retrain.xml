@@ -18,7 +18,7 @@
       <name>how_long</name>
       <longflag>how-long</longflag>
       <label>How long</label>
-      <description>Quick takes about a minute, and thorough twenty.</description>
+      <description>Quick takes up to a minute, and thorough twenty.</description>
       <default>quick</default>
       <element>quick</element>
       <element>thorough</element>

@@ -126,3 +126,10 @@ def test_a_checkpoint_outlives_its_job_and_only_the_last_is_kept(archive, folder
 @pytest.mark.parametrize("key", ["patient", "Patient ID", "patient_id", "SubjectID"])
 def test_the_patient_is_found_however_its_key_is_spelled(key):
     assert patient_of({"meta": {key: " 007 "}}) == "007"
+
+
+def test_a_model_from_another_folder_does_not_give_its_name_to_the_next(jobs, registry, item):
+    registry.make_current(store_model(registry, named("Model 2"), ""))
+    jobs.succeed("Segment", item)
+    jobs.succeed("Retrain", item, reviewed="Glomeruli")
+    assert {stored["meta"][KEY]["name"] for stored in registry.items()} == {"Model 2", "Model 3"}

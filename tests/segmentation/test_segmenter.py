@@ -59,9 +59,7 @@ def test_window_threads_and_precision_barely_change_the_result(options, usual, s
     glomeruli, cortex, ifta = Segmenter(**options).segment(section)
     assert len(usual[0].shapes) > 80
     assert dice(usual[0].shapes, glomeruli.shapes) >= 0.99
-    # Cortex fades into medulla, so int8's rounding moves that border further than any other.
-    least = 0.98 if "device" in options else 0.99
-    assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= least
+    assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= 0.99
     # IFTA fades out, so its outline moves with the least change. Its share of the cortex holds.
     shares = [
         union_of(scar.shapes).area / union_of(own.of("cortex")).area

@@ -55,13 +55,9 @@ def region_queue(layers: Iterable[Layer]) -> list[QueueEntry]:
 
 
 def across_slides(queues: Mapping[Owner, Sequence[QueueEntry]]) -> list[tuple[Owner, QueueEntry]]:
-    """Several slides' queues as one. A slide's later regions wait, since variety teaches more."""
-    ranked = [
-        (entry.score / (place if entry.kind == "region" else 1), owner, entry)
-        for owner, queue in queues.items()
-        for place, entry in enumerate(queue, 1)
-    ]
-    return [(owner, entry) for _, owner, entry in sorted(ranked, key=lambda row: -row[0])]
+    """Several slides' queues as one."""
+    entries = [(owner, entry) for owner, queue in queues.items() for entry in queue]
+    return sorted(entries, key=lambda pair: -pair[1].score)
 
 
 def square_at(point: Point, origin: Provenance) -> Polygon:

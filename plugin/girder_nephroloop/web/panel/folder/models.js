@@ -121,7 +121,7 @@ export class Models {
     const retrain = {
       kind: "primary btn-sm",
       disabled: !viewer.canEdit || this.retraining.isRunning,
-      title: "It takes about a minute, and you can go on working",
+      title: "It takes up to a minute, and you can go on working",
       onclick: () => this.retraining.run("Retrain", editing.item, {}, () => editing.whenSaved()),
     };
     const rollBack = {
