@@ -1,5 +1,6 @@
 """Go through many slides on disk, so that a bad one does not stop the others."""
 
+import gc
 import hashlib
 import logging
 import os
@@ -124,3 +125,6 @@ def going_on_past(slide: CohortSlide) -> Iterator[None]:
     except Exception as error:
         logger.exception("%s failed, by a fault in nephroloop. Please report this.", slide.name)
         slide.fail(f"A fault in nephroloop: {error!r}")
+    finally:
+        # A slide leaves cycles that hold its layers and pictures, and the command seldom collects.
+        gc.collect(1)
