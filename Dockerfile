@@ -6,7 +6,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /opt/nephroloop
-COPY docker/constraints.txt docker/histomicstk.txt /opt/nephroloop/
+COPY docker/constraints.txt /opt/nephroloop/
 ENV PATH=/opt/nephroloop/bin:$PATH \
     PIP_CONSTRAINT=/opt/nephroloop/constraints.txt \
     PIP_NO_CACHE_DIR=1
@@ -20,8 +20,7 @@ RUN case "$VARIANT" in \
     esac
 RUN --mount=type=bind,target=/source \
     cp -r /source /tmp/source \
-    && pip install '/tmp/source[nuclei]' \
-    && pip install --no-deps -r /opt/nephroloop/histomicstk.txt \
+    && pip install /tmp/source \
     && rm -r /tmp/source
 
 # The archive's worker gives a GPU to an image with this label, if it has one.

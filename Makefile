@@ -12,9 +12,8 @@ export SLIDE UM_PER_PX PYTHON
 demo: .venv/installed
 	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
 
+# Counting nuclei needs nothing beyond the plain install.
 nuclei: .venv/installed
-	$(BIN)/pip install -q -e '.[nuclei]'
-	$(BIN)/pip install -q --no-deps -r docker/histomicstk.txt
 
 # With no conda client the archive cannot be installed, and its tests skip.
 test: .venv/installed-dev $(if $(CONDA),.archive/installed)
@@ -50,7 +49,7 @@ test-image: image .venv/installed-dev .archive/installed
 	$(BIN)/pytest -m image
 
 pins: | $(BIN)/pip
-	$(BIN)/pip install --dry-run --ignore-installed '.[nuclei]' | sed -n 's/^Would install //p' \
+	$(BIN)/pip install --dry-run --ignore-installed . | sed -n 's/^Would install //p' \
 	  | tr ' ' '\n' | sed -E '/^nephroloop-/d; s/-([^-]+)$$/==\1/' > docker/constraints.txt
 
 specs: .venv/installed
@@ -78,6 +77,8 @@ bench-accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.click_outline
 	$(BIN)/python -m benchmarks.chronic
 	$(BIN)/python -m benchmarks.slides
+	$(BIN)/python -m benchmarks.artefacts
+	$(BIN)/python -m benchmarks.interstitium
 	$(BIN)/python -m benchmarks.structures
 	$(BIN)/python -m benchmarks.arteries
 	$(BIN)/python -m benchmarks.diagnosis
@@ -100,10 +101,10 @@ $(BIN)/pip:
 	$(BIN)/python -m compileall -q plugin
 	touch $@
 
-.venv/installed-dev: pyproject.toml docker/histomicstk.txt | $(BIN)/pip
+.venv/installed-dev: pyproject.toml tests/histomicstk.txt | $(BIN)/pip
 	@echo "Installing nephroloop and its test tools in .venv (a few minutes, the first time)"
 	$(BIN)/pip install -q -e '.[dev]'
-	$(BIN)/pip install -q --no-deps -r docker/histomicstk.txt
+	$(BIN)/pip install -q --no-deps -r tests/histomicstk.txt
 	$(BIN)/python -m compileall -q plugin
 	touch .venv/installed $@
 

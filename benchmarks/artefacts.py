@@ -1,5 +1,6 @@
 """Artefacts: how much real tissue is wrongly left out, and how much of a drawn one is found."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,8 +9,9 @@ import numpy as np
 import shapely
 
 from benchmarks.data import real_data, run_experiments
+from benchmarks.scans import BIOPSY
 from benchmarks.slides import cases
-from nephroloop import open_slide
+from nephroloop import Segmenter, open_slide
 from nephroloop.annotations.geometry import rasterise, tissue_outline
 from nephroloop.annotations.layer import union_of
 from nephroloop.segmentation.artefacts import find_artefacts
@@ -25,7 +27,7 @@ _DRAWN: dict[str, tuple[shapely.Geometry, Callable]] = {
     "fold": (_ACROSS.buffer(25), partial(artefacts.with_fold, um_per_px=_UM_PER_PX)),
     "blood": (_PATCH, partial(artefacts.with_blood, um_per_px=_UM_PER_PX)),
     **{
-        f"blur of {um} µm": (_ACROSS.buffer(200), partial(artefacts.with_blur, sigma_px=um / 2))
+        f"blur of {um} um": (_ACROSS.buffer(200), partial(artefacts.with_blur, sigma_px=um / 2))
         for um in (3, 6)
     },
     **{
@@ -80,5 +82,17 @@ def found() -> dict[str, float]:
     return figures | {f"{name}, area's worst error %": max(own) for name, own in errors.items()}
 
 
+def speed() -> dict[str, float]:
+    """CPU seconds on the benchmark biopsy, for a default Segment with no scoring."""
+    slide, segmenter = open_slide(BIOPSY.build()), Segmenter(device="cpu")
+    start = time.process_time()
+    segmenter.segment_within(slide, None)
+    _ = slide.stain  # Scoring needs it anyway.
+    middle = time.process_time()
+    find_artefacts(slide)
+    seconds = time.process_time() - middle
+    return {"artefacts": seconds, "networks": middle - start, "ratio": seconds / (middle - start)}
+
+
 if __name__ == "__main__":
-    run_experiments(__doc__, {"left_out": left_out, "found": found})
+    run_experiments(__doc__, {"left_out": left_out, "found": found, "speed": speed})

@@ -80,7 +80,8 @@ def inputs(scan: Scan, scratch: Path) -> dict[str, Path]:
     """The slide, its five layers as the starter finds them, and 100 rated cases for each core."""
     (folder := scratch / scan.name / "labelled").mkdir(parents=True)
     slide = Path(shutil.copy(scan.build(), folder))
-    layers = nephroloop.segment(nephroloop.open_slide(slide), layers=["all"])
+    found = nephroloop.segment(nephroloop.open_slide(slide), layers=["all"])
+    layers = [layer for layer in found if layer.is_known]  # A heat map asks for nuclei.
     files = {
         "slide": slide,
         "labelled": folder,

@@ -35,6 +35,13 @@
       <description>Also outline every tubule.</description>
       <default>false</default>
     </boolean>
+    <boolean>
+      <name>inflammation</name>
+      <longflag>inflammation</longflag>
+      <label>Inflammation</label>
+      <description>Also count and map the nuclei between the tubules.</description>
+      <default>false</default>
+    </boolean>
   </parameters>
   <parameters advanced="true">
     <label>Advanced</label>
@@ -75,7 +82,7 @@
       <name>layers</name>
       <longflag>layers</longflag>
       <label>Layers</label>
-      <description>The layers to find, by name, or all. Unset, all but Tubules and Glomerular components.</description>
+      <description>The layers to find, by name, or all. Unset, all but Tubules, Glomerular components and Inflammation.</description>
       <default />
     </string>
     <file reference="_girder_id_">

@@ -124,6 +124,14 @@ def test_a_page_keeps_its_address_and_names_no_host(place):
     assert address.startswith("/")
 
 
+def test_a_file_is_read_back_as_it_was_last_saved(place):
+    store = place.store()
+    assert store.read_file("a.npz") == b""
+    store.save_file("a.npz", b"1")
+    store.save_file("a.npz", b"\0\xff")
+    assert place.store().read_file("a.npz") == b"\0\xff"
+
+
 def test_an_edit_puts_the_scores_out_of_date_until_they_are_asked_for(segmented):
     before = segmented.store().scores()["glomeruli"]
     segmented.edit(list.pop)

@@ -37,7 +37,7 @@ def test_labels_of_any_format_give_the_true_scores(suffix, biopsy, biopsy_path, 
     assert f"ci{scores['banff_ci']}<" in page
     assert "Oxford" not in page
     assert "provisional" not in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
 def test_a_proposal_is_graded_once_it_is_marked_reviewed_and_stays_so(biopsy_path, tmp_path):

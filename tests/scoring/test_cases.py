@@ -38,6 +38,12 @@ def test_stains_that_disagree_are_flagged_and_never_averaged():
     assert row["flags"] == "The slides disagree on IFTA, of the cortex: it ranges from 0 to 80"
 
 
+@pytest.mark.parametrize(("collagen", "is_flagged"), [(20, False), (45, True)])
+def test_a_trichromes_collagen_checks_the_ifta_of_pas(collagen, is_flagged):
+    row = row_of(slide("PAS", ifta_percent=5), slide("trichrome", collagen_percent=collagen))
+    assert ("Collagen (45.0%) and IFTA (5.0%) disagree" in row["flags"]) == is_flagged
+
+
 def test_with_no_pas_slide_a_figure_is_still_from_one_stain():
     row = row_of(unreviewed("H&E", ifta_percent=10), unreviewed("silver", ifta_percent=20))
     assert (row["ifta_percent"], row["ifta_percent_stain"], row["flags"]) == (20, "silver", "")

@@ -5,16 +5,9 @@ import pytest
 from nephroloop import open_slide
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.errors import SlideError
+from nephroloop.synthetic.artefacts import PENS
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.helpers import filled, found_mm2, slide_of
-
-PENS = {
-    "green": (40, 140, 90),
-    "blue": (40, 70, 190),
-    "black": (35, 35, 40),
-    "red": (220, 45, 50),
-    "pink": (235, 95, 130),
-}
 
 
 @pytest.fixture(scope="module")

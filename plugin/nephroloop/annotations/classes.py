@@ -12,6 +12,8 @@ from functools import lru_cache
 from nephroloop.options.choices import LAYERS
 
 GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES, ARTERIES, ARTERIAL_COMPONENTS = LAYERS
+ARTEFACTS, INFLAMMATION = UNLEARNED_LAYERS = "Artefacts", "Inflammation"
+"""Rules make these, so Retrain passes them by."""
 COUNTABLE_LAYERS = (GLOMERULI, TUBULES, ARTERIES)
 IMPORTED = "Imported"
 """The layer of imported shapes whose class is in no other."""
@@ -39,6 +41,12 @@ MERGED_TUBULES = {
     **dict.fromkeys((*ABNORMAL_TUBULES, ATROPHIC_WITH_CAST), "abnormal tubule"),
 }
 """With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022."""
+ARTEFACT = "artefact"
+NUCLEI_BANDS = {
+    f"{least} {'or more' if least == 8000 else f'to {least + 2000}'} nuclei per mm2": least
+    for least in (2000, 4000, 6000, 8000)
+}
+"""The classes of the heat map, each with its least density."""
 REVIEWED = "reviewed"
 IGNORE = "ignore"
 MARKS = (REVIEWED, IGNORE)
@@ -63,6 +71,7 @@ class AnnotationClass:
 
 
 _CRESCENT_COLOURS = {"untyped": (170, 110, 255), "active": (255, 0, 220), "fibrous": (110, 40, 190)}
+_HEAT = (255, 235, 100), (255, 160, 40), (230, 50, 20), (120, 0, 50)
 # The viewer keeps a, b, c, e, i, l, m, o, p, q, r, s, w and the digits for itself.
 CLASSES = (
     AnnotationClass(GLOMERULUS, GLOMERULI, (255, 221, 0), "g",
@@ -96,6 +105,14 @@ CLASSES = (
     AnnotationClass(ARTERIOSCLEROTIC, ARTERIES, (20, 0, 110), parent=ARTERY),
     AnnotationClass(LUMEN, ARTERIAL_COMPONENTS, (0, 150, 130)),
     AnnotationClass(INTIMA, ARTERIAL_COMPONENTS, (170, 255, 0)),
+    AnnotationClass(ARTEFACT, ARTEFACTS, (70, 70, 70), None,
+          ("artefacts", "artifact", "artifacts")),
+    AnnotationClass("blur", ARTEFACTS, (130, 130, 190), None, ("out of focus",), ARTEFACT),
+    AnnotationClass("fold", ARTEFACTS, (190, 130, 0), None, ("folds", "tissue fold"), ARTEFACT),
+    AnnotationClass("blood", ARTEFACTS, (90, 0, 0), parent=ARTEFACT),
+    AnnotationClass("pen", ARTEFACTS, (0, 110, 110), None, ("pen mark",), ARTEFACT),
+    *(AnnotationClass(name, INFLAMMATION, colour)
+      for name, colour in zip(NUCLEI_BANDS, _HEAT, strict=True)),
     AnnotationClass(REVIEWED, None, (0, 255, 255), "v"),
     AnnotationClass(IGNORE, None, (110, 110, 110), "n"),
 )  # fmt: skip

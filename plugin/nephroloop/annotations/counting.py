@@ -11,6 +11,7 @@ from nephroloop.annotations.classes import (
     ARTERIES,
     GLOMERULUS,
     IGNORE,
+    OTHER,
     base_class,
     classes_of,
     is_a,
@@ -22,6 +23,12 @@ from nephroloop.annotations.layer import Layer, Shape, union_of
 
 def ignored_area(layer: Layer) -> Geometry:
     return solid(union_of(layer.of(IGNORE)))
+
+
+def artefact_area(layer: Layer | None) -> Geometry:
+    """What the layer Artefacts leaves out. A lab's own classes in it count too."""
+    areas = class_areas(layer) if layer else {}
+    return solid(shapely.union_all([area for g, area in areas.items() if not is_a(g, OTHER)]))
 
 
 def not_ignored(layer: Layer) -> list[Shape]:

@@ -12,6 +12,7 @@ from shapely import Geometry, MultiPolygon, Polygon
 from nephroloop.annotations.classes import (
     ARTERIES,
     COUNTABLE_LAYERS,
+    INFLAMMATION,
     MARKS,
     NO_CLASS,
     REVIEWED,
@@ -209,8 +210,8 @@ class Layer(LayerViews):
 
     @property
     def is_known(self) -> bool:
-        """A model proposed it, or it has one of our layers' names."""
-        return bool(self.origin or classes_of(self.name))
+        """A model proposed it, or it has one of our layers' names. A heat map is only a picture."""
+        return bool(self.origin or classes_of(self.name)) and self.name != INFLAMMATION
 
     @property
     def awaits_review(self) -> bool:

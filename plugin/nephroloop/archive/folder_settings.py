@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import yaml
 
-from nephroloop.annotations.classes import CLASSES
+from nephroloop.annotations.classes import CLASSES, INFLAMMATION
 from nephroloop.annotations.formats.dsa_elements import style_of
 from nephroloop.archive.client import Archive, Document
 from nephroloop.archive.metadata import COLUMNS_KEY
@@ -59,7 +59,7 @@ def _with_groups(section: Document) -> Document:
         {"id": group.name, **style_of(group.name)}
         | ({"hotkey": group.hotkey} if group.hotkey and group.hotkey not in keys else {})
         for group in CLASSES
-        if group.name not in names
+        if group.name not in names and group.layer != INFLAMMATION
     ]
     return (section or {"replaceGroups": True}) | {"groups": [*groups, *added]}
 

@@ -162,6 +162,10 @@ class ArchiveStore:
     def has_file(self, name: str) -> bool:
         return any(file["name"] == name for file in self.archive.listFile(self.item["_id"]))
 
+    def read_file(self, name: str) -> bytes:
+        files = [file for file in self.archive.listFile(self.item["_id"]) if file["name"] == name]
+        return self.archive.file_bytes(files[-1]) if files else b""
+
     def save_file(self, name: str, content: bytes) -> str:
         """In the slide's item, so that it is as private as the slide."""
         return self.archive.page_address(self.archive.attach(self.item, name, content))

@@ -11,8 +11,8 @@ import shapely
 
 from nephroloop.annotations.classes import GLOMERULI, TUBULES
 from nephroloop.annotations.layer import Layer, Shape
-from nephroloop.morphometry import nuclei
 from nephroloop.progress import Progress
+from nephroloop.slides import nuclei
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
@@ -37,10 +37,13 @@ def add_pixels(
         key = (row["number"],) if is_alone else (row["x_um"] // _BLOCK_UM, row["y_um"] // _BLOCK_UM)
         blocks[key].append((shape.geometry, row))
 
+    counts_nuclei = with_nuclei and layer.name in (GLOMERULI, TUBULES)
+    finder = nuclei.NucleusFinder.of(slide) if counts_nuclei else None
+
     def add(block: list[tuple[shapely.Polygon, Row]]) -> None:
         _add_colour(slide, block, is_tubule=layer.name == TUBULES)
-        if with_nuclei and layer.name in (GLOMERULI, TUBULES):
-            _add_nuclei(slide, block)
+        if finder:
+            _add_nuclei(finder, block)
 
     for done, _ in enumerate(pool.map(add, blocks.values()), 1):
         progress(done / len(blocks), f"Measuring {layer.name}")
@@ -82,9 +85,10 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
         row["epithelium_um2"] = round(row["area_um2"] - row["lumen_um2"], 1)
 
 
-def _add_nuclei(slide: Slide, block: list[tuple[shapely.Polygon, Row]]) -> None:
+def _add_nuclei(finder: nuclei.NucleusFinder, block: list[tuple[shapely.Polygon, Row]]) -> None:
+    slide = finder.slide
     box = _box_of(slide, block, nuclei.UM_PER_PX)
-    centres = nuclei.find_nuclei(slide.read(box, nuclei.UM_PER_PX)) + box[:2]
+    centres = finder.find(box) + box[:2] + 0.5
     tree = shapely.STRtree(shapely.points(centres * nuclei.UM_PER_PX / slide.um_per_px))
     for outline, row in block:
         row["nuclei"] = len(tree.query(outline, "contains"))

@@ -80,7 +80,8 @@ class SegmentOptions(DeviceOptions):
     layers: Sequence[str] | None = option(
         None,
         "Layers",
-        "The layers to find, by name, or all. Unset, all but Tubules and Glomerular components.",
+        "The layers to find, by name, or all. Unset, all but Tubules, Glomerular components "
+        "and Inflammation.",
         "names",
     )
     coarse_model: "str | Path | Model | None" = option(
@@ -107,6 +108,9 @@ class ExtraLayers(Options):
         False, "Glomerular components", "Also outline each tuft and Bowman's space.", "switch"
     )
     tubules: bool = option(False, "Tubules", "Also outline every tubule.", "switch")
+    inflammation: bool = option(
+        False, "Inflammation", "Also count and map the nuclei between the tubules.", "switch"
+    )
 
     @property
     def names(self) -> list[str]:

@@ -11,7 +11,7 @@ import shapely
 from shapely import Geometry
 
 from nephroloop import __version__
-from nephroloop.annotations.classes import colour_of
+from nephroloop.annotations.classes import colour_of, is_a
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -28,6 +28,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters |= {"colour": colour_of, "figure": _figure, "svg_path": _svg_path}
     templates.filters["css_text"] = _css_text
+    templates.tests["a"] = is_a
     return templates
 
 

@@ -18,6 +18,7 @@ from nephroloop.annotations.classes import (
     GLOMERULUS,
     REVIEWED,
     SCLEROTIC,
+    UNLEARNED_LAYERS,
     classes_of,
     is_a,
 )
@@ -97,7 +98,8 @@ def _counts(scores: Scores, name: str, glomeruli: Layer | None) -> dict[str, Any
 def _layer(annotated: AnnotatedSlide, name: str, views: Sequence[Polygon]) -> dict[str, Any]:
     trust = annotated.trust[name]
     layer, region = trust.layer, trust.layer.origin and trust.layer.origin.region
-    truth = truth_of(layer, annotated.slide) if has_truth(layer) else None
+    is_taught = has_truth(layer) and name not in UNLEARNED_LAYERS
+    truth = truth_of(layer, annotated.slide) if is_taught else None
     points = union_of(mark for mark in layer.of(REVIEWED) if not mark.geometry.area)
     proposed = [shape.geometry for shape in layer.objects if shape.by_model]
     accepted = int(shapely.intersects(points, proposed).sum()) if points and proposed else 0

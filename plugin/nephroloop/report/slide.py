@@ -10,9 +10,11 @@ from typing import Any
 import shapely
 
 from nephroloop.annotations.classes import (
+    ARTEFACTS,
     COMPONENTS,
     IFTA,
     MERGED_TUBULES,
+    NUCLEI_BANDS,
     SCLEROTIC,
     classes_of,
     is_a,
@@ -21,6 +23,7 @@ from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Shape
 from nephroloop.plurals import counted
 from nephroloop.report.html import render
+from nephroloop.report.interstitium import collagen_figures, heat_bands, inflammation_figures
 from nephroloop.report.pictures import close_up, overview, tubule_map
 from nephroloop.report.sign_off import SignOff
 from nephroloop.report.vessels import FIGURES as VESSEL_FIGURES
@@ -34,9 +37,10 @@ Link = Callable[[Sequence[float]], str]
 
 _GALLERY_UM, _GALLERY_PX, _VIEW_MARGIN_UM = 300, 144, 200
 _HEADLINE = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent", "ifta_percent")
-_DETAIL = (
-    "cortex_mm2", "medulla_mm2", "tissue_mm2", "segmentally_sclerotic", "crescents_percent",
-    "glomeruli_per_mm2", "glomerular_diameter_um", "glomerular_volume_um3",
+_OF_TISSUE = ("tissue_mm2", "cortex_mm2", "medulla_mm2", "artefact_percent")
+_OF_GLOMERULI = (
+    "segmentally_sclerotic", "crescents_percent", "glomeruli_per_mm2", "glomerular_diameter_um",
+    "glomerular_volume_um3",
 )  # fmt: skip
 _OF_COMPONENTS = ("tuft_volume_um3", "sclerotic_proportion_percent")
 _OF_TUBULES = (
@@ -58,7 +62,7 @@ def render_page(
 
     atrophy = ["atrophic_tubules_percent"] * (scores.atrophic_tubules_percent is not None)
     areas = {"medulla": annotated.medulla, "cortex": annotated.cortex, "ifta": annotated.ifta}
-    own_layers = [layer for layer in annotated.layers if not classes_of(layer.name)]
+    own_layers = [m for m in annotated.layers if not classes_of(m.name) or m.name == ARTEFACTS]
     shapes = [Shape(part, group) for group, area in areas.items() for part in polygons_in(area)]
     shapes += [
         *annotated.glomeruli,
@@ -72,7 +76,12 @@ def render_page(
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         headline=rows((*_HEADLINE, *atrophy)),
         grades=rows(("adequacy", *GRADES[scores.specimen])),
-        details=rows(_DETAIL),
+        tissue=rows(_OF_TISSUE),
+        glomeruli=rows(_OF_GLOMERULI),
+        collagen=rows(collagen_figures(scores)),
+        inflammation=rows(inflammation_figures(annotated)),
+        heat=heat_bands(annotated, scores),
+        heat_key=NUCLEI_BANDS,
         components=rows(_OF_COMPONENTS) if scores.component_um2 else [],
         tubules=rows(_OF_TUBULES) if scores.tubule_classes else [],
         vessels=rows(VESSEL_FIGURES) if scores.arteries is not None else [],
@@ -119,6 +128,10 @@ def _basis(figures: dict[str, Any], name: str) -> str:
         "donor_vessels": f"lumen over wall {figures['lowest_lumen_to_wall']} in the narrowest",
         "adequacy": counted(figures["glomeruli"], "glomerulus")
         + (f", {counted(arteries, 'artery')}" if "arteries" not in figures["status"] else ""),
+        "artefact_percent": "; ".join(
+            f"{kind} {mm2:.2f} mm²" for kind, mm2 in (figures["artefact_mm2"] or {}).items()
+        ),
+        "collagen_percent": "a check on IFTA, by colour alone. Healthy cortex has some too",
         "banff_ct": atrophy,
         "glomerulosclerosis_band": sclerosis,
         "oxford_c": f"crescents of any type in {figures['crescents_percent']}%",

@@ -9,6 +9,7 @@ import shapely
 from shapely import Geometry, MultiPolygon
 
 from nephroloop.annotations.classes import (
+    ARTEFACTS,
     ARTERIAL_COMPONENTS,
     ARTERIES,
     ARTERY,
@@ -22,6 +23,7 @@ from nephroloop.annotations.classes import (
 )
 from nephroloop.annotations.corrections.precedence import is_same_object
 from nephroloop.annotations.counting import (
+    artefact_area,
     class_areas,
     glomeruli_of,
     ignored_area,
@@ -34,6 +36,7 @@ from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.scoring.serial_sections import Levels, find_levels
 from nephroloop.scoring.trust import Trust, trust_in
 from nephroloop.scoring.vessel_walls import Vessel, measure_walls
+from nephroloop.segmentation.interstitium import Tubulointerstitium
 from nephroloop.slides.slide import Slide
 
 # Donor biopsies have about 2.3 glomeruli in each mm² of cortex, so this much has some.
@@ -82,6 +85,15 @@ class AnnotatedSlide:
         return whole if self.region is None else solid(whole & self.region)
 
     @cached_property
+    def artefacts(self) -> Geometry:
+        return artefact_area(self.layer(ARTEFACTS))
+
+    @cached_property
+    def sound_tissue(self) -> Geometry:
+        """The tissue that no artefact hides. Every area that is a denominator lies in it."""
+        return solid(self.tissue - self.artefacts) if self.artefacts else self.tissue
+
+    @cached_property
     def levels(self) -> Levels:
         return find_levels(self.slide, self.given_levels)
 
@@ -89,12 +101,12 @@ class AnnotatedSlide:
     def cortex(self) -> Geometry:
         """People draw it past the tissue's edge, and glass is not cortex."""
         layer = self.layer(CORTEX)
-        return solid(class_areas(layer)["cortex"] & self.tissue) if layer else MultiPolygon()
+        return solid(class_areas(layer)["cortex"] & self.sound_tissue) if layer else MultiPolygon()
 
     @cached_property
     def medulla(self) -> Geometry:
         layer = self.layer(CORTEX)
-        return solid(class_areas(layer)["medulla"] & self.tissue) if layer else MultiPolygon()
+        return solid(class_areas(layer)["medulla"] & self.sound_tissue) if layer else MultiPolygon()
 
     def cortex_for(self, name: str) -> Geometry:
         """The cortex that a layer does not ignore, and was looked for in."""
@@ -174,7 +186,21 @@ class AnnotatedSlide:
     @cached_property
     def tubules(self) -> list[Shape]:
         """Those that are scored: where the cortex is known, only those in it."""
-        return _centred_in(self.all_tubules, self.cortex if self.layer(CORTEX) else None)
+        return _centred_in(self.all_tubules, self._cortex_or_sound_tissue)
+
+    @property
+    def _cortex_or_sound_tissue(self) -> Geometry | None:
+        if self.layer(CORTEX):
+            return self.cortex
+        return self.sound_tissue if self.artefacts else None
+
+    @cached_property
+    def counted_for_nuclei(self) -> Tubulointerstitium:
+        return Tubulointerstitium(self.slide, self.cortex_for(TUBULES), self.layers)
+
+    @cached_property
+    def interstitial_nuclei(self) -> list[np.ndarray]:
+        return list(self.counted_for_nuclei.interstitial_nuclei())
 
     @cached_property
     def parts_um2(self) -> list[dict[str, float]]:
@@ -225,7 +251,7 @@ class AnnotatedSlide:
         cortex, glomeruli = self.layer(CORTEX), self.layer(GLOMERULI)
         if not (cortex and cortex.origin and self.tissue.area):
             return ()
-        if self.cortex.area + self.medulla.area < _LEAST_KIDNEY_SHARE * self.tissue.area:
+        if self.cortex.area + self.medulla.area < _LEAST_KIDNEY_SHARE * self.sound_tissue.area:
             return ("little of it looks like kidney",)
         if glomeruli and not self.glomeruli and self.mm2(self.cortex) > _CORTEX_WITH_GLOMERULI_MM2:
             return ("it has no glomeruli, so it may not be kidney cortex",)

@@ -14,6 +14,7 @@ from nephroloop.scoring.case_figures import (
     figure_of,
 )
 from nephroloop.scoring.cohort import DONE, CohortSlide, with_metadata
+from nephroloop.scoring.collagen import disagreement
 from nephroloop.scoring.score_labels import GRADES, LABELS
 from nephroloop.tables.ids import id_key
 
@@ -73,6 +74,11 @@ class Case:
             if figure.disagreement and (name := figure_of(column)) in LABELS and self.shows(name)
         }
         flags = [*apart.values(), *[_UNNAMED] * (len(self.slides) > 1 and not self.biopsy)]
+        collagen, ifta = (
+            figures.get(f"{name}_percent", CaseFigure()) for name in ("collagen", "ifta")
+        )
+        if collagen.sources != ifta.sources:  # One slide that has both has its own flag.
+            flags += filter(None, [disagreement(collagen.value, ifta.value)])
         used = {place for figure in figures.values() for place in figure.sources}
         for place, slide in enumerate(self.slides):
             if slide.result != DONE:

@@ -82,7 +82,8 @@ def _measure_density(annotated: AnnotatedSlide, builder: ScoreBuilder, caveat: s
         cortex_mm2 := annotated.mm2(annotated.cortex_for(GLOMERULI))
     ):
         return builder.withhold("no cortex is outlined", "glomeruli_per_mm2")
-    density = round(len(annotated.glomeruli) / cortex_mm2, 2)
+    seen = sum(not annotated.artefacts.contains(s.geometry.centroid) for s in annotated.glomeruli)
+    density = round(seen / cortex_mm2, 2)
     caveat = caveat or caveat_of(annotated, CORTEX)
     builder.give(caveat or annotated.trust[CORTEX].caveat("cortex"), glomeruli_per_mm2=density)
 

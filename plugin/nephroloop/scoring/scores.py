@@ -10,9 +10,12 @@ from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import ScoreOptions, SlideOptions, reviewed_layers
 from nephroloop.plurals import counted
 from nephroloop.scoring.annotated_slide import AnnotatedSlide
+from nephroloop.scoring.artefacts import artefact_flag, measure_artefacts
 from nephroloop.scoring.bands import MARGINAL_GLOMERULI
+from nephroloop.scoring.collagen import disagreement, measure_collagen
 from nephroloop.scoring.glomerular import count_glomeruli, measure_components
 from nephroloop.scoring.grades import grade
+from nephroloop.scoring.inflammation import measure_inflammation
 from nephroloop.scoring.score_builder import PROVISIONAL, ScoreBuilder
 from nephroloop.scoring.tubulointerstitial import measure_cortex, measure_tubules
 from nephroloop.scoring.uncounted import flags_of
@@ -64,6 +67,12 @@ class Scores:
     medulla_mm2: float | None = None
     ifta_mm2: float | None = None
     ifta_percent: float | None = None
+    collagen_percent: float | None = None
+    interstitial_nuclei_per_mm2: int | None = None
+    scarred_nuclei_per_mm2: int | None = None
+    unscarred_nuclei_per_mm2: int | None = None
+    artefact_percent: float | None = None
+    artefact_mm2: dict[str, float] | None = None
 
     component_um2: dict[str, float] | None = None
     tuft_volume_um3: float | None = None
@@ -177,6 +186,8 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
         for measure in (count_glomeruli, measure_components, measure_cortex, measure_tubules):
             measure(annotated, builder)
         measure_vessels(annotated, builder)
+        for measure in (measure_collagen, measure_inflammation, measure_artefacts):
+            measure(annotated, builder)
         grade(builder)
         if annotated.region is not None and builder.values.pop("adequacy", None):
             builder.withhold("only a region was segmented", "adequacy")
@@ -215,7 +226,9 @@ def slide_flags(annotated: AnnotatedSlide) -> list[str]:
 
 
 def _flags(annotated: AnnotatedSlide, builder: ScoreBuilder) -> tuple[str, ...]:
-    flags = slide_flags(annotated)
+    flags, figure = slide_flags(annotated), builder.values.get
+    flags += filter(None, [artefact_flag(builder.values["artefact_percent"])])
+    flags += filter(None, [disagreement(figure("collagen_percent"), figure("ifta_percent"))])
     if (
         annotated.region is None
         and builder.values.get("glomeruli", MARGINAL_GLOMERULI) < MARGINAL_GLOMERULI

@@ -58,7 +58,7 @@ def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     tubules = [
         outline for group, own in outlines.items() if is_a(group, "tubule") for outline in own
     ]
-    domain = annotated.cortex_for(TUBULES) if CORTEX in annotated.trust else annotated.tissue
+    domain = annotated.cortex_for(TUBULES) if CORTEX in annotated.trust else annotated.sound_tissue
     if not (tubules and (whole := domain.area)):
         return builder.withhold("no tubules in the cortex", *_OF_TUBULES)
     of_cortex = (

@@ -17,6 +17,7 @@ from nephroloop.annotations.classes import (
     NO_CLASS,
     REVIEWED,
     SCLEROTIC,
+    base_class,
     class_name,
     classes_of,
     is_a,
@@ -47,6 +48,16 @@ def caveat_of(annotated: AnnotatedSlide, name: str) -> str:
     if name == GLOMERULI:
         reasons += [*_odd_glomeruli(annotated, layer), *_odd_components(annotated)]
     return "; ".join(reasons)
+
+
+def caveat_of_layers(annotated: AnnotatedSlide, *names: str) -> str:
+    """Why a figure that rests on all the outlines of those layers is provisional, or ""."""
+    for name in names:
+        trust = annotated.trust[name]
+        groups = {base_class(shape.group) for shape in trust.layer.objects} or classes_of(name)[:1]
+        if caveat := caveat_of(annotated, name) or trust.caveat(*groups):
+            return caveat
+    return ""
 
 
 def flags_of(annotated: AnnotatedSlide) -> list[str]:

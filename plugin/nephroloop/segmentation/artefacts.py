@@ -19,7 +19,7 @@ _SMALLEST_UM2 = 5000
 
 def find_artefacts(slide: Slide, region: Region | None = None) -> tuple[Shape, ...]:
     """No two overlap. Ink can pass for any of the others, and blood for a fold or for blur."""
-    if not slide.tissue.mask.any():
+    if slide.tissue.area_mm2 * 1e6 < _SMALLEST_UM2:
         return ()
     cells = DensityMap.of(slide.tissue)
     masks = {

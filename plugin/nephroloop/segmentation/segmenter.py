@@ -11,7 +11,7 @@ from pathlib import Path
 import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import ARTERIES, GLOMERULI, layer_of
+from nephroloop.annotations.classes import ARTERIES, GLOMERULI, INFLAMMATION, layer_of
 from nephroloop.annotations.corrections.precedence import yield_to_corrections
 from nephroloop.annotations.corrections.rerun import with_proposals
 from nephroloop.annotations.counting import class_areas, glomeruli_of, vessels_of
@@ -25,9 +25,10 @@ from nephroloop.models.runtime import choose_device, describe_device, open_runti
 from nephroloop.options.choices import STARTER
 from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
-from nephroloop.progress import Progress, silent
+from nephroloop.progress import Progress, part_of, silent
 from nephroloop.segmentation.region import Region, find_region
 from nephroloop.segmentation.tiled_inference import TiledInference
+from nephroloop.segmentation.unlearned_layers import plan_layers, with_unlearned
 from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.appearance import differences
 from nephroloop.slides.files import SlideLike, open_slide
@@ -61,7 +62,8 @@ class Segmenter:
     ) -> None:
         self.options = settings = SegmentOptions.of(locals())
         self.model = load_model(model or STARTER)
-        self.cards = [layer.card for layer in self.model.select(settings.layers)]
+        learned, self.unlearned = plan_layers(self.model, settings.layers)
+        self.cards = [layer.card for layer in self.model.select(learned)]
         needed = self._needed(())
         networks = [layer for layer in self.model.layers if layer.card.name in needed]
         # The cortex comes first, since it is quick and other layers wait for it.
@@ -107,7 +109,12 @@ class Segmenter:
         """
         slide = open_slide(slide, um_per_px)
         within = find_region(RegionOptions(region=region).region, slide)
-        return Layers.on(slide, self.segment_within(slide, within, progress, current))
+        share = 0.75 if INFLAMMATION in self.unlearned else 1
+        found = self.segment_within(slide, within, part_of(progress, 0, share), current)
+        threads, rest = self.options.thread_count, part_of(progress, share, 1)
+        return Layers.on(
+            slide, with_unlearned(self.unlearned, slide, found, current, threads, rest)
+        )
 
     def segment_within(
         self,
@@ -116,7 +123,7 @@ class Segmenter:
         progress: Progress = silent,
         current: Sequence[Layer] = (),
     ) -> list[Layer]:
-        """As `segment`, for a region that is a shapely polygon."""
+        """The networks' layers alone, for a region that is a shapely polygon."""
         progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
         before = {layer.name: layer for layer in current}

@@ -10,7 +10,7 @@ _MOSTLY_FLAT, _ON_GLASS = 0.7, 0.35
 _SMALLEST_STROKE_UM2 = 20_000
 # A colour is a stain's if this share of the textured tissue is within so many levels of it.
 _COMMON, _ALIKE = 0.02, 20
-_PURE_BLACK = 12
+_PURE_BLACK, _PURE_GREEN = 12, 25
 
 
 def has_ink_colour(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
@@ -43,17 +43,22 @@ def find_ink(
     flat_px = count_by_label(regions, is_flat & inner.view(bool))
     mostly_flat = (flat_px > _MOSTLY_FLAT * region_px)[regions]
     # Tissue shows through a stroke that crosses it, which is then flat only on the glass.
-    seeds = mostly_flat | cv2.erode((inky & is_flat).view(np.uint8), core).view(bool)
+    # Ink is mottled, so specks do not count. Nor does any texture in pure green, which no stain is.
+    red, green, blue = cv2.split(colours)
+    is_even = cv2.medianBlur(is_flat.view(np.uint8), 5).view(bool)
+    is_even |= cv2.subtract(green, cv2.max(red, blue)) > _PURE_GREEN
+    seeds = mostly_flat | cv2.erode((inky & is_even).view(np.uint8), core).view(bool)
     textured = colours[::3, ::3][~(is_flat | is_glass)[::3, ::3]].astype(np.int16)[::4]
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(seeds.view(np.uint8))
     for label, (left, top, width, height, area_px) in enumerate(statistics[1:].tolist(), 1):
-        box = Box(left, top, left + width, top + height).grown(len(rim))
+        box = Box(left, top, left + width, top + height).grown(len(rim) + len(core))
         near = box.clipped(Box(0, 0, *ink.shape[::-1])).slices
         seed = labels[near] == label
         is_whole = mostly_flat[near][seed].any()
         if not is_whole and area_px * um_per_px**2 < _SMALLEST_STROKE_UM2:
             continue
         stroke = cv2.dilate(seed.view(np.uint8), rim)
+        stroke[inky[near]] = cv2.dilate(stroke, core)[inky[near]]
         around = cv2.dilate(stroke, core) > stroke
         if is_glass[near][around].sum() >= _ON_GLASS * around.sum() or (
             is_whole and not _is_common(np.median(colours[near][seed], axis=0), textured)

@@ -20,7 +20,7 @@ _RED_CELL, _PLASMA, _RED_CELL_UM = (205, 50, 62), (232, 165, 175), 7
 
 def with_fold(pixels: np.ndarray, mask: np.ndarray, um_per_px: float) -> np.ndarray:
     """A second layer of tissue, from nearby, lies on the first."""
-    glass = np.quantile(pixels[::8, ::8], 0.99, axis=(0, 1))
+    glass = np.quantile(pixels[::8, ::8], 0.9, axis=(0, 1))
     upper = np.roll(pixels, round(90 / um_per_px), axis=1)
     return _within(mask, pixels, pixels[mask] * (upper[mask] / glass).clip(max=1))
 

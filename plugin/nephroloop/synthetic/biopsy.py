@@ -6,9 +6,18 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import shapely
 from shapely import Geometry
 
-from nephroloop.annotations.classes import GLOMERULUS, LUMEN, SCLEROTIC, SEGMENTALLY_SCLEROTIC
+from nephroloop.annotations.classes import (
+    CORTEX,
+    GLOMERULUS,
+    IFTA,
+    LUMEN,
+    SCLEROTIC,
+    SEGMENTALLY_SCLEROTIC,
+    layer_of,
+)
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.geometry import polygons_in, rounded, scaled
 from nephroloop.annotations.layer import Layer, Shape, sort_into_layers
@@ -28,6 +37,8 @@ class DrawnBiopsy:
     um_per_px: float
     layers: list[Layer]
     """Exact labels for every layer."""
+    interstitial_nuclei: np.ndarray
+    """Centres (count, 2), as x and y in pixels."""
 
     @cached_property
     def slide(self) -> Slide:
@@ -62,9 +73,11 @@ def draw_biopsy(
         for part in polygons_in(area)
         for polygon in rounded(scaled(part, 1 / um_per_px))
     )
-    return DrawnBiopsy(
-        paint(anatomy, look, um_per_px, random), um_per_px, sort_into_layers([Layer("", shapes)])
-    )
+    pixels, nuclei = paint(anatomy, look, um_per_px, random)
+    structures = [s.geometry for s in shapes if layer_of(s.group) not in (CORTEX, IFTA)]
+    _, covered = shapely.STRtree(shapely.points(nuclei)).query(structures, "contains")
+    layers = sort_into_layers([Layer("", shapes)])
+    return DrawnBiopsy(pixels, um_per_px, layers, np.delete(nuclei, covered, axis=0))
 
 
 def _labels(anatomy: Anatomy) -> list[tuple[str, Geometry]]:

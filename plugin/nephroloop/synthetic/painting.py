@@ -22,6 +22,7 @@ class _Painter:
         self.pixels = np.empty(shape, np.uint8)
         cv2.rectangle(self.pixels, (0, 0), (shape[1], shape[0]), GLASS, cv2.FILLED)
         self.look, self.um_per_px, self.random = look, um_per_px, random
+        self.nuclei = np.empty((0, 2))
 
     def fill(self, area: Geometry, colour: Colour, variation: float = 0) -> None:
         shade = self._vary(colour, variation)
@@ -39,6 +40,10 @@ class _Painter:
         angles = self.random.uniform(0, 180, count).tolist()
         for dot in zip(self._fixed(centres).tolist(), axes, angles, shades, strict=True):
             cv2.ellipse(self.pixels, *dot[:3], 0, 360, dot[3], -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+    def interstitial_nuclei(self, centres: np.ndarray, radius: float, stretch: float) -> None:
+        self.nuclei = np.vstack([self.nuclei, centres / self.um_per_px])
+        self.dots(centres, radius, self.look.stain.nucleus, stretch)
 
     def along(self, area: Geometry, spacing: float) -> np.ndarray:
         """Points (count, 2) spread unevenly around an outline."""
@@ -59,21 +64,21 @@ class _Painter:
 
 def paint(
     anatomy: Anatomy, look: Look, um_per_px: float, random: np.random.Generator
-) -> np.ndarray:
-    """RGB uint8 (height, width, 3)."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """RGB uint8 (height, width, 3), and the interstitium's nuclei before anything covered them."""
     painter, stain = _Painter(anatomy, look, um_per_px, random), look.stain
     inner = anatomy.tissue.buffer(-6)
     painter.fill(anatomy.tissue, stain.interstitium)
     painter.fill(anatomy.scar, stain.fibrosis)
     painter.dots(scatter(random, inner, 500), 3.2, stain.lumen, 1.5)
     painter.dots(scatter(random, anatomy.scar & inner, 110), 2.2, stain.brush_border, 3)
-    painter.dots(scatter(random, inner, 550), 2.2, stain.nucleus, 1.6)
-    painter.dots(scatter(random, anatomy.scar & inner, 260), 2.6, stain.nucleus, 1.1)
+    painter.interstitial_nuclei(scatter(random, inner, 550), 2.2, 1.6)
+    painter.interstitial_nuclei(scatter(random, anatomy.scar & inner, 260), 2.6, 1.1)
     if look.untidiness:
         painter.dots(scatter(random, inner, 150), 2.5, stain.fibrosis, 3.5)
         painter.dots(scatter(random, inner, random.uniform(250, 1500)), 4.5, stain.lumen, 1.6)
         painter.dots(scatter(random, inner, random.uniform(300, 3000)), 2.6, stain.blood, 1.4)
-        painter.dots(scatter(random, inner, random.uniform(150, 900)), 2.4, stain.nucleus, 1.5)
+        painter.interstitial_nuclei(scatter(random, inner, random.uniform(150, 900)), 2.4, 1.5)
     for tubule in anatomy.tubules:
         _paint_tubule(painter, tubule)
     for artery in anatomy.arteries:
@@ -81,7 +86,7 @@ def paint(
     for glomerulus in anatomy.glomeruli:
         _paint_glomerulus(painter, glomerulus)
     _add_grain(painter)
-    return painter.pixels
+    return painter.pixels, painter.nuclei
 
 
 def _paint_tubule(painter: _Painter, tubule: Tubule) -> None:

@@ -24,6 +24,6 @@ SEGMENT = Task(
     description="Outline this slide's glomeruli, arteries, cortex and fibrosis (IFTA), and score "
     "it. Your corrections are kept. For research use only.",
     options=(RegionOptions, ExtraLayers, SlideOptions, SegmentOptions, ManySlides),
-    visible=("region", "components", "tubules"),
+    visible=("region", "components", "tubules", "inflammation"),
     run=run,
 )

@@ -166,6 +166,9 @@ class FolderStore:
         file, scores = self.path / name, self.path / SCORES
         return file.exists() and scores.exists() and file.stat().st_mtime >= scores.stat().st_mtime
 
+    def read_file(self, name: str) -> bytes:
+        return (self.path / name).read_bytes() if self.has_file(name) else b""
+
     def save_file(self, name: str, content: bytes) -> str:
         save(self.path / name, content)
         return str(self.path / name)

@@ -1,12 +1,14 @@
 """Score a slide from its current annotations, and write its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from shapely import Geometry
 
+from nephroloop.annotations.classes import INFLAMMATION
 from nephroloop.annotations.corrections.importing import without_remapped
 from nephroloop.annotations.corrections.review import named_layers
 from nephroloop.annotations.layer import Layer
@@ -19,10 +21,11 @@ from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_labels import table_row
 from nephroloop.scoring.scores import Scores, score_slide
 from nephroloop.scoring.serial_sections import compare_pieces, find_levels
+from nephroloop.slides.nucleus_cache import blocks_found, dump_nuclei, load_nuclei
 from nephroloop.tables.writing import to_csv
 from nephroloop.workflows.store import Store, settled_layers
 
-REPORT = "report.html"
+REPORT, NUCLEI = "report.html", "nuclei.npz"
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ def save_results(
     annotated = AnnotatedSlide(
         store.slide.with_stain(options.stain), layers, options.levels, region
     )
-    scores = score_slide(annotated, options.specimen)
+    with _stored_nuclei(store, annotated):
+        scores = score_slide(annotated, options.specimen)
     if signer:
         sign_off: SignOff | None = sign(signer, layers, scores)
     else:
@@ -100,3 +104,13 @@ def save_results(
     store.save_file("scores.csv", to_csv([table_row(scores.to_json())]))
     page = render_page(annotated, scores, store.link, sign_off)
     return ScoredSlide(scores, store.save_file(REPORT, page))
+
+
+@contextmanager
+def _stored_nuclei(store: Store, annotated: AnnotatedSlide) -> Iterator[None]:
+    """Keep the slide's nuclei, so that scoring after an edit reads no fine pixels."""
+    slide, is_asked = annotated.slide, annotated.layer(INFLAMMATION) is not None
+    stored = load_nuclei(slide, store.read_file(NUCLEI)) if is_asked else 0
+    yield
+    if is_asked and blocks_found(slide) > stored:
+        store.save_file(NUCLEI, dump_nuclei(slide))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from nephroloop.annotations.classes import UNLEARNED_LAYERS
 from nephroloop.annotations.corrections.truth import has_truth, truth_of
 from nephroloop.archive.model_registry import KEY, ArchiveCheckpointStore, ModelRegistry
 from nephroloop.cancelling import finishing
@@ -84,7 +85,7 @@ def training_examples(
     examples: dict[str, list[TrainingExample]] = {}
     outlined = list(with_layers(stores, progress))
     for store, layers in outlined:
-        with_truth = [layer for layer in layers if has_truth(layer)]
+        with_truth = [m for m in layers if has_truth(m) and m.name not in UNLEARNED_LAYERS]
         if not with_truth or (slide := slide_or_none(store)) is None:
             continue
         for layer in with_truth:

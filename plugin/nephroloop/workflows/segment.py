@@ -20,15 +20,20 @@ def segment_slide(
     progress: Progress = silent,
 ) -> ScoredSlide:
     """With a `region`, the scores and the report are that region's."""
-    proposals = propose(store, segmenter, region, progress)
+    proposals = propose(store, segmenter, options, region, progress)
     return save_proposals(store, proposals, options, with_report=True)
 
 
 def propose(
-    store: Store, segmenter: Segmenter, region: Sequence[float] | None, progress: Progress
+    store: Store,
+    segmenter: Segmenter,
+    options: ScoreOptions,
+    region: Sequence[float] | None,
+    progress: Progress,
 ) -> list[Layer]:
     compare_pieces(store.slide)
-    return segmenter.segment(store.slide, region, part_of(progress, 0, 0.9), store.layers())
+    slide = store.slide.with_stain(store.score_options(options).stain)
+    return segmenter.segment(slide, region, part_of(progress, 0, 0.9), store.layers())
 
 
 def save_proposals(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from nephroloop.annotations.classes import INFLAMMATION
 from nephroloop.datasets.cohort import SlideFile
 from nephroloop.models.model import Model
 from nephroloop.options.parameter import documents_options
@@ -117,7 +118,9 @@ class _Run:
         scores = store.scores()
         if not scores.get("whole_slide") or scores["um_per_px"] != store.slide.um_per_px:
             return False
-        models = {scores["models"].get(card.name) for card in self._segmenter.cards}
+        names = [card.name for card in self._segmenter.cards]
+        names += [INFLAMMATION] * (INFLAMMATION in self._segmenter.unlearned)
+        models = {scores["models"].get(name) for name in names}
         return models == {self._segmenter.model.card.id}
 
     def _take(self, slide: CohortSlide, store: FolderStore) -> None:

@@ -43,7 +43,7 @@ class ItemSegmenter:
     def segment(
         self, store: ArchiveStore, region: Sequence[float] | None, progress: Progress
     ) -> ScoredSlide:
-        proposals = propose(store, self._segmenter, region, progress)
+        proposals = propose(store, self._segmenter, ScoreOptions(), region, progress)
         with store.writing():
             self._add_folder_settings()
             scored = save_proposals(store, proposals, ScoreOptions(), with_report=False)

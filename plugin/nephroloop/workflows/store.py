@@ -78,6 +78,9 @@ class Store(Protocol):
 
     def has_file(self, name: str) -> bool: ...
 
+    def read_file(self, name: str) -> bytes:
+        """Empty if there is no such file."""
+
     def save_file(self, name: str, content: bytes) -> str:
         """Returns the file's path or address. A page's stays the same when it is saved again."""
 

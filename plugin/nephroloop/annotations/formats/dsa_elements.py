@@ -9,6 +9,7 @@ from shapely import Geometry, LineString, MultiPolygon, Point, Polygon
 
 from nephroloop.annotations.classes import (
     MERGED_TUBULES,
+    NUCLEI_BANDS,
     REVIEWED,
     class_name,
     colour_of,
@@ -37,6 +38,8 @@ _TYPES = (
 @cache
 def style_of(group: str) -> dict[str, Any]:
     rgb = ", ".join(map(str, colour_of(group)))
+    if group in NUCLEI_BANDS:
+        return {"lineColor": f"rgba({rgb}, 0)", "fillColor": f"rgba({rgb}, 0.45)", "lineWidth": 0}
     is_abnormal = MERGED_TUBULES.get(group) == "abnormal tubule"
     opacity = 0.4 if is_abnormal else 0 if group in (REVIEWED, "cortex") else 0.1
     return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}

@@ -24,8 +24,10 @@ class DensityMap:
     density: np.ndarray
     """float32 (height, width, 3)."""
     tissue: np.ndarray
-    """bool (height, width), as `ink` is."""
+    """bool (height, width), as `ink` and `at_edge` are."""
     ink: np.ndarray
+    at_edge: np.ndarray
+    """The picture's outermost cells."""
     box: Box
     um_per_px: float
 
@@ -37,9 +39,10 @@ class DensityMap:
         box = Box(left, top, left + width, top + height)
         pixels = np.ascontiguousarray(tissue.overview[box.scaled(factor).slices])
         density = reduced(optical_density(pixels, tissue.glass), factor)
-        return cls(
-            density, mask[box.slices] > 0, ink[box.slices] > 0, box, tissue.um_per_px * factor
-        )
+        at_edge = np.ones(mask.shape, bool)
+        at_edge[1:-1, 1:-1] = False
+        mask, ink, at_edge = (own[box.slices] > 0 for own in (mask, ink, at_edge))
+        return cls(density, mask, ink, at_edge, box, tissue.um_per_px * factor)
 
     @cached_property
     def stained(self) -> np.ndarray:

@@ -21,13 +21,17 @@ def find_folds(slide: DensityMap) -> np.ndarray:
     excess = _excess(slide, density, slide.stained)
     excess = _excess(slide, density, slide.stained & (excess < _EDGE))
     folds = np.zeros_like(slide.tissue)
-    for box, piece in slide.pieces((excess > _EDGE) & slide.tissue, _SHORTEST_UM * _NARROWEST_UM):
+    is_dense = (excess > _EDGE) & slide.tissue
+    # Lumens break a fold up. Lone cells are dropped first, or chains of them would pass for one.
+    bands = slide.closed(slide.opened(is_dense, 48), 110) | is_dense
+    for box, piece in slide.pieces(bands, _SHORTEST_UM * _NARROWEST_UM):
         solid = slide.closed(np.pad(piece, 3), 80)[3:-3, 3:-3]
         length_px = max(cv2.minAreaRect(cv2.findNonZero(piece.view(np.uint8)))[1]) + 1
         if (
             length_px * slide.um_per_px >= _SHORTEST_UM
             and length_px**2 >= _ELONGATION * solid.sum()
-            and np.median(excess[box.slices][piece]) >= _MOST
+            and slide.at_edge[box.slices][piece].sum() < length_px / 2  # A photo's dark margin.
+            and np.median(excess[box.slices][piece & is_dense[box.slices]]) >= _MOST
         ):
             folds[box.slices] |= solid
     return folds

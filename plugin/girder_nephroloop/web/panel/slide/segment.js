@@ -12,6 +12,7 @@ export function segmentButton({ viewer, editing }, hasOutlines) {
   const form = {
     tubules: names.includes("Tubules"),
     components: names.includes("Glomerular components"),
+    inflammation: names.includes("Inflammation"),
   };
   const props = {
     kind: hasOutlines ? "default btn-xs" : "primary btn-block",
