@@ -151,6 +151,20 @@ def test_a_review_of_one_slide_gives_the_case_its_figure(study):
     assert (case["glomeruli_stain"], case["glomeruli_status"]) == ("silver", "")
 
 
+def test_a_slide_with_imported_outlines_is_not_segmented_at_every_run(study):
+    run("report", "slides/0.tif", "slides/0.json", "--out", "out")
+    changed = changed_since(study / "out")
+    again()
+    assert changed() == set()
+
+
+def test_a_corrected_scale_is_segmented_although_measure_has_scored_it_since(study):
+    again("--um-per-px", "2.2", command="measure")
+    changed = changed_since(study / "out")
+    again()
+    assert changed() == {"0.tif", "1.tif", "2.tif"}
+
+
 def test_a_new_class_map_is_applied_to_the_slides_that_are_done(study):
     before = int(rows_of(study / "out/cohort.csv")[1]["glomeruli"])
     annotations = json.loads((path := study / "out/1.tif/annotations.json").read_text())

@@ -2,9 +2,12 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+import msgspec
 
 from nephroloop.annotations.classes import INFLAMMATION
 from nephroloop.datasets.cohort import SlideFile
@@ -31,7 +34,7 @@ from nephroloop.workflows.slide_files import (
 
 logger = logging.getLogger(__name__)
 
-_THUMBNAIL = "thumbnail.jpg"
+_THUMBNAIL, _RECORD = "thumbnail.jpg", ".segmented"
 
 
 @documents_options(SlideOptions, SegmentOptions, ScoreOptions)
@@ -92,9 +95,26 @@ def segment_cohort(
     return cohort
 
 
+@dataclass(frozen=True)
+class _Segmented:
+    run: str
+    model: str | None
+    """The one that the layer named after that run."""
+
+
+def _record_of(store: FolderStore) -> dict[str, _Segmented]:
+    """By layer. With no record, the slide is segmented again, which loses nothing."""
+    try:
+        return msgspec.json.decode((store.path / _RECORD).read_bytes(), type=dict[str, _Segmented])
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
 class _Run:
     def __init__(self, segmenter: Segmenter, files: SlideFiles, options: ScoreOptions) -> None:
         self._segmenter, self._files, self._options = segmenter, files, options
+        self._layers = [card.name for card in segmenter.cards]
+        self._layers += [INFLAMMATION] * (INFLAMMATION in segmenter.unlearned)
 
     def take_if_done(self, slide: CohortSlide, file: SlideFile) -> None:
         if not FolderStore.has_results(file.path, self._files.out / file.subfolder):
@@ -110,18 +130,31 @@ class _Run:
             scored = report_slide(store, options, progress=progress)
         else:
             scored = segment_slide(store, self._segmenter, options, progress=progress)
+            self._note_segmented(store, scored.scores.models)
         logger.info("%s", scored)
         self._take(slide, store)
 
     def _is_segmented(self, store: FolderStore) -> bool:
-        """Whole, by this model and at this scale, in every layer that is asked for."""
-        scores = store.scores()
+        """By this model and at this scale, in every layer that is asked for, and by none since.
+
+        The scores cannot tell: a reviewed layer keeps its old model, and an imported one has none.
+        """
+        scores, record = store.scores(), _record_of(store)
         if not scores.get("whole_slide") or scores["um_per_px"] != store.slide.um_per_px:
             return False
-        names = [card.name for card in self._segmenter.cards]
-        names += [INFLAMMATION] * (INFLAMMATION in self._segmenter.unlearned)
-        models = {scores["models"].get(name) for name in names}
-        return models == {self._segmenter.model.card.id}
+        return all(
+            name in record
+            and record[name].run == self._run_on(store)
+            and scores["models"].get(name) in (record[name].model, None)
+            for name in self._layers
+        )
+
+    def _note_segmented(self, store: FolderStore, models: Mapping[str, str]) -> None:
+        done = {name: _Segmented(self._run_on(store), models.get(name)) for name in self._layers}
+        store.save_file(_RECORD, msgspec.json.encode(_record_of(store) | done))
+
+    def _run_on(self, store: FolderStore) -> str:
+        return f"{self._segmenter.model.card.id} {store.slide.um_per_px} {store.slide.fingerprint}"
 
     def _take(self, slide: CohortSlide, store: FolderStore) -> None:
         slide.take_scores(scores := store.scores())

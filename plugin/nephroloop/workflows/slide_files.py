@@ -35,6 +35,10 @@ class SlideFiles:
         prepare_folder(out)
         self.files, self.out, self._um_per_px = files, out, um_per_px
         self._is_for_all = len(files) == 1 or not any(map(self._takes_fallback, files))
+        if self._is_for_all and um_per_px and len(files) > 1:
+            logger.warning(
+                "No slide lacks a pixel size, so %g µm/px replaces their own.", um_per_px
+            )
 
     def store(self, file: SlideFile) -> FolderStore:
         given = self._um_per_px if self._is_for_all or self._takes_fallback(file) else None
