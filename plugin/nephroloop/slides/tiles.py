@@ -1,6 +1,7 @@
 """What every tiled pyramid shares: a box is put together from tiles, each decoded once."""
 
 import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -23,6 +24,8 @@ WIDEST_TILE_PX = 4096
 # For all open slides. It holds a needle biopsy's tissue, which its report then need not decode.
 _CACHE: LRUCache = LRUCache(64 * 1024**2, getsizeof=lambda tile: tile.nbytes + 500)
 _CACHE_LOCK = threading.Lock()
+# The pyramids that are gone. A finalizer only notes them, since it may run while the lock is held.
+_CLOSED: list[object] = []
 LARGEST_CACHED_BYTES = _CACHE.maxsize / 8
 # Tiles this near each other are fetched in one read, which matters when each read is a request.
 _GAP_BYTES = 256 * 1024
@@ -45,6 +48,14 @@ def fetch(
                 yield place, data[start - first : end - first]
 
 
+def _forget_closed() -> None:
+    """Or a cohort would fill the cache with the tiles of slides that are done."""
+    with _CACHE_LOCK:
+        closed = {_CLOSED.pop() for _ in range(len(_CLOSED))}
+        for key in [key for key in _CACHE if key[0][0] in closed]:
+            del _CACHE[key]
+
+
 class TiledPyramid(ABC):
     @abstractmethod
     def tile_size(self, downsample: int) -> tuple[int, int]:
@@ -59,7 +70,9 @@ class TiledPyramid(ABC):
     @cached_property
     def _identity(self) -> object:
         """Stands for it in the cache, which must not keep its file open."""
-        return object()
+        _forget_closed()
+        weakref.finalize(self, _CLOSED.append, identity := object())
+        return identity
 
     def read(self, downsample: int, box: Box) -> np.ndarray:
         width, height = self.tile_size(downsample)
