@@ -1,13 +1,22 @@
 """The docs' pages, and their examples."""
 
 import re
+import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAPERS = sorted(ROOT.glob("docs/papers/*.md"))
+NEEDS_DOCKER = " --image nephroloop:latest"
 
 
-def examples():
+def lines_of(code):
+    """The words of each command."""
+    lines = code.replace("\\\n", "").replace(NEEDS_DOCKER, "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def examples(pages=PAGES):
     """Each one's language and code. A diagram is no example."""
-    blocks = (re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S) for page in PAGES)
+    blocks = (re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S) for page in pages)
     return [block for own in blocks for block in own if block[0] != "mermaid"]

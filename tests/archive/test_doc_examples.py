@@ -1,6 +1,5 @@
 """Every example in the docs, in the pages' order, with sockets watched."""
 
-import shlex
 import shutil
 import subprocess
 
@@ -11,17 +10,9 @@ from nephroloop.cli.main import COMMANDS
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.tables.writing import to_csv, to_xlsx
 from tests.archive.jobs import use_key
-from tests.docs import ROOT, examples
+from tests.docs import ROOT, examples, lines_of
 from tests.study.patients import draw_patient
 from tests.watched import command, run_watched
-
-NEEDS_DOCKER = " --image nephroloop:latest"
-
-
-def lines_of(code):
-    return [
-        shlex.split(line.replace(NEEDS_DOCKER, ""), comments=True) for line in code.splitlines()
-    ]
 
 
 def hurried(words):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pandas
 import pytest
 
-from nephroloop import InputError, evaluate, load_model
+from nephroloop import InputError, evaluate, load_model, read_layers, write_layers
 from nephroloop.cli.main import main
 from nephroloop.datasets.labelled_slides import find_labelled_slides
 from nephroloop.models.model import new_model
@@ -129,3 +129,12 @@ def test_the_command_sets_models_and_groups_side_by_side_on_one_page(manifest, t
 def test_bad_options_are_refused_before_any_work(manifest, options, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(manifest, progress=lambda *_: pytest.fail("Work began."), **options)
+
+
+def test_a_label_finer_than_the_models_classes_counts_as_its_parent(manifest, tmp_path):
+    shutil.copy(manifest.with_name("0.tif"), tmp_path)
+    (layer,) = read_layers(manifest.with_name("0.json"))
+    finer = [replace(s, group="segmentally sclerotic glomerulus") for s in layer.of("glomerulus")]
+    write_layers(tmp_path / "0.json", replace(layer, shapes=tuple(finer)))
+    pooled = evaluate(tmp_path)["layers"]["Glomeruli"]["pooled"]["classes"]
+    assert pooled["glomerulus"]["objects_matched"] == len(finer) > 0

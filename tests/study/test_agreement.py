@@ -92,6 +92,7 @@ def test_overlaps_give_the_kappa_of_the_pixels():
         [0, 0, 1, 1], [0, 1, 0, 1], sample_weight=ratings.overlaps["a", "b"].ravel()
     )
     assert by_area == pytest.approx(cohen_kappa_score(*pixels), abs=0.001)
+    assert ratings.pixel_kappas["a", "b"] == pytest.approx([by_area])
 
 
 def test_a_folder_of_peoples_outlines_has_the_model_as_one_more_rater(tmp_path):

@@ -6,6 +6,7 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -246,3 +247,38 @@ def test_the_order_of_rows_and_columns_changes_no_figure(rows, titles):
 def test_a_missing_file_is_an_input_error(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         agree(tmp_path / "none.csv")
+
+
+@pytest.mark.parametrize("index", [None, [f"K{n}" for n in range(6)], [0, 1, 2, 0, 1, 2]])
+def test_every_column_of_a_dataframe_of_numbers_is_a_rater(index):
+    columns = {"Ann": [5, 10, 20, 30, 45, 60], "Bo": [8, 9, 25, 28, 50, 55]}
+    frame = pandas.DataFrame(columns | {"Cy": [4, 15, 18, 35, 40, 65]}, index=index)
+    found = agree(frame, scale="percent").figures
+    assert (found["raters"], found["icc2_1"]) == (
+        list(frame),
+        pytest.approx(absolute_icc(frame.values)),
+    )
+
+
+def test_pearsons_interval_is_fishers():
+    pair, r = found_in(ROWS)["pairs"][0], np.corrcoef(VALUES[:, :2].T)[0, 1]
+    reach = np.array([-1.959964, 1.959964]) / np.sqrt(len(VALUES) - 3)
+    assert pair["pearson_interval"] == pytest.approx(np.tanh(np.arctanh(r) + reach), abs=1e-4)
+
+
+def test_times_that_two_measures_share_are_given_once_for_each_rater():
+    rows = [row for name in ("a %", "b %") for row in long_rows(VALUES, measure=name)]
+    times = found_in([row | {"seconds": 10 + row["Value"]} for row in rows])["times"]
+    assert [row["rater"] for row in times] == ["A", "B", "C", "all the people"]
+    assert times[0]["quartiles"] == pytest.approx(10 + np.percentile(VALUES[:, 0], [25, 75]))
+
+
+def test_each_table_is_saved_as_csv_and_only_our_own_old_ones_are_removed(tmp_path):
+    agree(pandas.DataFrame(long_rows(VALUES, seconds=9)), out=tmp_path)
+    (tables := tmp_path / "agreement-tables").joinpath("my notes.csv").touch()
+    assert (tables / "times.csv").exists()
+    result = agree(pandas.DataFrame(ROWS), out=tmp_path)
+    assert ((tables / "times.csv").exists(), (tables / "my notes.csv").exists()) == (False, True)
+    saved = pandas.read_csv(tables / "icc.csv")
+    pandas.testing.assert_frame_equal(saved, result.to_dataframe("icc"))
+    assert saved.interval_low[2] == pytest.approx(result.to_json()["icc"][2]["interval"][0])

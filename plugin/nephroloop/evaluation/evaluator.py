@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from nephroloop.annotations.classes import COMPONENTS, GLOMERULI, MERGED_TUBULES, TUBULES
+from nephroloop.annotations.classes import COMPONENTS, GLOMERULI, MERGED_TUBULES, TUBULES, lineage
 from nephroloop.annotations.corrections.truth import Truth
 from nephroloop.annotations.geometry import tissue_outline
 from nephroloop.annotations.layer import Layer, Shape
@@ -107,6 +107,7 @@ def _compare_slide(
     groups = entry.groups | ({STAIN: slide.stain} if entry.groups.get(STAIN) == "" else {})
     for card in (card for card in cards if card.name in truths):
         whole = truths[card.name].within(tissue) if card.smoothing_um else truths[card.name]
+        whole = _in_the_models_terms(whole, card.classes)
         if trained_on := _was_trained_on(slide, example.patient, card):
             logger.warning(
                 "This model's %s trained on %s, or on its patient.", card.name, slide.name
@@ -127,6 +128,17 @@ def _was_trained_on(slide: Slide, patient: str, card: LayerCard) -> bool:
     return slide.is_among(card.training.training_fingerprints) or id_key(patient) in patients
 
 
+def _in_the_models_terms(truth: Truth, classes: Sequence[str]) -> Truth:
+    """A label that is finer than the model's classes counts as the class that it is a kind of."""
+    # Beside the kinds of tubule, a plain "tubule" means undecided, and stands for none of them.
+    wider = set(classes) - ({"tubule"} if set(classes) & set(MERGED_TUBULES) else set())
+    names = {
+        group: next((name for name in lineage(group) if name in wider), group)
+        for group in {shape.group for shape in truth.objects}
+    }
+    return replace(truth, objects=_renamed(truth.objects, names))
+
+
 def _variants(
     slide: Slide,
     card: LayerCard,
@@ -143,11 +155,9 @@ def _variants(
     is_complete = all(map(truth.is_complete_for, card.classes))
     if card.name == TUBULES and is_complete and set(card.classes) & set(MERGED_TUBULES):
         classes = tuple(dict.fromkeys(MERGED_TUBULES.get(name, name) for name in card.classes))
-        merged = replace(truth, objects=_merged(truth.objects), complete_for=None)
-        yield f"{card.name}, merged", _merged(found), merged, classes
+        merged = replace(truth, objects=_renamed(truth.objects, MERGED_TUBULES), complete_for=None)
+        yield f"{card.name}, merged", _renamed(found, MERGED_TUBULES), merged, classes
 
 
-def _merged(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-    return tuple(
-        replace(shape, group=MERGED_TUBULES.get(shape.group, shape.group)) for shape in shapes
-    )
+def _renamed(shapes: Sequence[Shape], names: Mapping[str, str]) -> tuple[Shape, ...]:
+    return tuple(replace(shape, group=names.get(shape.group, shape.group)) for shape in shapes)

@@ -56,7 +56,7 @@ class _LayerPage:
         summary = [row for row in self._rows("summary", self._metrics) if not row["by"]]
         plots = [
             EstimatePlot(
-                f"{self._layer}: each slide's {METRICS[metric]}, and the mean with its interval",
+                f"{self._layer}, {METRICS[metric]}: each slide, and the mean with its interval",
                 METRICS[metric],
                 "Class",
                 [self._estimate(row, row["model"], self._models[row["model"]]) for row in own],
@@ -112,7 +112,9 @@ class _LayerPage:
             own = estimates.setdefault((row["model"], row["by"], row["metric"]), [])
             own.append(self._estimate(row, _group(row), sample))
         plots = [
-            EstimatePlot(f"{model}, by {column}", METRICS[metric], "Class", own)
+            EstimatePlot(
+                f"{METRICS[metric]} of {model}, by {column}", METRICS[metric], "Class", own
+            )
             for (model, column, metric), own in estimates.items()
             if len({estimate.series for estimate in own}) <= _MOST_GROUPS
         ]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from nephroloop.errors import NotFoundError
 from nephroloop.report.html import render
 from nephroloop.saving import as_path, save
-from nephroloop.study.result import StudyResult, tables_in
+from nephroloop.study.result import Row, StudyResult, tables_in
 from nephroloop.tables.rows import Rows
 from nephroloop.tables.writing import to_csv
 
@@ -26,6 +26,7 @@ _TITLES = {
     "r2": "R²", "adjusted_r2": "adjusted R²", "icc": "ICC", "icc2_1": "ICC(2,1)", "auc": "AUC",
     "vif": "VIF", "chi2": "χ²", "chi2_p": "p of χ²", "wald": "Wald", "wald_p": "Wald p", "f": "F",
     "u": "U", "f1": "F1", "mean_f1": "mean F1", "sd_of_folds": "SD of folds",
+    "cohen_kappa": "Cohen's kappa", "fleiss_kappa": "Fleiss' kappa",
 }  # fmt: skip
 
 
@@ -80,9 +81,7 @@ def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes
         "study.html",
         heading=heading,
         result=result,
-        titled=lambda rows: [
-            {_TITLES.get(key, key): cell for key, cell in row.items()} for row in rows
-        ],
+        titled=_titled,
         charts=lambda section: [charts[id(plot)] for plot in section.plots],
     )
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
@@ -104,6 +103,12 @@ def save_in_folder(folder: Path, files: Mapping[str, bytes]) -> str:
     for name, content in files.items():
         save(folder / name, content)
     return str(page)
+
+
+def _titled(rows: list[Row]) -> list[Row]:
+    """As the page shows them. A column that is empty all the way down is left out."""
+    filled = {key for row in rows for key, cell in row.items() if cell is not None}
+    return [{_TITLES.get(k, k): cell for k, cell in row.items() if k in filled} for row in rows]
 
 
 def _finite(value: Any) -> Any:

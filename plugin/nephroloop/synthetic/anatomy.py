@@ -13,7 +13,6 @@ from nephroloop.synthetic.look import Look
 _CORE_WIDTH = 850
 _CORE_PITCH = 1350
 _BORDER = 450
-_GLOMERULI_PER_MM2 = 2.6
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def lay_out(
 
     glomeruli: list[Glomerulus] = []
     arteries: list[Polygon] = []
-    wanted = max(1, round(cortex.area / 1e6 * _GLOMERULI_PER_MM2))
+    wanted = max(1, round(cortex.area / 1e6 * look.glomeruli_per_mm2))
     free = cortex.buffer(-15)
     for x, y in _points_in(random, cortex, 30 * wanted):
         if len(glomeruli) < wanted:

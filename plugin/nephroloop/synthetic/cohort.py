@@ -25,7 +25,7 @@ from nephroloop.tables.writing import Row, to_csv
 PATIENTS, _NORTHERN, _TO_TRAIN_ON = 12, 9, 6
 READERS = "A", "B"
 WALLS_UM = {"minimal change": 1.2, "membranous": 2.6, "thin basement membrane": 0.3}
-_UM_PER_PX, _LENGTH_UM = 1, 2800
+_UM_PER_PX, _LENGTH_UM = 1, 1700
 _PALER = Stain(*(tuple((3 * c + 255) // 4 for c in own) for own in vars(Stain()).values()))
 _BIOPSY_DATE = date(2020, 1, 15)
 
@@ -79,8 +79,9 @@ def _draw_patient(number: int) -> _Patient:
         stain=Stain() if is_north else _PALER,
         capillary_wall_um=WALLS_UM[diagnosis],
         lesion_share=0.15,
+        glomeruli_per_mm2=6.5,  # Far over life, so that a small slide has enough.
     )
-    scar = 0.03 + 0.55 * (5 * number % PATIENTS) / PATIENTS
+    scar = 0.02 + 0.45 * (5 * number % PATIENTS) / PATIENTS
     biopsy = draw_biopsy(
         100 + number,
         cores=1,

@@ -45,6 +45,7 @@ _STAINS = (Stain(), *STAIN_COLOURS.values())
 @dataclass(frozen=True)
 class Look:
     stain: Stain = field(default_factory=Stain)
+    glomeruli_per_mm2: float = 2.6
     tubule_um: float = 58
     stretch: float = 1.35
     gap_um: float = 2.5

@@ -27,12 +27,21 @@ Rows = dict[int, tuple[Any, ...]]
 
 def read_table(source: "str | Path | DataFrame", settings: ReadSettings | None = None) -> Table:
     if hasattr(source, "to_csv"):
-        text = source.to_csv(index=any(source.index.names))  # type: ignore[union-attr]
-        return parse_table("DataFrame", text.encode(), settings)
+        return parse_table("DataFrame", _as_csv(source), settings)
     if not (path := as_path(source, "The table")).is_file():
         raise TableError(path, "does not exist. Check its name and folder.")
     with path.open("rb") as file:
         return parse_table(str(path), file.read(MAX_BYTES + 1), settings)
+
+
+def _as_csv(frame: Any) -> bytes:
+    """With its index, if that names the rows. Where nothing does, their numbers stand for it."""
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        return frame.to_csv().encode()
+    has_ids = any(is_id_title(str(title), column) for column, title in enumerate(frame))
+    is_numbered = not has_ids and all(kind.kind in "iuf" for kind in frame.dtypes)
+    return frame.reset_index(drop=True).to_csv(index=is_numbered, index_label="id").encode()
 
 
 def parse_table(name: str, content: bytes, settings: ReadSettings | None = None) -> Table:

@@ -22,7 +22,7 @@ from nephroloop.options.choices import STARTER
 from nephroloop.options.parameter import documents_options
 from nephroloop.options.training import DatasetOptions, TrainOptions
 from nephroloop.progress import Progress, part_of, silent
-from nephroloop.saving import prepare_folder
+from nephroloop.saving import as_path, prepare_folder
 from nephroloop.training.checkpoint import CheckpointStore, FileCheckpointStore
 from nephroloop.training.example import TrainingExample, is_enough_to_validate
 from nephroloop.training.layer_calibration import calibrate_layer
@@ -40,6 +40,9 @@ class TrainingResult:
     trained: Model
     """With the layers that passed the gate or, if none did, with all that were trained."""
     layers: tuple[TrainedLayer, ...]
+
+    def __repr__(self) -> str:
+        return f"<TrainingResult: {self.message}>"
 
     @property
     def passed(self) -> bool:
@@ -153,7 +156,7 @@ def train(
         >>> print(nephroloop.train("labelled/", "lab.nlmodel", minutes=5).message)
     """
     DatasetOptions.of(locals())
-    settings, out = TrainOptions.of(locals()), Path(out)
+    settings, out = TrainOptions.of(locals()), as_path(out, "out")
     deadline = time.monotonic() + 60 * settings.minutes
     if out.is_dir():
         raise InputError(out, "is a folder. Give --out a file name, such as lab.nlmodel.")
