@@ -55,8 +55,8 @@ def test_a_papers_page_writes_every_file_that_it_names(page, folder):
     for figure in folder.glob(f"{author}/**/*-figures/*.svg"):
         assert ElementTree.parse(figure).findall(".//{*}text")
         assert figure.with_suffix(".csv").exists()
-    for tables in folder.glob(f"{author}/**/*-tables"):
-        result = tables.with_name(tables.name.replace("-tables", ".html")).read_text()
+    for figures in folder.glob(f"{author}/**/*-figures"):
+        result = figures.with_name(figures.name.replace("-figures", ".html")).read_text()
         assert "nephroloop 0." in result.partition("<h2>Methods</h2>")[2].partition("<footer>")[0]
 
 

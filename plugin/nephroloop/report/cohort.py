@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from nephroloop.plurals import counted
-from nephroloop.report.charts import histogram, scatter
 from nephroloop.report.html import render
+from nephroloop.report.study import Figures
 from nephroloop.scoring.case_figures import EVERY_GRADE
 from nephroloop.scoring.cases import Case
 from nephroloop.scoring.cohort import FAILED, CohortSlide
 from nephroloop.scoring.score_labels import LABELS
+from nephroloop.study.plots import Plot
+from nephroloop.study.result import software
 from nephroloop.tables.writing import Row
 
 _PLOTTED = {
@@ -21,6 +23,7 @@ _PLOTTED = {
     "glomeruli": "count",
     "cortex_mm2": "mm²",
 }
+_BINS = 20
 _MOST_LISTED = 200
 _MOST_CASES = 2000
 
@@ -31,6 +34,7 @@ def render_cohort(
     cases: Sequence[Case],
     rows: Sequence[Row],
     links: Sequence[str],
+    figures: Figures,
 ) -> bytes:
     """`rows` and `links` are those of the `cases`."""
     listed = [
@@ -44,7 +48,8 @@ def render_cohort(
         slides=counted(len(slides), "slide"),
         results=Counter(slide.result for slide in slides),
         case_count=counted(len(cases), "case"),
-        charts=_charts(rows),
+        charts=figures(_plots(rows)),
+        methods=_methods(slides),
         medians=[own for name in LABELS if (own := _median(name, rows))],
         listed=listed[:_MOST_LISTED],
         unlisted=max(0, len(listed) - _MOST_LISTED),
@@ -58,22 +63,39 @@ def _provisional(rows: Sequence[Row], *names: str) -> int:
     return sum(any(row[f"{name}_status"] for name in names) for row in rows)
 
 
-def _charts(rows: Sequence[Row]) -> list[tuple[str, str]]:
+def _plots(rows: Sequence[Row]) -> list[Plot]:
     labels = {name: f"{LABELS[name][0]} ({unit})" for name, unit in _PLOTTED.items()}
 
     def caption(own: Sequence[Row], *names: str) -> str:
         return f"{counted(len(own), 'case')}, {_provisional(own, *names)} of them provisional"
 
-    charts = [
-        (histogram([row[name] for row in own], label, "Cases"), caption(own, name))
-        for name, label in labels.items()
-        if (own := [row for row in rows if row.get(name) is not None])
-    ]
+    plots = []
+    for name, label in labels.items():
+        if own := [row for row in rows if row.get(name) is not None]:
+            counts, edges = np.histogram([row[name] for row in own], _BINS)
+            bins = {"": (((edges[1:] + edges[:-1]) / 2).tolist(), counts.tolist())}
+            plots.append(Plot("histogram", caption(own, name), label, "Cases", bins))
     x, y = list(labels)[:2]
     if own := [row for row in rows if None not in (row.get(x), row.get(y))]:
-        plot = scatter([row[x] for row in own], [row[y] for row in own], labels[x], labels[y])
-        charts.append((plot, caption(own, x, y)))
-    return charts
+        points = {"": ([row[x] for row in own], [row[y] for row in own])}
+        plots.append(Plot("scatter", caption(own, x, y), labels[x], labels[y], points))
+    return plots
+
+
+def _methods(slides: Sequence[CohortSlide]) -> str:
+    def among(column: str) -> str:
+        counts = Counter(str(own) for slide in slides if (own := slide.scores.get(column)))
+        return (
+            "; ".join(f"{value} ({counted(n, 'slide')})" for value, n in counts.items()) or "none"
+        )
+
+    return (
+        f"The models that proposed outlines were: {among('model')}. The specimen type was: "
+        f"{among('specimen')}. The pixel size was from: {among('scale_source')}. A case's figure "
+        "was taken from a reviewed slide before a provisional one, and then from PAS before "
+        "silver, trichrome and H&E. Medians and quartiles are of the cases, provisional or not. "
+        + software("numpy", "shapely")
+    )
 
 
 def _median(name: str, rows: Sequence[Row]) -> dict[str, Any] | None:

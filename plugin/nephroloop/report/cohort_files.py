@@ -12,6 +12,7 @@ from urllib.parse import quote
 from nephroloop.plurals import counted
 from nephroloop.report.case import CASE_MARK, render_case
 from nephroloop.report.cohort import render_cohort
+from nephroloop.report.study import Figures, save_in_folder
 from nephroloop.saving import save
 from nephroloop.scoring.cases import Case, case_table, group_cases
 from nephroloop.scoring.cohort import FAILED, CohortSlide, slide_table
@@ -67,7 +68,9 @@ def save_pages(cohort: Cohort, title: str, slides: Sequence[CohortSlide]) -> Non
     for path in set(folder.glob("*.html")) - {folder / name for name in names}:
         if CASE_MARK in path.read_bytes():
             path.unlink()
-    save(cohort.page, render_cohort(title, slides, cases, cohort.cases, links))
+    figures = Figures(cohort.page.stem)
+    page = render_cohort(title, slides, cases, cohort.cases, links, figures)
+    save_in_folder(cohort.page.parent, figures.files | {cohort.page.name: page})
 
 
 def _page_names(cases: Sequence[Case]) -> list[str]:

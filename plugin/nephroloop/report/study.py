@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from nephroloop.errors import NotFoundError
 from nephroloop.report.html import render
 from nephroloop.saving import as_path, save
+from nephroloop.study.plots import AnyPlot
 from nephroloop.study.result import Row, StudyResult, tables_in
 from nephroloop.tables.rows import Rows
 from nephroloop.tables.writing import to_csv
@@ -63,27 +64,32 @@ class StudyReport(StudyResult):
         return f'<iframe sandbox title="{self.name}" style="{style}" srcdoc="{page}"></iframe>'
 
 
+class Figures:
+    """The plots of the page `name`.html. Each is numbered and drawn as the page asks for it."""
+
+    def __init__(self, name: str, with_data: bool = True) -> None:
+        self._name, self._with_data, self._count = name, with_data, 0
+        self.files: dict[str, bytes] = {}
+
+    def __call__(self, plots: Sequence[AnyPlot]) -> Iterator[tuple[str, str, str]]:
+        """Each one's URL, caption and kind."""
+        from nephroloop.report.study_figures import to_svg
+
+        for plot in plots:
+            self._count += 1
+            stem = f"{self._name}{FIGURES}/{self._count:02}-{plot.kind}"
+            self.files[f"{stem}.svg"] = svg = to_svg(plot)
+            self.files |= {f"{stem}.csv": to_csv(plot.rows())} if self._with_data else {}
+            url = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+            yield url, f"Figure {self._count}. {plot.caption}", plot.kind
+
+
 def study_files(name: str, heading: str, result: StudyResult) -> dict[str, bytes]:
     """By path: the tables and plots, then `name`.json, and last `name`.html."""
-    from nephroloop.report.study_figures import to_svg
-
-    document = _finite(result.to_json())
+    document, figures = _finite(result.to_json()), Figures(name, result.shares_plot_data)
+    page = render("study.html", heading=heading, result=result, titled=_titled, figures=figures)
     files = {f"{name}{TABLES}/{key}.csv": to_csv(rows) for key, rows in tables_in(document).items()}
-    charts: dict[int, tuple[str, str, str]] = {}
-    for part in (result, *result.parts):
-        for plot in (plot for section in part.sections for plot in section.plots):
-            stem = f"{name}{FIGURES}/{len(charts) + 1:02}-{plot.kind}"
-            files[f"{stem}.svg"] = svg = to_svg(plot)
-            files |= {f"{stem}.csv": to_csv(plot.rows())} if result.shares_plot_data else {}
-            url = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            charts[id(plot)] = url, f"Figure {len(charts) + 1}. {plot.caption}", plot.kind
-    page = render(
-        "study.html",
-        heading=heading,
-        result=result,
-        titled=_titled,
-        charts=lambda section: [charts[id(plot)] for plot in section.plots],
-    )
+    files |= figures.files
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     return files | {f"{name}.json": text.encode(errors="replace"), f"{name}.html": page}
 

@@ -58,6 +58,9 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     for name, (xs, ys) in plot.series.items():
         if plot.kind == "kaplan-meier":
             axes.step(xs, ys, where="post", label=name)
+        elif plot.kind == "histogram":
+            axes.bar(xs, ys, 0.9 * (xs[1] - xs[0]))
+            axes.locator_params("y", integer=True)
         elif plot.kind == "roc":
             axes.plot(xs, ys, label=name)
         else:

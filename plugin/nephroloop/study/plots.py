@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Plot:
-    kind: Literal["scatter", "bland-altman", "roc", "kaplan-meier", "confidence"]
+    kind: Literal["scatter", "bland-altman", "roc", "kaplan-meier", "confidence", "histogram"]
     caption: str
     x: str
     y: str
     series: Mapping[str, tuple[Sequence[Any], Sequence[float]]]
-    """The x and y values of each, by its name in the legend. One named "" has no entry there."""
+    """The x and y values of each, by its name in the legend. One named "" has no entry there.
+    A histogram has the middle and the count of each bin."""
     levels: Mapping[str, float] = field(default_factory=dict)
     """Named horizontal lines."""
     line: tuple[float, float] | None = None

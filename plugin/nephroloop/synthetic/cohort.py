@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nephroloop.annotations.classes import CORTEX, GLOMERULI, IFTA, SCLEROTIC, TUBULES
+from nephroloop.annotations.classes import CORTEX, GLOMERULI, IFTA, SCLEROTIC
 from nephroloop.annotations.formats.files import encode_layers
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Layer, Shape, union_of
@@ -37,9 +37,9 @@ class _Patient:
     diagnosis: str
     biopsy: DrawnBiopsy
 
-    def percent(self, layer: str, group: str) -> float:
-        """Of the cortex."""
-        area = sum(shape.geometry.area for shape in self.biopsy.layer(layer).of(group))
+    @property
+    def ifta_percent(self) -> float:
+        area = union_of(self.biopsy.layer(IFTA).objects).area
         return 100 * area / union_of(self.biopsy.layer(CORTEX).of("cortex")).area
 
 
@@ -62,7 +62,7 @@ def write_cohort(folder: Path, progress: Progress = silent) -> None:
         tables["slides"].append(
             {"image": image, "labels": f"slides/{patient.name}.json", "patient": patient.name}
             | {"site": patient.site, "split": "train" if number < _TO_TRAIN_ON else "test"}
-            | {"diagnosis": patient.diagnosis}
+            | {"diagnosis": patient.diagnosis, "stain": "PAS"}
         )
         clinical, visits = _clinical(patient, random)
         tables["clinical"].append(clinical)
@@ -79,7 +79,7 @@ def _draw_patient(number: int) -> _Patient:
         stain=Stain() if is_north else _PALER,
         capillary_wall_um=WALLS_UM[diagnosis],
         lesion_share=0.15,
-        glomeruli_per_mm2=6.5,  # Far over life, so that a small slide has enough.
+        glomeruli_per_mm2=5.5 + number % 4,  # Far over life, so that a small slide has enough.
     )
     scar = 0.02 + 0.45 * (5 * number % PATIENTS) / PATIENTS
     biopsy = draw_biopsy(
@@ -105,7 +105,7 @@ def _as_outlined(biopsy: DrawnBiopsy, random: np.random.Generator) -> list[Layer
 
 
 def _clinical(patient: _Patient, random: np.random.Generator) -> tuple[Row, list[Row]]:
-    ifta = patient.percent(IFTA, "ifta")
+    ifta = patient.ifta_percent
     first, slope = 95 - 0.7 * ifta + random.normal(0, 8), -0.15 * ifta + random.normal(-1, 2)
     visits: list[Row] = [
         {"patient": patient.name, "date": _BIOPSY_DATE + timedelta(182 * half_years)}
@@ -132,7 +132,7 @@ def _estimates(patient: _Patient, random: np.random.Generator) -> Iterator[Row]:
         sclerotic = int(random.binomial(len(glomeruli.of(SCLEROTIC)), 0.9))
         yield {
             "case": patient.name, "rater": reader, "seconds": round(random.lognormal(4.8, 0.4)),
-            "IFTA %": _by_eye(patient.percent(IFTA, "ifta"), 7, random),
+            "IFTA %": _by_eye(patient.ifta_percent, 7, random),
             "nonsclerotic glomeruli": len(glomeruli) - sclerotic - int(random.integers(2)),
             "sclerotic glomeruli": sclerotic,
             "glomerulosclerosis %": round(100 * sclerotic / len(glomeruli), 1),
@@ -143,13 +143,13 @@ def _readings(patient: _Patient, random: np.random.Generator) -> Iterator[Row]:
     """Without and with the model's outlines, as in Hara et al. 2022."""
     for condition, error, seconds in (("unaided", 10, 320), ("aided", 4, 210)):
         for reader in READERS:
-            ifta = _by_eye(patient.percent(IFTA, "ifta"), error, random)
+            ifta = _by_eye(patient.ifta_percent, error, random)
             yield {
                 "case": patient.name, "rater": reader, "condition": condition,
                 "seconds": round(seconds * random.lognormal(0, 0.25)),
-                "glomeruli": len(patient.biopsy.layer(GLOMERULI)) + int(random.integers(-1, 2)),
+                "glomeruli": int(random.binomial(len(patient.biopsy.layer(GLOMERULI)), 0.97)),
                 "ci": f"ci{band_of(ifta, *BANFF_CI_TOPS)}",
-                "atrophy %": _by_eye(patient.percent(TUBULES, "atrophic tubule"), error, random),
+                "atrophy %": _by_eye(patient.ifta_percent, error, random),
             }  # fmt: skip
 
 
