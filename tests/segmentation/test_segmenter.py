@@ -56,14 +56,14 @@ def test_the_same_tissue_at_40x_and_20x_gives_the_same_glomeruli(segmenter, tmp_
     "options", [{"window_um": 400}, {"window_um": 6000}, {"threads": 1}, {"device": "cpu-float"}]
 )
 def test_window_threads_and_precision_barely_change_the_result(options, usual, section):
-    glomeruli, cortex, ifta = Segmenter(**options).segment(section)
+    glomeruli, cortex, ifta = Segmenter(**options).segment(section)[:3]
     assert len(usual[0].shapes) > 80
     assert dice(usual[0].shapes, glomeruli.shapes) >= 0.99
     assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= 0.99
     # IFTA fades out, so its outline moves with the least change. Its share of the cortex holds.
     shares = [
         union_of(scar.shapes).area / union_of(own.of("cortex")).area
-        for own, scar in ((cortex, ifta), usual[1:])
+        for own, scar in ((cortex, ifta), usual[1:3])
     ]
     assert shares[0] == pytest.approx(shares[1], abs=0.005)
 
@@ -118,7 +118,7 @@ def test_layers_match_whatever_their_case_and_an_unknown_one_is_named(biopsy_sli
 
 def test_one_call_gives_three_layers_and_the_others_are_asked_for(biopsy_slide, proposals):
     assert [m.name for m in nephroloop.segment(biopsy_slide)] == ["Glomeruli", "Cortex", "IFTA"]
-    assert [m.name for m in proposals[3:]] == ["Glomerular components", "Tubules"]
+    assert [m.name for m in proposals[3:]] == ["Glomerular components", "Tubules", "Inflammation"]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_each_tubule_is_one_object(biopsy, proposals):
 
 
 def test_a_layer_stays_inside_the_one_that_it_belongs_to(proposals):
-    glomeruli, cortex, ifta, parts, _ = proposals
+    glomeruli, cortex, ifta, parts, *_ = proposals
     for inner, outer in ((ifta.objects, cortex.of("cortex")), (parts.objects, glomeruli.objects)):
         assert union_of(outer).buffer(0.2).contains(union_of(inner))
 

@@ -14,6 +14,7 @@ from nephroloop.annotations.classes import (
     COMPONENTS,
     CORTEX,
     GLOMERULI,
+    INFLAMMATION,
     REVIEWED,
     TUBULES,
 )
@@ -58,7 +59,8 @@ class Morphometry:
     def measure(self, settings: MeasureOptions, progress: Progress = silent) -> list[Row]:
         """Glomeruli are numbered as in the report."""
         annotated = self._annotated
-        layers = [layer for layer in annotated.layers if layer.objects and annotated.tissue.area]
+        layers = [m for m in annotated.layers if m.objects and m.name != INFLAMMATION]
+        layers = layers if annotated.tissue.area else []
         with ThreadPoolExecutor(settings.thread_count) as pool:
             for done, layer in enumerate(layers):
                 own = part_of(progress, done / len(layers), (done + 1) / len(layers))
