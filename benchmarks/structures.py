@@ -1,6 +1,9 @@
 """Tufts and tubules: the starter on real fields that it never learned from, and the loop."""
 
+import csv
 import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +11,8 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.data import real_data, run_experiments, write_manifest
-from nephroloop import Segmenter, evaluate, train
-from nephroloop.annotations.classes import COMPONENTS, TUBULES
+from nephroloop import Segmenter, evaluate, open_slide, score, train
+from nephroloop.annotations.classes import ATROPHIC, COMPONENTS, CORTEX, TUBULES, is_a
 from nephroloop.annotations.layer import Shape, union_of
 from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.synthetic.biopsy import draw_biopsy
@@ -40,23 +43,68 @@ def best_dice(label: Shape, found: tuple[Shape, ...]) -> float:
     )
 
 
-def starter() -> dict:
+def tufts() -> dict:
     segmenter, shared, total = Segmenter(layers=[COMPONENTS]), 0.0, 0.0
     for found, labelled in (segmented(segmenter, field) for field in fields("tuft")):
-        tufts, truth = union_of(s for s in found if s.group == "tuft"), union_of(labelled)
-        shared, total = shared + 2 * (tufts & truth).area, total + tufts.area + truth.area
-    segmenter, by_stain = Segmenter(layers=[TUBULES]), {}
-    for field in fields("distal"):
-        found, labelled = segmented(segmenter, field)
-        own = by_stain.setdefault(field.image.name.partition("_")[0], [])
-        own += [best_dice(label, found) for label in labelled]
-    pairs = [list(map(union_of, segmented(segmenter, field))) for field in fields("proximal")]
+        own, truth = union_of(s for s in found if s.group == "tuft"), union_of(labelled)
+        shared, total = shared + 2 * (own & truth).area, total + own.area + truth.area
+    return {"tuft Dice": shared / total}
+
+
+def tubules() -> dict:
+    """The starter's outlines and kinds, with no Retrain."""
+    segmenter, by_stain = Segmenter(layers=[TUBULES]), defaultdict(list)
+    distal, proximal = (
+        [segmented(segmenter, field) for field in fields(kind)] for kind in ("distal", "proximal")
+    )
+    for field, (found, labelled) in zip(fields("distal"), distal, strict=True):
+        by_stain[field.image.name.partition("_")[0]] += [best_dice(s, found) for s in labelled]
+    pairs = [list(map(union_of, pair)) for pair in proximal]
     dices = [dice for own in by_stain.values() for dice in own]
     return {
-        "tuft Dice": shared / total,
         f"mean best Dice of {len(dices)} distal tubules": np.mean(dices),
         **{f"of them, {len(own)} in {stain}": np.mean(own) for stain, own in by_stain.items()},
         "proximal area found": sum((a & b).area for a, b in pairs) / sum(b.area for _, b in pairs),
+        **kind_figures(distal + proximal),
+    }
+
+
+def kind_figures(results: Sequence[tuple[tuple[Shape, ...], ...]]) -> dict:
+    """Each labelled tubule is called what its best match is. Any other class, or none, is wrong."""
+    calls = []
+    for found, labelled in results:
+        for label in labelled:
+            best = max(found, key=lambda shape: best_dice(label, (shape,)), default=label)
+            calls.append((label.group, best.group if best_dice(label, found) else "missed"))
+    by_kind = {kind: [call for truth, call in calls if truth == kind] for kind in KINDS.values()}
+    right = sum(truth == call for truth, call in calls)
+    interval = stats.binomtest(right, len(calls)).proportion_ci(method="wilson")
+    return {
+        "tubules": len(calls), "right": right / len(calls), "low": interval.low,
+        "high": interval.high,
+        **{f"right of {len(own)} {kind}s": own.count(kind) / len(own)
+           for kind, own in by_kind.items()},
+        "always guessing one": max(map(len, by_kind.values())) / len(calls),
+        "called atrophic": sum(is_a(call, ATROPHIC) for _, call in calls) / len(calls),
+        "called neither": sum(call not in KINDS.values() for _, call in calls) / len(calls),
+    }  # fmt: skip
+
+
+def atrophy() -> dict:
+    """The atrophic share of each graded biopsy's field, in each real stain and on average."""
+    segmenter = Segmenter(layers=[CORTEX, TUBULES])
+    shares: dict[float, dict[str, float]] = defaultdict(dict)
+    with (folder := real_data() / "biopsy-stains").joinpath("cases.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if not row["stain"].startswith("virtual")]
+    for row in rows:
+        slide = open_slide(folder / row["image"], um_per_px=float(row["um_per_px"]))
+        grade = np.mean([float(row[f"grade_{rater}"]) for rater in (1, 2, 3)])
+        share = score(slide, segmenter.segment(slide)).atrophic_tubules_percent
+        shares[grade][row["stain"]] = np.nan if share is None else share
+    return {
+        f"grade {grade:.1f}, {stain}": share
+        for grade, own in sorted(shares.items())
+        for stain, share in (*own.items(), ("mean", np.nanmean(list(own.values()))))
     }
 
 
@@ -67,20 +115,9 @@ def kinds() -> dict:
     with tempfile.TemporaryDirectory() as folder:
         source = write_manifest([field for field in every if field not in unseen], folder)
         outcome = train(source, Path(folder, "model"), layer=TUBULES, minutes=3)
-    segmenter, calls = Segmenter(model=outcome.trained, layers=[TUBULES]), []
-    for found, labelled in (segmented(segmenter, field) for field in unseen):
-        for label in labelled:
-            best = max(found, key=lambda shape: best_dice(label, (shape,)), default=label)
-            calls.append((label.group, best.group if best_dice(label, found) else "missed"))
-    right = sum(truth == call for truth, call in calls)
-    interval = stats.binomtest(right, len(calls)).proportion_ci(method="wilson")
-    commonest = max(sum(truth == kind for truth, _ in calls) for kind in KINDS.values())
-    return {
-        "tubules": len(calls), "right": right / len(calls), "low": interval.low,
-        "high": interval.high, "always guessing one": commonest / len(calls),
-        "called neither": sum(call not in KINDS.values() for _, call in calls) / len(calls),
-        "passed the gate": outcome.passed,
-    }  # fmt: skip
+    segmenter = Segmenter(model=outcome.trained, layers=[TUBULES])
+    figures = kind_figures([segmented(segmenter, field) for field in unseen])
+    return figures | {"passed the gate": outcome.passed}
 
 
 def lesions() -> dict:
@@ -101,4 +138,6 @@ def lesions() -> dict:
 
 
 if __name__ == "__main__":
-    run_experiments(__doc__, {"starter": starter, "kinds": kinds, "lesions": lesions})
+    run_experiments(
+        __doc__, {own.__name__: own for own in (tufts, tubules, atrophy, kinds, lesions)}
+    )

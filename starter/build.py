@@ -26,30 +26,35 @@ from nephroloop.options.choices import STARTER
 from nephroloop.tables.writing import to_csv
 from starter.arteries import layers as arteries
 from starter.glomeruli import layer as glomeruli
-from starter.manifests import ROWS
+from starter.manifests import component_rows
 from starter.scar import layers as scar
+from starter.tubules import layer as tubules
 
 LAYERS = GLOMERULI, CORTEX, IFTA, COMPONENTS, TUBULES, ARTERIES, ARTERIAL_COMPONENTS
-MINUTES = {COMPONENTS: 6, TUBULES: 18}
+COMPONENTS_MINUTES = 6
 
 
 def train_layers(name: str, data: Path) -> list[LayerModel]:
     """The layer, and any that is trained along with it."""
     if name == GLOMERULI:
         return [glomeruli.train_layer(data)]
+    if name == TUBULES:
+        return [tubules.train_layer(data)]
     if name in (CORTEX, IFTA):
         return scar.train_layers(data)
     if name in (ARTERIES, ARTERIAL_COMPONENTS):
         return arteries.train_layers(data)
+    if name != COMPONENTS:
+        sys.exit(f"The starter has no layer {name}. It has: {', '.join(LAYERS)}.")
     with tempfile.TemporaryDirectory() as folder:
-        return [_train_from_glomeruli(name, data, Path(folder))]
+        return [_train_components(data, Path(folder))]
 
 
-def _train_from_glomeruli(name: str, data: Path, folder: Path) -> LayerModel:
+def _train_components(data: Path, folder: Path) -> LayerModel:
     """With `nephroloop train`, starting from the features of the Glomeruli layer."""
-    (manifest := folder / "manifest.csv").write_bytes(to_csv(ROWS[name](data, folder)))
+    (manifest := folder / "manifest.csv").write_bytes(to_csv(component_rows(data, folder)))
     new_model(STARTER, load_model().layers[:1], None).save(parent := folder / "parent.nlmodel")
-    options = {"layer": name, "minutes": MINUTES[name], "threads": 1, "parent": parent}
+    options = {"layer": COMPONENTS, "minutes": COMPONENTS_MINUTES, "threads": 1, "parent": parent}
     outcome = train(manifest, folder / "out.nlmodel", progress=ProgressLine(), **options)
     print(outcome.message)
     (layer,) = (learned.layer for learned in outcome.layers)

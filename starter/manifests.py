@@ -1,14 +1,13 @@
-"""What the Tubules and Glomerular components layers learn from, as the rows of a manifest."""
+"""What the Glomerular components layer learns from, as the rows of a manifest."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from nephroloop.annotations.classes import COMPONENTS, IGNORE, REVIEWED, TUBULES, classes_of
+from nephroloop.annotations.classes import COMPONENTS, IGNORE, REVIEWED, classes_of
 from nephroloop.annotations.formats.dsa import to_dsa
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Layer, Shape
@@ -18,6 +17,14 @@ from nephroloop.synthetic.look import any_look
 from starter.sources import LABELS, UNCHECKED, training_images
 
 Row = dict[str, object]
+
+_OUTSIDE = "outside"
+_SYNTHETIC_BIOPSIES = 40
+
+
+def component_rows(data: Path, folder: Path) -> list[Row]:
+    """The labels and the synthetic slides are written to `folder`."""
+    return _model_labelled(data, folder) + _synthetic(folder)
 
 
 def _row(image: LabelledSlide, labels: Path, source: str) -> Row:
@@ -32,12 +39,12 @@ def _row(image: LabelledSlide, labels: Path, source: str) -> Row:
     }
 
 
-def model_labelled(layer: str, file: str, background: str, data: Path, folder: Path) -> list[Row]:
-    """`file` has, for each image, the WKT of each class and of known background."""
+def _model_labelled(data: Path, folder: Path) -> list[Row]:
+    """The file has, for each image, the WKT of each class and of known background."""
     rows, images = [], {image.image: image for image in training_images(data)}
-    for name, areas in json.loads((LABELS / file).read_bytes()).items():
+    for name, areas in json.loads((LABELS / "components.json").read_bytes()).items():
         known = {
-            g: shapely.from_wkt(areas[g]) for g in (*classes_of(layer), background) if g in areas
+            g: shapely.from_wkt(areas[g]) for g in (*classes_of(COMPONENTS), _OUTSIDE) if g in areas
         }
         parts = [Shape(p, g) for g, area in known.items() for p in shapely.get_parts(area)]
         parts = [replace(s, geometry=p) for s in parts for p in polygons_in(s.geometry)]
@@ -45,45 +52,27 @@ def model_labelled(layer: str, file: str, background: str, data: Path, folder: P
             Shape(p, REVIEWED) for p in polygons_in(shapely.union_all([s.geometry for s in parts]))
         ]
         if marks:
-            shapes = (*(shape for shape in parts if shape.group != background), *marks)
+            shapes = (*(shape for shape in parts if shape.group != _OUTSIDE), *marks)
             labels = folder / f"{Path(name).stem}.json"
-            labels.write_text(json.dumps(to_dsa([Layer(layer, shapes)])))
-            rows.append(_row(images[data / name], labels, f"{layer}: {UNCHECKED}"))
+            labels.write_text(json.dumps(to_dsa([Layer(COMPONENTS, shapes)])))
+            rows.append(_row(images[data / name], labels, f"{COMPONENTS}: {UNCHECKED}"))
     return rows
 
 
-def synthetic(
-    layer: str, count: int, folder: Path, renamed: dict[str, str], scar_share: float
-) -> list[Row]:
-    """Of any stain and build, but for a few in tidy PAS. A class renamed to "" is background."""
+def _synthetic(folder: Path) -> list[Row]:
+    """Of any stain and build, but for a few in tidy PAS. The layer does not learn sclerosis."""
     rows = []
-    for seed in range(2000, 2000 + count):
+    for seed in range(2000, 2000 + _SYNTHETIC_BIOPSIES):
         look = any_look(np.random.default_rng(seed)) if seed % 10 else None
         biopsy = draw_biopsy(
-            seed, cores=1, length_um=1000, scar_share=scar_share, um_per_px=0.75, look=look
+            seed, cores=1, length_um=1000, scar_share=0.03, um_per_px=0.75, look=look
         )
-        shapes = (
-            replace(s, group=renamed.get(s.group, s.group)) for s in biopsy.layer(layer).shapes
+        shapes = tuple(
+            replace(shape, group=IGNORE) if shape.group == "sclerosis" else shape
+            for shape in biopsy.layer(COMPONENTS).shapes
         )
-        labels = Layer(layer, tuple(shape for shape in shapes if shape.group))
-        path = replace(biopsy, layers=[labels]).save(folder / f"synthetic-{seed}.tif")
+        labelled = replace(biopsy, layers=[Layer(COMPONENTS, shapes)])
+        path = labelled.save(folder / f"synthetic-{seed}.tif")
         image = LabelledSlide(path, None, "synthetic", TRAIN)
         rows.append(_row(image, path.with_suffix(".json"), "synthetic tissue"))
     return rows
-
-
-def components(data: Path, folder: Path) -> list[Row]:
-    real = model_labelled(COMPONENTS, "components.json", "outside", data, folder)
-    return real + synthetic(COMPONENTS, 40, folder, {"sclerosis": IGNORE}, scar_share=0.03)
-
-
-def tubules(data: Path, folder: Path) -> list[Row]:
-    kinds = dict.fromkeys(classes_of(TUBULES), "tubule")
-    real = model_labelled(TUBULES, "tubules.json", "between", data, folder)
-    for row in real:  # A patient counts by the root of its area, and the tiles are small.
-        if row["patient"] == "pas-tiles":
-            row["patient"] = Path(str(row["image"])).name
-    return real + synthetic(TUBULES, 60, folder, kinds, scar_share=0.08)
-
-
-ROWS: dict[str, Callable[[Path, Path], list[Row]]] = {COMPONENTS: components, TUBULES: tubules}
