@@ -2,15 +2,16 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
+import cv2
 import numpy as np
 import shapely
 
-from benchmarks.data import real_data, run_experiments
+from benchmarks.data import run_experiments
 from benchmarks.scans import BIOPSY
-from benchmarks.slides import cases
+from benchmarks.slides import Case, cases
 from nephroloop import Segmenter, open_slide
 from nephroloop.annotations.geometry import rasterise, tissue_outline
 from nephroloop.annotations.layer import union_of
@@ -21,6 +22,7 @@ from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.synthetic import artefacts
 
 _UM_PER_PX, _CORE_PX, _GLASS_PX = 2, (1600, 400), 300
+_SMALL = "biopsy-stains", "biopsy-photos", "structures"
 _ACROSS = shapely.LineString([(900, 100), (1250, 900)])
 _PATCH = shapely.Point(1100, 500).buffer(150)
 _DRAWN: dict[str, tuple[shapely.Geometry, Callable]] = {
@@ -50,26 +52,36 @@ def left_out() -> dict[str, float]:
     return means | {"slides": len(every), "with any": (every > 0).sum(), "worst %": every.max()}
 
 
-def cores() -> Iterator[tuple[str, np.ndarray]]:
-    """Each real biopsy's field, mirrored into a core of 3.2 by 0.8 mm on glass."""
-    for path in sorted(real_data().glob("biopsy-stains/case*.jpg")):
-        if "virtual" not in path.name:
-            slide = open_slide(path, 0.59)
-            width, height = slide.extent(_UM_PER_PX)[2:]
-            field = slide.read(Box(width // 3, height // 4, width - 1, height * 3 // 4), _UM_PER_PX)
-            more = ((0, _CORE_PX[1]), (0, _CORE_PX[0]), (0, 0))
-            core = np.pad(field, more, mode="symmetric")[: _CORE_PX[1], : _CORE_PX[0]]
-            glass = ((_GLASS_PX,) * 2, (_GLASS_PX,) * 2, (0, 0))
-            yield path.stem.partition("-")[2], np.pad(core, glass, constant_values=242)
+def as_core(case: Case) -> np.ndarray:
+    """The middle of a small field, mirrored into a core of 3.2 by 0.8 mm on its own glass."""
+    slide = open_slide(case.path, case.um_per_px)
+    width, height = slide.extent(_UM_PER_PX)[2:]
+    field = slide.read(Box(width // 3, height // 4, width - 1, height * 3 // 4), _UM_PER_PX)
+    field = cv2.transform(field, np.diag(242 / np.array(slide.tissue.glass)))
+    more = ((0, _CORE_PX[1]), (0, _CORE_PX[0]), (0, 0))
+    core = np.pad(field, more, mode="symmetric")[: _CORE_PX[1], : _CORE_PX[0]]
+    return np.pad(core, ((_GLASS_PX,) * 2, (_GLASS_PX,) * 2, (0, 0)), constant_values=242)
+
+
+def as_cores() -> dict[str, float]:
+    """Small fields are too small for some rules, so each is also tried as a whole core."""
+    shares = {}
+    for case in (case for case in cases() if case.source in _SMALL):
+        slide = Slide("", ArrayPyramid(as_core(case)), Scale(_UM_PER_PX, "given"))
+        if shapes := find_artefacts(slide):
+            name = f"{case.path.stem}, {shapes[0].group} %"
+            shares[name] = 100 * union_of(shapes).area / np.prod(_CORE_PX)
+    return {"with any": len(shares)} | shares
 
 
 def found() -> dict[str, float]:
     """Of the core's tissue under a drawn artefact, the percentage that is left out."""
     core = shapely.box(_GLASS_PX, _GLASS_PX, *np.add(_CORE_PX, _GLASS_PX))
     shares, errors = defaultdict(list), defaultdict(list)
-    for stain, pixels in cores():
+    for case in (case for case in cases() if case.source == "biopsy-stains"):
+        pixels = as_core(case)
         for name, (outline, draw) in _DRAWN.items():
-            if (name, stain) == ("blood", "pas"):
+            if (name, case.stain) in (("blood", "PAS"), ("fold", "silver")):
                 continue
             drawn = draw(pixels, rasterise([outline], Box(0, 0, *pixels.shape[1::-1])))
             slide = Slide(name, ArrayPyramid(drawn), Scale(_UM_PER_PX, "given"))
@@ -95,4 +107,6 @@ def speed() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    run_experiments(__doc__, {"left_out": left_out, "found": found, "speed": speed})
+    run_experiments(
+        __doc__, {"left_out": left_out, "as_cores": as_cores, "found": found, "speed": speed}
+    )

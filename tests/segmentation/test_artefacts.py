@@ -87,6 +87,11 @@ def test_a_photos_dark_margin_is_no_fold(core):
     assert find_artefacts(slide_of((field * light[:, None]).astype(np.uint8), 2)) == ()
 
 
+def test_a_dark_stripe_in_silver_is_taken_for_scar_and_no_fold(core):
+    slide = slide_of(artefacts.with_fold(core.pixels, across(core, 25)[1], 2), 2)
+    assert find_artefacts(slide.with_stain("silver")) == ()
+
+
 def test_a_black_border_is_no_pen_mark(core):
     assert find_artefacts(slide_of(np.pad(core.pixels, ((150, 0), (0, 0), (0, 0))), 2)) == ()
 

@@ -25,7 +25,7 @@ def find_artefacts(slide: Slide, region: Region | None = None) -> tuple[Shape, .
     masks = {
         "pen": find_pen(cells),
         "blood": find_blood(cells, slide.stain),
-        "fold": find_folds(cells),
+        "fold": find_folds(cells, slide.stain),
         "blur": find_blur(cells, slide.read),
     }
     step, shapes = cells.um_per_px / slide.um_per_px, []

@@ -1,7 +1,7 @@
 """Find nuclei as dots of the nuclear dye, judged against this slide's own clearest ones.
 
 This is colour deconvolution and a determinant-of-Hessian blob detector. It is written on OpenCV:
-HistomicsTK needs an install of its own, and scikit-image's `blob_doh` is many times slower.
+HistomicsTK needs an install of its own, and a fallback would make figures differ between machines.
 """
 
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ from nephroloop.slides.slide import Slide
 from nephroloop.slides.texture import HE, PAS, SILVER, TRICHROME
 
 UM_PER_PX, _COARSEST_UM_PER_PX = 1.0, 1.5
-# Weights of the red, green and blue densities that cancel the stain's other dye: the pink one,
-# black silver or blue collagen.
+# Weights of the red, green and blue densities that play down the stain's other dyes: the pink one,
+# black silver, or trichrome's blue and red.
 _NUCLEAR_DYE = {SILVER: (1, 0, -1), TRICHROME: (0.5, 0, 0.5)}
 _HAEMATOXYLIN = (1, -0.3, 0)
 _SIGMAS_PX = 1.3, 2.4  # For lymphocytes and fibroblasts, and for tubular cells.
@@ -66,10 +66,8 @@ class NucleusFinder:
         density = self._density(box)
         dye = self._dye(density)
         tissue = dye[_INNER][density[_INNER][..., 1] > _BARE]
-        dots, count = (
-            self._dots(dye)[1],
-            round(_CLEAREST_PER_MM2 * len(tissue) * UM_PER_PX**2 / 1e6),
-        )
+        _, dots = self._dots(dye)
+        count = round(_CLEAREST_PER_MM2 * len(tissue) * UM_PER_PX**2 / 1e6)
         if not 0 < count <= len(dots):
             return None
         return np.array([0, np.median(tissue)]), np.sort(dots, axis=0)[-count]

@@ -1,12 +1,14 @@
 """A fold is a long band in which every dye is far denser than in the tissue around it.
 
 A cast, collagen or a lymphoid aggregate has more of one dye only, and a dark glomerulus is round.
+Silver darkens a stripe of scar in every colour, so no fold is looked for in it.
 """
 
 import cv2
 import numpy as np
 
 from nephroloop.slides.artefacts.density_map import DensityMap
+from nephroloop.slides.texture import SILVER
 
 _AROUND_UM = 650
 # Times the density around it: at a fold's edge, and in most of it. Two layers would give 2.
@@ -15,12 +17,14 @@ _SHORTEST_UM, _NARROWEST_UM = 350, 30
 _ELONGATION = 3.5
 
 
-def find_folds(slide: DensityMap) -> np.ndarray:
+def find_folds(slide: DensityMap, stain: str) -> np.ndarray:
+    folds = np.zeros_like(slide.tissue)
+    if stain == SILVER:
+        return folds
     density = cv2.GaussianBlur(slide.density, (3, 3), 0.6)
     # A wide fold darkens its own surroundings, so they are measured again without it.
     excess = _excess(slide, density, slide.stained)
     excess = _excess(slide, density, slide.stained & (excess < _EDGE))
-    folds = np.zeros_like(slide.tissue)
     is_dense = (excess > _EDGE) & slide.tissue
     # Lumens break a fold up. Lone cells are dropped first, or chains of them would pass for one.
     bands = slide.closed(slide.opened(is_dense, 48), 110) | is_dense

@@ -8,6 +8,7 @@ from nephroloop.slides.artefacts.density_map import DensityMap
 _NARROWEST_UM, _SMALLEST_UM2 = 100, 30_000
 # Of the ink's own density: the least in each colour, and the least that it adds to the tissue's.
 _IN_EACH_COLOUR, _ADDED = 0.75, 0.5
+_LEAST_HUE = 0.3  # Ink of nearly the stain's own hue is not followed.
 
 
 def find_pen(slide: DensityMap) -> np.ndarray:
@@ -30,5 +31,5 @@ def _under(slide: DensityMap, ink: np.ndarray) -> np.ndarray:
     # Dense tissue has enough of every colour too. The ink's is the hue that more stain cannot give.
     typical = slide.typical / np.linalg.norm(slide.typical)
     hue = ink - (ink @ typical) * typical
-    has_hue = cv2.transform(density, hue[None] / max(hue @ hue, 0.01)) > _ADDED
+    has_hue = cv2.transform(density, hue[None] / max(hue @ hue, _LEAST_HUE**2)) > _ADDED
     return slide.opened(slide.closed(slide.tissue & has_enough & has_hue, 48), _NARROWEST_UM)
