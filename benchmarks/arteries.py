@@ -38,6 +38,8 @@ def held_out() -> dict:
     labelled, proposed, kinds, errors_um = 0, 0, [], []
     for image in (image for image in training_images(data) if image.split == VALIDATION):
         slide = image.open()
+        if slide.um_per_px > 3:  # Too coarse for lumens.
+            continue
         known = defaultdict(list, labels.read_labels(image, slide, data))
         vessels, lumens = segmenter.segment(slide)
         unsure = scaled(shapely.MultiPolygon(known["ignore"]).buffer(0), 1 / slide.um_per_px)

@@ -178,3 +178,15 @@ def test_real_pas_is_familiar_and_blur_silver_and_skin_are_flagged(data, section
     assert "out of focus" in flags(slide_of(cv2.GaussianBlur(pixels, (0, 0), 2.5), 2.6))
     assert "its stain" in flags(open_slide(data / "structures/capsule/silver_90_0.jpg", 2))
     assert "Check" in flags(open_slide(data / "formats/slides/CMU-1-Small-Region.svs"))
+
+
+def test_a_default_layer_that_needs_finer_pixels_is_left_out_and_refused_by_name(caplog):
+    glomeruli, parts = load_model().select(["Glomeruli", "components"])
+    model = new_model(
+        "m", [glomeruli, replace(parts, card=replace(parts.card, by_default=True))], None
+    )
+    slide = draw_biopsy(1, cores=1, length_um=1000, um_per_px=4).slide
+    assert [layer.name for layer in Segmenter(model=model).segment(slide)] == ["Glomeruli"]
+    assert "too large for Glomerular components" in caplog.text
+    with pytest.raises(SlideError, match="needs 3 µm"):
+        Segmenter(model=model, layers=["components"]).segment(slide)

@@ -27,7 +27,7 @@ from nephroloop.options.parameter import documents_options
 from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.segmentation.region import Region, find_region
-from nephroloop.segmentation.tiled_inference import TiledInference
+from nephroloop.segmentation.tiled_inference import TiledInference, coarsest_um_per_px
 from nephroloop.segmentation.unlearned_layers import plan_layers, with_unlearned
 from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.appearance import differences
@@ -127,7 +127,8 @@ class Segmenter:
         progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
         before = {layer.name: layer for layer in current}
-        cards = [card for card in self._order if card.name in self._needed(before)]
+        wanted = self._wanted(slide)
+        cards = [card for card in self._order if card.name in self._needed(before, wanted)]
         followed = {name for card in cards for name in (host_of(card), _neighbour_of(card))}
 
         def propose(card: LayerCard, earlier: dict[str, Future]) -> tuple[Layer, Layer]:
@@ -146,7 +147,18 @@ class Segmenter:
                 work = partial(propose, card, dict(found))
                 found[card.name] = pool.start_layer(card.name, work)
             pool.finish(progress)
-        return [found[card.name].result()[0] for card in self.cards]
+        return [found[card.name].result()[0] for card in wanted]
+
+    def _wanted(self, slide: Slide) -> list[LayerCard]:
+        """A default layer that needs finer pixels than the slide has does not stop the others."""
+        unfit = [c for c in self.cards if c.by_default and slide.um_per_px > coarsest_um_per_px(c)]
+        if self.cards[0] in unfit:
+            return self.cards
+        for card in unfit:
+            logger.warning(
+                "%s has pixels too large for %s, which is left out.", slide.name, card.name
+            )
+        return [card for card in self.cards if card not in unfit]
 
     def _propose(
         self,

@@ -118,9 +118,12 @@ class TiledInference:
         return mean_of(predict_turned(self.runtime.predict, pixels, range(4)))
 
 
+def coarsest_um_per_px(card: LayerCard) -> float:
+    return max(min(_COARSEST * card.um_per_px, _COARSEST_UM_PER_PX), card.um_per_px)
+
+
 def check_scale(slide: Slide, card: LayerCard) -> None:
-    coarsest = min(_COARSEST * card.um_per_px, _COARSEST_UM_PER_PX)
-    if slide.um_per_px > max(coarsest, card.um_per_px):
+    if slide.um_per_px > (coarsest := coarsest_um_per_px(card)):
         raise SlideError(
             slide.name,
             f"has pixels of {slide.um_per_px:.3g} µm, and {card.name} needs {coarsest:g} µm or "
