@@ -47,6 +47,8 @@ def _instances(
     mask = field > 0.5
     if mask.sum() * step**2 < floor_px2 / 2:
         return
+    if not are_misses and field.max() < min(map(thresholds.to_propose, range(len(card.classes)))):
+        return  # No part of it can be proposed, and splitting is slow.
     for part in split_touching(mask, _smallest_radius_px(card)):
         pixels = blob.probabilities[:, part]
         votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, thresholds.majority)
