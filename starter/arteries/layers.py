@@ -40,7 +40,7 @@ VESSEL_CARD = LayerCard(
     min_area_um2=300,
     kind=LayerKind.INSTANCES,
     # Chosen on the held-out fields. Half of the pixels decide between the two kinds.
-    thresholds=Thresholds(suspected=0.45, proposed=(0.87, 0.87), majority=0.5),
+    thresholds=Thresholds(suspected=0.45, proposed=(0.87, 0.87), majority=0.5, certain=1),
     apart_from=classes_of(GLOMERULI),
     is_filled=True,
 )
