@@ -8,7 +8,7 @@ import shapely
 from demo import load_slide
 from nephroloop import read_layers
 from nephroloop.annotations.formats.dsa import to_dsa
-from nephroloop.annotations.layer import Layer, union_of
+from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.archive.model_registry import ModelRegistry
 from tests.archive.jobs import layer_on
 from tests.archive.viewer import place_of
@@ -21,7 +21,7 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     area = shapely.box(1500, 500, 4500, 2400)
     registry = ModelRegistry(archive, folder["_id"])
     labels = named(read_layers(section.with_suffix(".geojson")))
-    tufts = [replace(s, geometry=s.geometry.convex_hull.buffer(-7)) for s in labels.objects]
+    tufts = [replace(s, geometry=s.geometry.convex_hull.buffer(-10)) for s in labels.objects]
 
     def layer():
         return layer_on(archive, item)
@@ -56,7 +56,10 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     edited = union_of((brushed, regrouped, deleted))
     own = [s for s in tufts if area.intersects(s.geometry) and not edited.intersects(s.geometry)]
     # The section's labels leave its sclerotic glomeruli unknown, and so must her review.
-    drawn = Layer("Glomeruli", (*own, *labels.of("ignore")))
+    labelled = union_of(labels.objects)
+    unlabelled = (s for s in layer().objects if not labelled.intersects(s.geometry.centroid))
+    unknown = [Shape(s.geometry.buffer(5), "ignore") for s in unlabelled]
+    drawn = Layer("Glomeruli", (*own, *unknown, *labels.of("ignore")))
     archive.post(f"annotation/item/{item['_id']}", json=to_dsa([drawn]))
     corrected = layer()
     assert {s.key for s in corrected.history.rejected} >= {

@@ -159,6 +159,17 @@ def test_a_class_that_no_review_vouches_for_is_checked_against_the_parent(become
     assert drift.lost_um2["tubule"] == pytest.approx(drift.sure_um2["tubule"] * is_lost, abs=1)
 
 
+@pytest.mark.parametrize(("moved_um", "lost_share"), [(-20, 0), (0, 0.44)])
+def test_outlines_that_an_offset_moved_in_are_not_taken_for_lost(moved_um, lost_share):
+    tissue = GateTissue.choose([], [TrainingExample(SLIDE, ())], CARD, [NORMAL], 60)
+    before, after = (
+        Proposals([], [Layer("Glomeruli", (replace(found(1, confidence=1), geometry=disc(1, r)),))])
+        for r in (80, 60)
+    )
+    drift = gather(tissue, before, after, [NORMAL], moved_um).drift
+    assert drift.lost_um2[NORMAL] / drift.sure_um2[NORMAL] == pytest.approx(lost_share, abs=0.02)
+
+
 def test_the_gate_looks_at_no_more_tissue_than_a_run_has_time_for():
     slide = slide_of(filled(1500, 1500), 6)
     truth = truth_of(Layer("Glomeruli", (Shape(disc(0), NORMAL), Shape(disc(1), NORMAL))), slide)

@@ -160,10 +160,10 @@ def _region_offset_um(card: LayerCard, candidates: Sequence[Candidates]) -> floa
 
     def excess(offset_um: float) -> float:
         false, missed = errors(offset_um)
-        return false - missed
+        return float(false - missed)
 
     offsets = range(-_WIDEST_OFFSET_UM, _WIDEST_OFFSET_UM + 1, 2)
-    above = bisect.bisect_left(offsets, 0, 1, len(offsets) - 1, key=excess)
+    above = bisect.bisect_left(offsets, 0.0, 1, len(offsets) - 1, key=excess)
     best = min((0, *offsets[above - 1 : above + 1]), key=lambda offset: abs(excess(offset)))
     return best if errors(best).sum() <= _MOST_WRONG_AREA * errors(0).sum() else 0
 

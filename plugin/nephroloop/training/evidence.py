@@ -67,8 +67,13 @@ class Evidence:
 
 
 def gather(
-    tissue: GateTissue, before: Proposals, after: Proposals, parent_classes: Sequence[str]
+    tissue: GateTissue,
+    before: Proposals,
+    after: Proposals,
+    parent_classes: Sequence[str],
+    moved_um: float = 0,
 ) -> Evidence:
+    """`moved_um` is the change in the outline offset, which is meant, and so is no drift."""
     card, held_out = tissue.card, tissue.held_out
     fair = [without_accepted_edges(example) for example in held_out]
     counts = np.zeros(2, int)
@@ -86,7 +91,7 @@ def gather(
         measure(fair, after.held_out, card),
         int(counts[0]),
         int(counts[1]),
-        _drift(tissue, before, after, parent_classes),
+        _drift(tissue, before, after, parent_classes, moved_um),
         tuple(changes),
     )
 
@@ -134,23 +139,29 @@ def _changes(
 
 
 def _drift(
-    tissue: GateTissue, before: Proposals, after: Proposals, classes: Sequence[str]
+    tissue: GateTissue, before: Proposals, after: Proposals, classes: Sequence[str], moved_um: float
 ) -> Drift:
     sure, lost = dict.fromkeys(classes, 0.0), dict.fromkeys(classes, 0.0)
     added = outlined = total = 0.0
     rows = zip(tissue.unreviewed, before.unreviewed, after.unreviewed, strict=True)
     for (example, area), old, new in rows:
         px_um2, is_counted = example.slide.um_per_px**2, tissue.card.is_countable
+        moved_px = moved_um / example.slide.um_per_px
         for name in classes:
             vouched = (truth.known for truth in example.truths if truth.is_complete_for(name))
             own = solid(area - shapely.union_all([Polygon(), *vouched]))
             shapes = (s for s in old.of(name) if not is_counted or (s.confidence or 0) >= _SURE)
             was = solid(union_of(shapes) & own)
             taught = [c for c in tissue.card.classes if c not in classes and is_a(c, name)]
-            kept = union_of(new.of(name, *taught))
+            kept = _grown(union_of(new.of(name, *taught)), -moved_px)
             sure[name] += was.area * px_um2
             lost[name] += (was - kept).area * px_um2
         covered = solid(union_of(old.objects) & area)
-        added += (solid(union_of(new.of(*classes)) & area) - covered).area * px_um2
+        now = solid(union_of(new.of(*classes)) & area)
+        added += (now - _grown(covered, moved_px)).area * px_um2
         outlined, total = outlined + covered.area * px_um2, total + area.area * px_um2
     return Drift(sure, lost, added / max(total, 1), outlined / max(total, 1))
+
+
+def _grown(area: Geometry, distance_px: float) -> Geometry:
+    return area.buffer(distance_px, quad_segs=2) if distance_px > 0 else area

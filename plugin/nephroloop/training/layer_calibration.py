@@ -7,6 +7,7 @@ gate then has all of the reviewed tissue to judge by, and not a fifth of it.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from nephroloop.annotations.layer import Layer
 from nephroloop.models.card import LayerCard
 from nephroloop.models.model import LayerModel, Model
 from nephroloop.options.training import TrainOptions
@@ -66,7 +67,8 @@ def calibrate_layer(
             for e in tissue.held_out
         ]
         after = _proposals(tissue, layer, cards, fitted, parent, settings)
-        evidence = gather(tissue, before, after, classes)
+        moved_um = fitted.outline_offset_um - card.outline_offset_um
+        evidence = gather(tissue, before, after, classes, moved_um)
         if (verdict := judge(evidence, card.training.behind_best, {})).is_better:
             verdict = replace(verdict, reason=f"{verdict.reason} {describe_changes(card, fitted)}")
             result = TrainedLayer(replace(layer, card=fitted), verdict, evidence, tissue, split)
@@ -119,7 +121,8 @@ def _proposals(
     settings: TrainOptions,
 ) -> Proposals:
     """Each held-out example by its own one of `cards`, and the unreviewed tissue by `final`."""
-    held_out, unreviewed = {}, []
+    held_out: dict[TrainingExample, Layer] = {}
+    unreviewed: list[Layer] = []
     for card in {repr(card): card for card in (*cards, final)}.values():
         own = [e for e, other in zip(tissue.held_out, cards, strict=True) if other == card]
         part = replace(tissue, held_out=own, unreviewed=tissue.unreviewed * (card == final))

@@ -122,7 +122,8 @@ def train_layer(
         found = find_candidates(layer, parent, labelled, settings, seconds)
         layer = replace(layer, card=calibrated(card, found, len(old_classes)))
     after = tissue.proposals_by(layer, parent, settings)
-    evidence = gather(tissue, tissue.proposals(parent, settings), after, old_classes)
+    moved_um = layer.card.outline_offset_um - inherited.card.outline_offset_um if inherited else 0
+    evidence = gather(tissue, tissue.proposals(parent, settings), after, old_classes, moved_um)
     if inherited:
         verdict = judge(evidence, ancestors.behind_best, on_training.false_shares)
     else:
