@@ -73,9 +73,8 @@ def test_correct_retrain_and_segment_again(data, archive, folder, viewer, jobs):
     (model,) = registry.items()
     assert model["name"].removesuffix(".nlmodel") in run("Segment")
 
-    first, _, second = sorted(
-        archive.get(f"annotation/item/{item['_id']}"), key=lambda a: a["created"]
-    )
+    posted = sorted(archive.get(f"annotation/item/{item['_id']}"), key=lambda a: a["created"])
+    first, _, second = (a for a in posted if a["annotation"]["name"].startswith("Glomeruli"))
     assert second["annotation"]["name"] == "Glomeruli, version 2"
     assert "Model 1" in second["annotation"]["description"]
     archive.delete(f"annotation/{first['_id']}")
