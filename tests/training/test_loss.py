@@ -59,3 +59,8 @@ def test_augmentation_gives_each_patch_its_own_valid_colours():
     changed = augment(rgb, torch.zeros(200, 32, 32, dtype=torch.int16))
     assert 0 <= changed.min() <= changed.max() <= 1
     assert changed.mean((2, 3)).std(0).min() > 0.05
+
+
+def test_a_patch_that_is_right_to_the_pixel_has_a_loss_of_zero_and_not_less():
+    logits = torch.tensor([50.0, -50.0]).reshape(1, 2, 1, 1)
+    assert partial_loss(logits, torch.full((1, 1, 1), 0b10))[1].item() == 0

@@ -36,4 +36,6 @@ def partial_loss(
     overlap = (predicted * certain).sum((0, 2, 3))
     smoothing = 1000  # About one object's pixels, so that a batch with few does not swing the loss.
     dice = (2 * overlap + smoothing) / (predicted.sum((0, 2, 3)) + truth + smoothing)
-    return entropy + dice_weight * (1 - dice).mean(), pixel_entropy.detach().mean((1, 2))
+    # The guard against log(0) takes a patch that is right to the pixel just below zero.
+    patch_entropy = pixel_entropy.detach().mean((1, 2)).clamp(min=0)
+    return entropy + dice_weight * (1 - dice).mean(), patch_entropy
