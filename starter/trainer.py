@@ -73,6 +73,11 @@ def fit(
     return average, step
 
 
+def average_with(network: nn.Module, other: nn.Module) -> None:
+    """The mean of a network and its parent holds better in new stains (Wortsman et al. 2022)."""
+    get_ema_multi_avg_fn(0.5)(_floats(network), _floats(other), 0)
+
+
 def round_kernels(network: nn.Module) -> None:
     """Give the kernels values that int8 holds exactly, so that both forms of a layer agree."""
     kernels = [module.weight.data for module in network.modules() if isinstance(module, nn.Conv2d)]

@@ -22,7 +22,7 @@ from starter.glomeruli.training import Recipe, draw, find_tubules, train
 from starter.rasters import Raster
 from starter.sampler import DeviceSampler
 from starter.sources import UNCHECKED, training_images, with_images
-from starter.trainer import round_kernels
+from starter.trainer import average_with, round_kernels
 
 RECIPE = Recipe()
 CARD = LayerCard(
@@ -33,7 +33,7 @@ CARD = LayerCard(
     "resnet18.a1_in1k",
     min_area_um2=1500,  # As in Ginley et al. 2021.
     kind=LayerKind.INSTANCES,
-    thresholds=Thresholds(proposed=(0.75, 0.85)),  # Chosen on the held-out fields.
+    thresholds=Thresholds(proposed=(0.75, 0.85), certain=0.9),  # Chosen on the held-out fields.
 )
 
 _PLAIN_PATCHES, _AUGMENTED_PATCHES = 48, 16
@@ -49,16 +49,17 @@ def train_layer(data: Path) -> LayerModel:
     """Train the starter's own Glomeruli layer further, on a GPU if there is one."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     rasters = make_rasters([image for image in training_images(data) if image.split == TRAIN], data)
-    network, tubules = (
-        Network.load(m).to(device) for m in load_model().select([GLOMERULI, TUBULES])
-    )
+    parent, guide = load_model().select([GLOMERULI, TUBULES])
+    network, tubules = (Network.load(layer).to(device) for layer in (parent, guide))
     guides = [find_tubules(tubules, raster) for raster in rasters]
     network.freeze_stem()
     torch.manual_seed(0)
     start = time.monotonic()
     network, steps = train(network, rasters, guides, RECIPE)
-    minutes = round((time.monotonic() - start) / 60, 2)
-    run = TrainingRecord(steps=steps, minutes=minutes, device=device)
+    average_with(network, Network.load(parent).to(device))
+    past = parent.card.training
+    minutes = round(past.minutes + (time.monotonic() - start) / 60, 2)
+    run = TrainingRecord(steps=past.steps + steps, minutes=minutes, device=device)
     return finish(network, rasters, data, run)
 
 

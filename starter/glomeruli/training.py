@@ -28,10 +28,10 @@ _GLASS = 0.85
 class Recipe:
     """Each share is of a batch's patches."""
 
-    schedule: Schedule = Schedule(steps=5700, learning_rate=8e-4)
+    schedule: Schedule = Schedule(steps=7500, learning_rate=9e-4)
     um_per_px: float = 2.5
-    patch_px: int = 128
-    batch_size: int = 16
+    patch_px: int = 160
+    batch_size: int = 12
     scale_range: float = 1.7
     pasted_share: float = 0.19
     solid_share: float = 0.2

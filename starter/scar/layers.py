@@ -1,6 +1,5 @@
 """Make the Cortex and IFTA layers: the teacher, training, the int8 forms and the cards."""
 
-import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,14 +25,21 @@ from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
 from starter.trainer import Schedule, round_kernels
 
-FIRST_STAGE = Recipe(3, Schedule(steps=2564, learning_rate=8e-4))
-"""It trains IFTA from the features of Tubules. Both layers go on from there."""
 RECIPES = {
-    CORTEX: Recipe(6, Schedule(steps=900, learning_rate=7e-4), side_px=112),
+    CORTEX: Recipe(
+        6,
+        Schedule(steps=4000, learning_rate=8e-4),
+        side_px=144,
+        batch_size=6,
+        consistency=1,
+        loosened_share=0.3,
+        contrast_range=1.4,
+        scale_range=1.4,
+        stretch_range=1.4,
+    ),
     IFTA: Recipe(
-        3,
-        Schedule(steps=2215, learning_rate=6e-4),
-        consistency=5,
+        3.3,
+        Schedule(steps=5000, learning_rate=9e-4),
         loosened_share=0.4,
         contrast_range=1.6,
         scale_range=1.35,
@@ -48,8 +54,7 @@ CARDS = {
         *_NETWORK,
         min_area_um2=40_000,
         smoothing_um=32,
-        # At even odds it misses much of the medulla of training sections and synthetic biopsies.
-        odds={"medulla": 2.75},
+        min_enclave_um2=500_000,
     ),
     IFTA: LayerCard(
         IFTA,
@@ -57,36 +62,30 @@ CARDS = {
         RECIPES[IFTA].um_per_px,
         *_NETWORK,
         min_area_um2=4000,
-        smoothing_um=16,
+        smoothing_um=24,
         rotated_below_mm2=15,
-        # In needle biopsies it marks about twice as much in H&E as in the other three stains.
-        unassessable_stains=("H&E",),
+        odds={"ifta": 1.5},  # It fits the graded squares of the training slides best.
         within=("cortex",),
     ),
 }
 SYNTHETIC_SEEDS = range(2000, 2030)
 
-_TUBULE_WEIGHT = 0.15  # Of 0, 0.15 and 0.3, this fits the graded squares best.
 _CALIBRATION_PATCHES = 128
 _LABEL_SOURCES = {
     CORTEX: (f"outlines of cortex, medulla and other tissue: {UNCHECKED}", "synthetic tissue"),
-    IFTA: (f"graded squares, spread by a teacher on DINOv2: {UNCHECKED}", "synthetic tissue"),
+    IFTA: (f"lost tubules, checked by graded squares: {UNCHECKED}", "synthetic tissue"),
 }
 
 
 def train_layers(data: Path) -> list[LayerModel]:
-    """Cortex and IFTA, on a GPU if there is one."""
-    (tubules,) = load_model().select([TUBULES])
+    """Train the starter's own Cortex and IFTA further, on a GPU if there is one."""
+    cortex, ifta, tubules = map(load_model().layer, (CORTEX, IFTA, TUBULES))
+    assert cortex and ifta and tubules
     readings = read_images(training_images(data), data, tubules)
     training = [reading for reading in readings if reading.image.split == TRAIN]
     teacher = fit_teacher([(s.cut(r.features), s.grade) for r in training for s in r.squares])
     examples = [*real_examples(training, teacher), *map(synthetic_example, SYNTHETIC_SEEDS)]
-    start = _with_features_of(Network.load(tubules))
-    first, past = _run(train_ifta, examples, FIRST_STAGE, start, TrainingRecord())
-    runs = {
-        CORTEX: _run(train_cortex, examples, RECIPES[CORTEX], _with_features_of(first), past),
-        IFTA: _run(train_ifta, examples, RECIPES[IFTA], first, past),
-    }
+    runs = {CORTEX: _run(train_cortex, examples, cortex), IFTA: _run(train_ifta, examples, ifta)}
     return finish(runs, examples, readings, teacher)
 
 
@@ -113,11 +112,8 @@ def finish(
 
 
 def compile_trained(name: str, trained: Network, examples: Sequence[Example]) -> LayerModel:
-    """With IFTA's two outputs made one, and with kernels that int8 holds exactly."""
-    network, state = Network(CARDS[name]), copy.deepcopy(trained.state_dict())
-    if name == IFTA:  # Tubules are found more alike across stains than scar is.
-        for tensor in (own for key, own in state.items() if "segmentation_head" in key):
-            tensor[1] -= _TUBULE_WEIGHT * tensor[2]
+    """Without IFTA's output for tubules, and with kernels that int8 holds exactly."""
+    network, state = Network(CARDS[name]), trained.state_dict()
     network.load_state_dict(
         {k: state[k][: len(v)] if v.ndim else v for k, v in network.state_dict().items()}
     )
@@ -129,22 +125,21 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
 
 def _with_features_of(parent: Network) -> Network:
     """A network of two classes, as both layers have in training, with a new last layer."""
-    network = Network(replace(CARDS[CORTEX], odds={}))
+    network = Network(CARDS[CORTEX])
     features = {k: v for k, v in parent.state_dict().items() if "segmentation_head" not in k}
     network.load_state_dict(features, strict=False)
     return network
 
 
 def _run(
-    train: Callable,
-    examples: Sequence[Example],
-    recipe: Recipe,
-    network: Network,
-    past: TrainingRecord,
+    train: Callable, examples: Sequence[Example], layer: LayerModel
 ) -> tuple[Network, TrainingRecord]:
-    """The record counts the steps and minutes of the `past` too."""
+    """The record counts the layer's earlier steps and minutes too."""
     device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
-    network, steps = train(network.to(device), examples, recipe)
+    network, past = _with_features_of(Network.load(layer)), layer.card.training
+    if layer.card.name == CORTEX:
+        network.freeze_stem()
+    network, steps = train(network.to(device), examples, RECIPES[layer.card.name])
     minutes = round(past.minutes + (time.monotonic() - start) / 60, 2)
     return network, TrainingRecord(steps=past.steps + steps, minutes=minutes, device=device)
 
