@@ -28,7 +28,7 @@ from starter.trainer import Schedule, round_kernels
 RECIPES = {
     CORTEX: Recipe(
         6,
-        Schedule(steps=4000, learning_rate=8e-4),
+        Schedule(steps=3000, learning_rate=8e-4),
         side_px=144,
         batch_size=6,
         consistency=1,

@@ -70,8 +70,8 @@ class Model:
         layers = (replace(layer, card=card) for layer, card in zip(self.layers, cards, strict=True))
         return Model(replace(self.card, layers=tuple(cards)), tuple(layers))
 
-    def save(self, path: Path) -> None:
-        save_keeping(path, self.to_bytes())
+    def save(self, path: str | Path) -> None:
+        save_keeping(Path(path), self.to_bytes())
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
