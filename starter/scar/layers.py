@@ -59,12 +59,12 @@ CARDS = {
     IFTA: LayerCard(
         IFTA,
         ("ifta",),
-        RECIPES[IFTA].um_per_px,
+        3,  # Within the scales that it trains at. Coarser, it misses tubules in H&E.
         *_NETWORK,
         min_area_um2=4000,
         smoothing_um=24,
         rotated_below_mm2=15,
-        odds={"ifta": 1.5},  # It fits the graded squares of the training slides best.
+        odds={"ifta": 1.2},  # It fits the graded squares of the training slides best.
         within=("cortex",),
     ),
 }
