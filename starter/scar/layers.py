@@ -59,11 +59,11 @@ CARDS = {
     IFTA: LayerCard(
         IFTA,
         ("ifta",),
-        3,  # Within the scales that it trains at. Coarser, it misses tubules in H&E.
+        2.6,  # Within the scales that it trains at. Coarser, it misses tubules in H&E.
         *_NETWORK,
         min_area_um2=4000,
         smoothing_um=24,
-        rotated_below_mm2=15,
+        averaging_mm2=40,
         odds={"ifta": 1.2},  # It fits the graded squares of the training slides best.
         within=("cortex",),
     ),

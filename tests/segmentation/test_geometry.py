@@ -236,11 +236,11 @@ class LopsidedReader(ColourReader):
         return np.roll(super().predict(pixels), 8, 2)
 
 
-@pytest.mark.parametrize(("rotated_below_mm2", "shift"), [(1, 0), (0.5, 24)])
-def test_on_little_tissue_the_four_quarter_turns_are_averaged(rotated_below_mm2, shift):
+@pytest.mark.parametrize(("averaging_mm2", "shift"), [(40, 0), (4, 0), (2, 0), (1, 24)])
+def test_on_little_tissue_turned_views_are_averaged(averaging_mm2, shift):
     pixels = filled(960, 864, TISSUE)
     pixels[rasterise([disc(400, 300, 300)], Box(0, 0, 960, 864))] = NORMAL
-    slide, card = slide_of(pixels, 1), replace(REGIONS, rotated_below_mm2=rotated_below_mm2)
+    slide, card = slide_of(pixels, 1), replace(REGIONS, averaging_mm2=averaging_mm2)
     slide.tissue.mask[:] = True
     with WorkerPool(1, 2) as pool:
         (shape,), _ = TiledInference(slide, card, LopsidedReader(), 2700, pool).find()

@@ -94,9 +94,9 @@ class LayerCard:
     min_enclave_um2: float = 0
     """For semantic regions: a smaller shape of a later class that borders the first class is made
     part of it, as a medullary ray is part of the cortex."""
-    rotated_below_mm2: float = 0
-    """On a slide with less tissue than this, the probabilities of four quarter turns are averaged.
-    A network's response to a turn evens out over more tissue, where the time would count too."""
+    averaging_mm2: float = 0
+    """A slide is looked at 2, 4, 8 or 16 times, turned and shifted, if that many times its tissue
+    fits in this area. Over more tissue a network's noise evens out, and the time would count."""
     follows_tissue_edge: bool = True
     """For smoothed regions: glass has no say in the smoothing, so they end at the tissue's edge.
     False in formats 1 and 2, whose regions are smoothed on a coarse grid and then extended."""

@@ -1,17 +1,14 @@
 """Look at a doubtful instance again, turned. A look-alike seldom fools a network at every turn."""
 
-from collections.abc import Callable, Sequence
-
 import cv2
 import numpy as np
 
 from nephroloop.models.card import LayerCard
 from nephroloop.models.tiling import STRIDE_PX
+from nephroloop.segmentation.augmented_inference import VIEWS, Predict, mean_of, predict_views
 from nephroloop.segmentation.blobs import Blob, foreground
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
-
-Predict = Callable[[np.ndarray], np.ndarray]
 
 _LEAST_PROBABILITY = 0.4  # Under this, no second look would get an instance proposed.
 _CONTEXT_PX = 24
@@ -29,20 +26,10 @@ def look_again(blob: Blob, card: LayerCard, slide: Slide, predict: Predict) -> B
     ):
         return blob
     crop = _square_around(blob.box)
-    turned = predict_turned(predict, slide.read(crop, card.um_per_px), (1, 2, 3))
+    turned = predict_views(predict, slide.read(crop, card.um_per_px), VIEWS[1:4])
     answers = [blob.probabilities, *(own[:, *blob.box.within(crop)] for own in turned)]
     is_own = cv2.dilate((anything > card.thresholds.suspected).view(np.uint8), np.ones((5, 5)))
     return Blob(blob.box, mean_of(answers) * is_own)
-
-
-def predict_turned(predict: Predict, pixels: np.ndarray, turns: Sequence[int]) -> list[np.ndarray]:
-    """The probabilities at each number of quarter turns, turned upright again."""
-    return [np.rot90(predict(np.rot90(pixels, own).copy()), -own, (1, 2)) for own in turns]
-
-
-def mean_of(answers: Sequence[np.ndarray]) -> np.ndarray:
-    total = np.sum(answers, 0, np.uint16)
-    return np.ascontiguousarray((total + len(answers) // 2) // len(answers), np.uint8)
 
 
 def _square_around(box: Box) -> Box:

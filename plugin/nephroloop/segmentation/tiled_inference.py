@@ -1,5 +1,6 @@
 """Find one layer's shapes, window by window, in memory that does not grow with the slide."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -13,10 +14,11 @@ from nephroloop.annotations.layer import Shape
 from nephroloop.errors import SlideError
 from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.runtime import Runtime
+from nephroloop.segmentation.augmented_inference import VIEWS, mean_of, predict_views
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
 from nephroloop.segmentation.instances import read_blob
 from nephroloop.segmentation.outline_offset import offset_instances, offset_regions
-from nephroloop.segmentation.second_look import look_again, mean_of, predict_turned
+from nephroloop.segmentation.second_look import look_again
 from nephroloop.segmentation.semantic_regions import join_regions, read_regions
 from nephroloop.segmentation.touching_instances import join_touching, read_touching
 from nephroloop.segmentation.windows import Window, plan_windows, window_around
@@ -102,20 +104,19 @@ class TiledInference:
     def _each(
         self, windows: Sequence[Window], read: Callable[[np.ndarray, Window], Result]
     ) -> list[Result]:
-        tissue = self.slide.tissue
-        is_small = tissue.mask.sum() * tissue.um_per_px**2 < self.card.rotated_below_mm2 * 1e6
-        predict = self._predict_rotated if is_small else self.runtime.predict
+        fitting = self.card.averaging_mm2 / max(self.slide.tissue.area_mm2, 0.01)
+        views = VIEWS[: 2 ** int(math.log2(max(1, fitting)))]
 
         def run(window: Window) -> Result:
             view, least = window.view, self.card.smallest_window_px
             shown = Box(0, 0, max(view.width, least), max(view.height, least)).moved(*view[:2])
-            answer = predict(self.slide.read(shown, self.card.um_per_px))
+            pixels, predict = self.slide.read(shown, self.card.um_per_px), self.runtime.predict
+            answer = (
+                mean_of(predict_views(predict, pixels, views)) if views[1:] else predict(pixels)
+            )
             return read(answer[:, *view.within(shown)], window)
 
         return self.pool.map(self.card.name, run, windows)
-
-    def _predict_rotated(self, pixels: np.ndarray) -> np.ndarray:
-        return mean_of(predict_turned(self.runtime.predict, pixels, range(4)))
 
 
 def coarsest_um_per_px(card: LayerCard) -> float:
