@@ -53,17 +53,19 @@ def training_images(data: Path) -> list[LabelledSlide]:
 
 
 def added_shapes(name: str) -> list[Shape]:
-    """The model-labelled glomeruli and look-alikes of an image, by its relative path."""
+    """The model-labelled glomeruli, arteries and look-alikes of an image, by its relative path."""
+    texts = [*_labels("glomeruli.json").get(name, {}).items()]
+    texts += [pair for pair in _labels("arteries.json").get(name, {}).items() if "artery" in pair]
     return [
         Shape(polygon.buffer(0), group)
-        for group, text in _added().get(name, {}).items()
+        for group, text in texts
         for polygon in shapely.get_parts(shapely.from_wkt(text))
     ]
 
 
 @cache
-def _added() -> dict[str, dict[str, str]]:
-    return json.loads((LABELS / "glomeruli.json").read_bytes())
+def _labels(file: str) -> dict[str, dict[str, str]]:
+    return json.loads((LABELS / file).read_bytes())
 
 
 def with_images(record: TrainingRecord, images: Sequence[LabelledSlide]) -> TrainingRecord:

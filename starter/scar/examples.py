@@ -22,14 +22,14 @@ from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import any_look
 from starter.rasters import Raster
 from starter.scar.features import TOKEN_PX, TOKEN_UM, UM_PER_PX, dino_tokens, tubule_probabilities
-from starter.scar.students import IFTA_KNOWN, SYNTHETIC, ZONES, Example
+from starter.scar.students import IFTA_KNOWN, SYNTHETIC, VESSEL, ZONES, Example
 from starter.scar.targets import ifta_targets
 from starter.scar.teacher import Square, describe, token_probabilities
 from starter.sources import LABELS, added_shapes
 
 TILES = "pas-tiles"
 
-_SPARED = GLOMERULUS, "artery"
+_ADVENTITIA = 0.6  # Times an artery's radius. Its collagen is normal.
 _CONTEXT_TOKENS = 5
 _TUBULE_GAP_UM = 2.25
 _NO_ANCHORS = np.zeros((0, 4), np.float32)
@@ -45,7 +45,7 @@ class Reading:
     """uint8, for each token: as a raster's `ruled_out`."""
     tubules: np.ndarray
     spared: np.ndarray
-    """bool: open glomeruli and arteries, which are never IFTA."""
+    """bool: open glomeruli, and arteries with their adventitia, which are never IFTA."""
     features: np.ndarray
     squares: list[Square]
 
@@ -123,7 +123,13 @@ def _read(
     features = describe(dino_tokens(pixels, wanted), tubules)
     given = image.layers(slide, (GLOMERULUS, SCLEROTIC)) if image.labels else []
     shapes = [*added, *(shape for own in given for shape in own.shapes)]
-    outlines = [shape.geometry for shape in shapes if shape.group in _SPARED]
+    arteries = np.array([shape.geometry for shape in shapes if shape.group == "artery"], object)
+    radii = shapely.length(shapely.maximum_inscribed_circle(arteries))
+    vessels = shapely.buffer(arteries, _ADVENTITIA * radii)
+    labels[
+        rasterise(vessels, grid, TOKEN_UM / slide.um_per_px) & wanted[::TOKEN_PX, ::TOKEN_PX]
+    ] |= VESSEL
+    outlines = [*vessels, *(shape.geometry for shape in shapes if shape.group == GLOMERULUS)]
     spared = rasterise(outlines, grid.scaled(TOKEN_PX), UM_PER_PX / slide.um_per_px)
     return Reading(image, pixels, labels, tubules, spared, features, squares)
 

@@ -38,8 +38,8 @@ RECIPES = {
         stretch_range=1.4,
     ),
     IFTA: Recipe(
-        3.3,
-        Schedule(steps=5000, learning_rate=9e-4),
+        3,
+        Schedule(steps=2500, learning_rate=6e-4),
         loosened_share=0.4,
         contrast_range=1.6,
         scale_range=1.35,
@@ -64,7 +64,6 @@ CARDS = {
         min_area_um2=4000,
         smoothing_um=24,
         averaging_mm2=40,
-        odds={"ifta": 1.2},  # It fits the graded squares of the training slides best.
         within=("cortex",),
     ),
 }

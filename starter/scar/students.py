@@ -27,15 +27,16 @@ from starter.scar.batches import (
 )
 from starter.trainer import Schedule, fit
 
-# Beside the three bits of the Cortex layer in a raster's `ruled_out`, one says that IFTA is known.
+# Beside the three bits of the Cortex layer in a raster's `ruled_out`, one says that IFTA is known,
+# and one that an artery is there.
 ZONES = {"neither": 0b110, "cortex": 0b101, "medulla": 0b011}
-IFTA_KNOWN = 0b1000
+IFTA_KNOWN, VESSEL = 0b1000, 0b10000
 SYNTHETIC = "synthetic"
 
 # The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
-_PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN = range(6)
-_IFTA_MIX = 0.3, 0.38, 0.16, 0.04, 0, 0.12
-_CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12
+_PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN, _VESSEL = range(7)
+_IFTA_MIX = 0.26, 0.33, 0.13, 0.03, 0, 0.1, 0.15
+_CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12, 0
 _ANCHOR_UM = 100
 
 Forward = Callable[[Tensor], Tensor]
@@ -180,6 +181,7 @@ def _anchors(example: Example, known_bits: int) -> np.ndarray:
     labels = raster.ruled_out[grid]
     scar = cv2.blur(example.ifta, (2 * step,) * 2)[grid] / 255
     kinds = np.digitize(scar, (0.12, 0.7))
+    kinds[labels & VESSEL > 0] = _VESSEL
     kinds[labels & 0b111 == ZONES["medulla"]] = _MEDULLA
     kinds[labels & 0b111 == ZONES["neither"]] = _NEITHER
     if example.patient == SYNTHETIC:
