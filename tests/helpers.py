@@ -12,6 +12,7 @@ from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
 
 PINK = (200, 120, 190)
+DEFAULT_LAYERS = ["Glomeruli", "Cortex", "IFTA", "Arteries", "Arterial components"]
 STORED = Path(__file__).with_name("stored")
 
 

@@ -14,7 +14,7 @@ from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.scanner import write_slide
 from stack import Stack, free_port
 from tests.archive.jobs import attached, metadata, use_key, user_with_access
-from tests.helpers import filled
+from tests.helpers import DEFAULT_LAYERS, filled
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +75,7 @@ def test_every_slide_gets_a_row_and_a_second_run_skips_those_done(archive, folde
     before = job_count(archive)
     assert not nephroloop.batch(inner["_id"], tmp_path).failed
     assert job_count(archive) == before
-    assert all(rounds(archive, item) == ["Cortex", "Glomeruli", "IFTA"] for item in items)
+    assert all(rounds(archive, item) == sorted(DEFAULT_LAYERS) for item in items)
 
 
 def test_a_pixel_size_is_taken_only_by_the_slides_that_have_none(archive, folder, small, tmp_path):
@@ -136,7 +136,7 @@ def test_a_killed_workers_slides_are_done_by_another_and_none_is_one_message(
 
         cohort = nephroloop.batch(folder["_id"], tmp_path, progress=kill, patience=9)
         assert cohort.summary() == "12 slides: 12 done"
-        assert all(rounds(archive, item) == ["Cortex", "Glomeruli", "IFTA"] for item in items)
+        assert all(rounds(archive, item) == sorted(DEFAULT_LAYERS) for item in items)
         stack.kill("worker-2")
         more = "--out", str(tmp_path), "--layers", "Glomeruli", "--patience", "1"
         assert main(["batch", folder["_id"], *more]) == 1

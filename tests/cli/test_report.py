@@ -13,6 +13,7 @@ from nephroloop import read_layers, write_layers
 from nephroloop.annotations.layer import union_of
 from nephroloop.cli.main import main
 from nephroloop.synthetic.scanner import write_slide
+from tests.helpers import DEFAULT_LAYERS
 
 
 def run(*arguments):
@@ -139,7 +140,7 @@ def test_a_report_of_one_layer_keeps_the_models_other_layers(biopsy, biopsy_path
     run("segment", biopsy_path, "--out", tmp_path)
     (labels,) = write_layers(tmp_path / "own.geojson", [biopsy.layer("Glomeruli")])
     assert run("report", biopsy_path, labels, "--out", tmp_path) == 0
-    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == {"Glomeruli", "Cortex", "IFTA"}
+    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == set(DEFAULT_LAYERS)
 
 
 @pytest.mark.parametrize("command", ["report", "measure"])
@@ -159,7 +160,7 @@ def test_commands_that_run_at_once_keep_each_others_layers(biopsy, biopsy_path, 
         for command in (*commands, ("report", biopsy_path, labels))
     ]
     assert [process.wait() for process in running] == [0, 0, 0]
-    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == {"Glomeruli", "Cortex", "IFTA"}
+    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == set(DEFAULT_LAYERS)
 
 
 def test_of_several_slides_only_those_with_no_pixel_size_take_the_given_one(biopsy_path, tmp_path):

@@ -7,7 +7,7 @@ import tifffile
 from nephroloop import read_layers
 from nephroloop.cli.main import main
 from nephroloop.synthetic.scanner import write_slide
-from tests.helpers import dice, filled, run_python
+from tests.helpers import DEFAULT_LAYERS, dice, filled, run_python
 
 
 def segment(*arguments):
@@ -25,7 +25,7 @@ def test_segment_writes_the_public_files(biopsy, biopsy_path, tmp_path, capsys):
     folder, drawn = tmp_path / "biopsy.tif", biopsy.layer("Glomeruli")
     assert dice(read_layers(folder / "annotations.json")[0].shapes, drawn.shapes) > 0.88
     annotation, *others = json.loads((folder / "annotations.json").read_text())
-    assert [other["name"] for other in others] == ["Cortex", "IFTA"]
+    assert [other["name"] for other in others] == DEFAULT_LAYERS[1:]
     for element in annotation["elements"]:
         assert element["user"]["area_um2"] >= 1500
         assert 0 < element["user"]["confidence"] <= 1

@@ -17,7 +17,7 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import Slide
 from nephroloop.synthetic.biopsy import draw_biopsy
-from tests.helpers import dice, filled, named, slide_of
+from tests.helpers import DEFAULT_LAYERS, dice, filled, named, slide_of
 
 
 @pytest.fixture(scope="module")
@@ -116,9 +116,9 @@ def test_layers_match_whatever_their_case_and_an_unknown_one_is_named(biopsy_sli
         Segmenter(layers=["nerves"])
 
 
-def test_one_call_gives_three_layers_and_the_others_are_asked_for(biopsy_slide, proposals):
-    assert [m.name for m in nephroloop.segment(biopsy_slide)] == ["Glomeruli", "Cortex", "IFTA"]
-    assert [m.name for m in proposals[3:]] == ["Glomerular components", "Tubules", "Inflammation"]
+def test_one_call_gives_the_default_layers_and_the_others_are_asked_for(biopsy_slide, proposals):
+    assert [m.name for m in nephroloop.segment(biopsy_slide)] == DEFAULT_LAYERS
+    assert [m.name for m in proposals[3:5]] == ["Glomerular components", "Tubules"]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_real_pas_is_familiar_and_blur_silver_and_skin_are_flagged(data, section
     assert "Check" in flags(open_slide(data / "formats/slides/CMU-1-Small-Region.svs"))
 
 
-def test_a_default_layer_that_needs_finer_pixels_is_left_out_and_refused_by_name(caplog):
+def test_a_default_layer_that_needs_finer_pixels_is_left_out_unless_it_is_alone(caplog):
     glomeruli, parts = load_model().select(["Glomeruli", "components"])
     model = new_model(
         "m", [glomeruli, replace(parts, card=replace(parts.card, by_default=True))], None
