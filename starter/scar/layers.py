@@ -64,6 +64,7 @@ CARDS = {
         min_area_um2=4000,
         smoothing_um=24,
         averaging_mm2=40,
+        odds={"ifta": 1.5},  # The least that fits the graded squares of the training slides best.
         within=("cortex",),
     ),
 }

@@ -34,9 +34,9 @@ IFTA_KNOWN, VESSEL = 0b1000, 0b10000
 SYNTHETIC = "synthetic"
 
 # The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
-_PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN, _VESSEL = range(7)
-_IFTA_MIX = 0.26, 0.33, 0.13, 0.03, 0, 0.1, 0.15
-_CORTEX_MIX = 0.2, 0.22, 0.16, 0.2, 0.1, 0.12, 0
+_PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN, _VESSEL, _DRAWN_MEDULLA = range(8)
+_IFTA_MIX = 0.26, 0.33, 0.13, 0.03, 0, 0.1, 0.15, 0
+_CORTEX_MIX = 0.17, 0.19, 0.15, 0.19, 0.09, 0.09, 0.03, 0.09
 _ANCHOR_UM = 100
 
 Forward = Callable[[Tensor], Tensor]
@@ -185,7 +185,7 @@ def _anchors(example: Example, known_bits: int) -> np.ndarray:
     kinds[labels & 0b111 == ZONES["medulla"]] = _MEDULLA
     kinds[labels & 0b111 == ZONES["neither"]] = _NEITHER
     if example.patient == SYNTHETIC:
-        kinds[:] = _DRAWN
+        kinds = np.where(kinds == _MEDULLA, _DRAWN_MEDULLA, _DRAWN)
     rows, columns = np.nonzero(labels & known_bits)
     places = (np.column_stack([columns, rows]) + 0.5) * step
     return np.column_stack([places, np.zeros(len(rows)), kinds[rows, columns]]).astype(np.float32)

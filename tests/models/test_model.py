@@ -16,7 +16,7 @@ from tests.helpers import STORED
 
 def test_the_starter_is_small_and_credits_what_it_learned_from():
     layers = load_model().card.layers
-    assert STARTER_PATH.stat().st_size <= 60e6
+    assert STARTER_PATH.stat().st_size <= 80e6  # So that the wheel stays under 90 MB.
     assert layers[0].classes == ("glomerulus", "sclerotic glomerulus")
     for layer in layers:
         assert "HuBMAP" in " ".join(layer.training.credits)

@@ -10,18 +10,22 @@ from nephroloop.segmentation.blobs import Blob, foreground
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
-_LEAST_PROBABILITY = 0.4  # Under this, no second look would get an instance proposed.
+_CORE_PROBABILITY = 0.4
 _CONTEXT_PX = 24
 _LARGEST_PX = 256
 
 
 def look_again(blob: Blob, card: LayerCard, slide: Slide, predict: Predict) -> Blob:
-    """The blob with the mean probabilities of the four quarter turns, if it is in doubt."""
+    """The blob with the mean probabilities of the four quarter turns, if it is in doubt.
+
+    One that is too small or too faint to be proposed is not worth the time.
+    """
     anything = foreground(blob.probabilities)
-    core = anything > _LEAST_PROBABILITY
+    core = anything > _CORE_PROBABILITY
     if (
         core.sum() * card.um_per_px**2 <= card.min_area_um2 / 2
         or blob.probabilities[0, core].mean() >= 255 * card.thresholds.certain
+        or anything.max() < min(card.thresholds.proposed, default=0)
         or max(core.shape) > _LARGEST_PX
     ):
         return blob
