@@ -62,9 +62,9 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
         )
         return max(inside, key=shapely.area).representative_point().coords[0]
 
-    viewer.select("tubule")
-    viewer.reclassify(*largest("Tubules"), "atrophic tubule")
-    viewer.eventually(lambda: layer_on(archive, item, "Tubules").of("atrophic tubule"))
+    viewer.select("proximal tubule")
+    viewer.reclassify(*largest("Tubules"), "tubulitis")
+    viewer.eventually(lambda: layer_on(archive, item, "Tubules").of("tubulitis"))
     x, y = largest("Glomeruli")
     viewer.select("tuft")
     viewer.toggle("ellipse")
@@ -74,7 +74,7 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
 
     jobs.succeed("Report", item)
     scores = metadata(archive, item)["nephroloop_region"]
-    assert (scores["tubule_classes"]["atrophic tubule"]["count"], scores["with_crescents"]) == (
+    assert (scores["tubule_classes"]["tubulitis"]["count"], scores["with_crescents"]) == (
         1,
         1,
     )
@@ -85,5 +85,5 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
     model = fetch_model(
         registry, max(archive.listFile(stored["_id"]), key=lambda f: f["size"])["_id"]
     )
-    assert "atrophic tubule" in model.layer("Tubules").card.classes
+    assert "tubulitis" in model.layer("Tubules").card.classes
     assert "crescent" in model.layer("Glomerular components").card.classes

@@ -9,6 +9,7 @@ import shapely
 
 import nephroloop
 from nephroloop import Segmenter, open_slide
+from nephroloop.annotations.classes import is_a
 from nephroloop.annotations.geometry import rasterise
 from nephroloop.annotations.layer import Layer, Shape, union_of
 from nephroloop.errors import OptionError, SlideError
@@ -134,6 +135,14 @@ def test_each_tubule_is_one_object(biopsy, proposals):
     assert len(found) == pytest.approx(len(drawn), rel=0.1)
     areas = sum(shape.geometry.area for shape in found)
     assert union_of(found).area == pytest.approx(areas, rel=0.001)
+
+
+@pytest.mark.parametrize("kind", ["proximal tubule", "distal tubule", "atrophic tubule"])
+def test_the_starter_tells_the_kinds_of_tubule_apart(kind, biopsy, proposals):
+    def area_of(layer):
+        return [shape for shape in layer.objects if is_a(shape.group, kind)]
+
+    assert dice(area_of(named(proposals, "Tubules")), area_of(biopsy.layer("Tubules"))) > 0.8
 
 
 def test_a_layer_stays_inside_the_one_that_it_belongs_to(proposals):
