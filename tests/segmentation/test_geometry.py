@@ -266,11 +266,12 @@ def zones(medulla, region=None, cortex=UPPER_PART):
         (shapely.box(300, 0, 500, 400), None, [540_000, 0]),
         (shapely.box(300, 0, 600, 400), None, [420_000, 120_000]),
         (shapely.box(300, 700, 500, 900), None, [540_000, 40_000]),
+        (shapely.box(300, 600, 500, 800), None, [540_000, 40_000]),
         (shapely.box(300, 0, 900, 600), shapely.box(0, 0, 400, 600), [180_000, 60_000]),
     ],
-    ids=["small", "large", "apart", "cut small by the region"],
+    ids=["small", "large", "apart", "a tip", "cut small by the region"],
 )
-def test_only_a_small_enclave_beside_the_first_class_joins_it(medulla, region, areas_um2):
+def test_only_a_small_enclave_in_the_first_class_joins_it(medulla, region, areas_um2):
     assert zones(medulla, region) == pytest.approx(areas_um2, rel=0.03)
 
 

@@ -1,4 +1,4 @@
-"""Find the glomeruli, cortex and IFTA of slides, and write their annotations, scores and report."""
+"""Outline the glomeruli, cortex, IFTA and arteries of slides, and write their scores and report."""
 
 import argparse
 import logging

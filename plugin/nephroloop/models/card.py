@@ -92,8 +92,8 @@ class LayerCard:
     smoothing_um: float = 0
     """For semantic regions: their outlines have no detail finer than this."""
     min_enclave_um2: float = 0
-    """For semantic regions: a smaller shape of a later class that borders the first class is made
-    part of it, as a medullary ray is part of the cortex."""
+    """For semantic regions: a smaller shape of a later class that the first class mostly surrounds
+    is made part of it, as a medullary ray is part of the cortex."""
     averaging_mm2: float = 0
     """A slide is looked at 2, 4, 8 or 16 times, turned and shifted, if that many times its tissue
     fits in this area. Over more tissue a network's noise evens out, and the time would count."""

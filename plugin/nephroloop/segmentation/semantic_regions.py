@@ -1,6 +1,6 @@
 """Semantic regions, such as fibrosis or a tuft: each pixel has its own class, with no vote."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,16 +50,9 @@ def read_regions(
 
 
 def join_regions(
-    windows: Sequence[Sequence[Piece]],
-    card: LayerCard,
-    slide: Slide,
-    scope: Geometry,
-    region: Geometry | None = None,
+    windows: Sequence[Sequence[Piece]], card: LayerCard, slide: Slide, scope: Geometry
 ) -> list[Shape]:
-    """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap.
-
-    `region` is what cut `scope` short of the tissue's edge, if anything did.
-    """
+    """Whole shapes inside `scope`, which is in full-resolution pixels. Classes never overlap."""
     step = card.um_per_px / slide.um_per_px
     # A small picture that two classes share must not be left with neither.
     floor_px2 = min(card.min_area_um2 / slide.um_per_px**2, scope.area / 20)
@@ -70,10 +63,8 @@ def join_regions(
     interior = scope.buffer(-reach, quad_segs=2).buffer(-tolerance, quad_segs=1) if reach else scope
     by_class = list(zip(*windows, strict=True))
     outlines = [_joined(pieces, step, tolerance, floor_px2) for pieces in by_class]
-    if least_px2 := card.min_enclave_um2 / slide.um_per_px**2:
-        gap_px = card.smoothing_um / slide.um_per_px  # Where two classes meet, neither may win.
-        enclaves = _enclaves(outlines, scope, region, least_px2, gap_px)
-        outlines[0] = shapely.union_all([outlines[0], *shapely.buffer(enclaves, gap_px)])
+    if outlines and card.min_enclave_um2:
+        outlines[0] = shapely.union_all([outlines[0], *_enclaves(outlines, scope, card, slide)])
     shapes = []
     for group, pieces, outline in zip(card.classes, by_class, outlines, strict=False):
         if reach:
@@ -99,22 +90,19 @@ def _joined(pieces: Sequence[Piece], step: float, tolerance: float, floor_px2: f
 
 
 def _enclaves(
-    outlines: Sequence[Geometry],
-    scope: Geometry,
-    region: Geometry | None,
-    least_px2: float,
-    gap_px: float,
-) -> list[Polygon]:
-    """Small shapes of later classes beside the first. What a region cuts may be of any size."""
-    first, *later = outlines
-    return [
-        part
-        for outline in later
-        for part in polygons_in(outline & scope)
-        if part.area < least_px2
-        and part.dwithin(first, gap_px)
-        and not (region is not None and part.dwithin(region.boundary, 1))
-    ]
+    outlines: Sequence[Geometry], scope: Geometry, card: LayerCard, slide: Slide
+) -> Iterator[Geometry]:
+    """Small shapes of later classes that the first class borders for the most part.
+
+    The tip of a core is not one, since glass borders it. The picture's edge counts for nothing.
+    """
+    (first, *later), picture = outlines, shapely.box(0, 0, slide.width, slide.height)
+    for part in (part for outline in later for part in polygons_in(outline & scope)):
+        if part.area * slide.um_per_px**2 < card.min_enclave_um2:
+            grown = part.buffer(card.smoothing_um / slide.um_per_px, quad_segs=2)
+            rim = (grown & picture) - part
+            if (solid(rim & first) & scope).area > rim.area / 2:
+                yield grown
 
 
 def _sparse(field: np.ndarray) -> np.ndarray:

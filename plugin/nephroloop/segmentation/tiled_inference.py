@@ -61,7 +61,7 @@ class TiledInference:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 8)
             pieces = self._each(windows, lambda p, window: read_regions(p, window, card, slide))
             limit = tissue if scope is None else solid(tissue & scope)
-            regions = join_regions(pieces, card, slide, limit, scope)
+            regions = join_regions(pieces, card, slide, limit)
             return _in_order(offset_regions(regions, card, slide, limit)), ()
         read = self._instances if card.kind == LayerKind.INSTANCES else self._touching_instances
         objects, misses = (offset_instances(_in_order(own), card, slide) for own in read(windows))
