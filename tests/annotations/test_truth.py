@@ -103,3 +103,10 @@ def test_moving_one_edge_of_an_area_vouches_for_that_edge_alone():
     known = truth_of(layer, slide_of(filled(1000, 1000), 1)).known
     assert known.contains(shapely.box(805, 805, 895, 895))
     assert not known.intersects(shapely.box(0, 0, 750, 750))
+
+
+def test_a_plain_tubule_may_be_proximal_or_distal_but_is_not_atrophic():
+    layer = Layer("Tubules", (span(0, 1, "tubule"), span(1, 2, "distal tubule")))
+    classes = "tubule", "proximal tubule", "distal tubule", "atrophic tubule"
+    bits = truth_of(layer, slide_of(filled(6, 1), 1)).possible_classes(classes, Box(0, 0, 3, 1), 1)
+    assert bits.tolist() == [[0b01110, 0b01000, 0b00001]]

@@ -160,7 +160,7 @@ def test_commands_that_run_at_once_keep_each_others_layers(biopsy, biopsy_path, 
         for command in (*commands, ("report", biopsy_path, labels))
     ]
     assert [process.wait() for process in running] == [0, 0, 0]
-    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == set(DEFAULT_LAYERS)
+    assert scores_in(tmp_path / "biopsy.tif")["review"].keys() == {"Glomeruli", "Cortex", "IFTA"}
 
 
 def test_of_several_slides_only_those_with_no_pixel_size_take_the_given_one(biopsy_path, tmp_path):

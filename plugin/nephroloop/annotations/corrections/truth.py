@@ -104,6 +104,8 @@ class Truth:
         anything = all_bits(len(classes))
         # A person's shape is painted over a model's.
         values = {name: 2 << i for i, name in enumerate(classes)} | {ANY_CLASS: anything - 1}
+        if "tubule" in values:  # A plain tubule may be of either normal kind.
+            values["tubule"] |= values.get("proximal tubule", 0) | values.get("distal tubule", 0)
         outline = shapely.box(*(edge * step for edge in box))
         inside = (self.objects[i] for i in sorted(self._tree.query(outline)))
         for shape in sorted(inside, key=lambda shape: not shape.by_model):
