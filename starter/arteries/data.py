@@ -1,7 +1,6 @@
 """Cut the tissue around each labelled vessel and look-alike, and some other tissue, as rasters."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from nephroloop.slides.slide import Slide
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import Look, any_look
 from starter.glomeruli.labels import only
-from starter.rasters import Raster
+from starter.rasters import Raster, balance
 from starter.sources import LABELS
 
 BACKGROUND, ARTERY, ARTERIOLE, LOOK_ALIKE = range(4)
@@ -76,7 +75,7 @@ def make_sites(images: Sequence[LabelledSlide], data: Path) -> list[Site]:
         outlines = {k: [s.geometry for s in shapes if s.group == g] for k, g in groups.items()}
         outlines["other"] = [shape.geometry for shape in biopsy.layer("Glomeruli").shapes]
         sites += [("synthetic", site) for site in _cut(biopsy.slide, outlines, random)]
-    _balance(sites)
+    balance([(patient, site.vessels) for patient, site in sites], _SHARES)
     return [site for _, site in sites]
 
 
@@ -139,17 +138,3 @@ def _anchors(outline: Polygon, kind: int) -> list[tuple[float, float, float, int
     along = outline.exterior.interpolate(np.linspace(0, 1, count, endpoint=False), normalized=True)
     points = shapely.get_coordinates(along if count > 2 else outline.centroid)
     return [(x, y, len(points) ** -0.6, kind) for x, y in points]
-
-
-def _balance(sites: Sequence[tuple[str, Site]]) -> None:
-    """Each kind gets its share of the patches, and within it a patient the root of its count."""
-    counts: Counter[tuple[str, float]] = Counter()
-    for patient, site in sites:
-        for _, _, weight, kind in site.vessels.anchors.tolist():
-            counts[patient, kind] += weight
-    roots = {k: sum(n**0.5 for (_, kind), n in counts.items() if kind == k) for k in _SHARES}
-    for patient, site in sites:
-        anchors = site.vessels.anchors
-        anchors[:, 2] *= [
-            _SHARES[k] / roots[k] / counts[patient, k] ** 0.5 for k in anchors[:, 3].tolist()
-        ]

@@ -14,9 +14,8 @@ from nephroloop.training.loss import partial_loss
 from nephroloop.training.randomness import clouds, sometimes, uniform
 from nephroloop.training.special_stains import restain
 from starter.arteries.data import ARTERIOLE, ARTERY, LOOK_ALIKE, Site
+from starter.edges import crop_like_a_picture, cut_like_a_needle
 from starter.glomeruli import lesions
-from starter.glomeruli.training import _crop_like_a_picture as crop_like_a_picture
-from starter.glomeruli.training import _cut_like_a_needle as cut_like_a_needle
 from starter.sampler import DeviceSampler, Patches
 from starter.trainer import Schedule, fit
 

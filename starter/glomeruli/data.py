@@ -1,6 +1,5 @@
 """Turn the public images, their labels and some synthetic biopsies into rasters."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from nephroloop.slides.slide import Slide
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import Look, any_look
 from starter.glomeruli.labels import BACKGROUND, GLOMERULUS, LOOK_ALIKE, SCLEROTIC, UNKNOWN, only
-from starter.rasters import Raster
+from starter.rasters import Raster, balance
 from starter.sources import added_shapes
 
 CLASSES = classes.GLOMERULUS, classes.SCLEROTIC
@@ -46,7 +45,9 @@ def make_rasters(images: Sequence[LabelledSlide], data: Path) -> list[Raster]:
         rasters.append(_raster(name, slide, shapes, added_shapes(name)))
         patients.append(image.patient)
     rasters += _synthetic()
-    return _balanced(rasters, patients + [SYNTHETIC] * _SYNTHETIC_BIOPSIES)
+    patients += [SYNTHETIC] * _SYNTHETIC_BIOPSIES
+    balance(list(zip(patients, rasters, strict=True)), _SHARES)
+    return rasters
 
 
 def _synthetic() -> Iterator[Raster]:
@@ -107,18 +108,3 @@ def _keep_useful(pixels: np.ndarray, ruled_out: np.ndarray, labelled: np.ndarray
     centres = (np.column_stack([columns, rows]) + 0.5) * [width / grid[0], height / grid[1]]
     background = np.column_stack([centres, np.tile([1, BACKGROUND], (len(centres), 1))])
     return np.vstack([labelled, background])
-
-
-def _balanced(rasters: Sequence[Raster], patients: Sequence[str]) -> list[Raster]:
-    """Each kind gets its share of the patches, and within it a patient the root of its count."""
-    counts: Counter[tuple[str, int]] = Counter()
-    for raster, patient in zip(rasters, patients, strict=True):
-        for _, _, weight, kind in raster.anchors.tolist():
-            counts[patient, kind] += weight
-    roots = {k: sum(n**0.5 for (_, kind), n in counts.items() if kind == k) for k in _SHARES}
-    for raster, patient in zip(rasters, patients, strict=True):
-        raster.anchors[:, 2] *= [
-            _SHARES[kind] / roots[kind] / counts[patient, kind] ** 0.5
-            for kind in raster.anchors[:, 3].tolist()
-        ]
-    return list(rasters)

@@ -1,6 +1,5 @@
 """Train the Glomeruli network from rasters."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,10 +10,11 @@ from torch.nn import functional
 from nephroloop.models.network import Network
 from nephroloop.training.augmentation import blur, photograph, recolour, stain_unevenly
 from nephroloop.training.loss import partial_loss
-from nephroloop.training.randomness import clouds, sometimes, uniform
+from nephroloop.training.randomness import sometimes, uniform
 from nephroloop.training.special_stains import restain
+from starter.edges import crop_like_a_picture, cut_like_a_needle
 from starter.glomeruli import lesions
-from starter.glomeruli.labels import BACKGROUND, GLOMERULUS, LOOK_ALIKE, SCLEROTIC, only
+from starter.glomeruli.labels import GLOMERULUS, LOOK_ALIKE, SCLEROTIC, only
 from starter.rasters import Raster
 from starter.sampler import DeviceSampler, Patches
 from starter.trainer import Schedule, fit
@@ -100,11 +100,11 @@ def draw(sampler: DeviceSampler, recipe: Recipe) -> Patches:
     change(recipe.crescent_share, lesions.add_crescents)
     change(recipe.cast_share, lesions.add_casts)
     change(recipe.dilated_share, lesions.add_dilated_tubules)
-    change(0.15, _cut_like_a_needle)
+    change(0.15, cut_like_a_needle)
     patches.rgb.copy_(stain_unevenly(patches.rgb, (patches.ruled_out[:, None] & 1).float()))
     change(recipe.restained_share, _restain)
     patches.rgb.copy_(photograph(recolour(patches.rgb, 0.6), recipe.photo_share))
-    change(0.25, _crop_like_a_picture)
+    change(0.25, crop_like_a_picture)
     return patches
 
 
@@ -118,29 +118,3 @@ def _restain(patches: Patches) -> None:
     membranes = 4 * (rims := blur(torch.maximum(tubules, tufts))) * (1 - rims)
     hint = hint + membranes**2 * uniform(rgb, 0, 1)
     rgb.copy_(restain(rgb, hint * sometimes(rgb, 0.75)))
-
-
-def _cut_like_a_needle(patches: Patches) -> None:
-    rgb = patches.rgb
-    distance = _distance_along(rgb, uniform(rgb, 0, 2 * math.pi)) + 0.03 * clouds(rgb, 14)
-    _blank(patches, distance > uniform(rgb, 0.05, 0.45), uniform(rgb, 0.88, 0.98))
-
-
-def _crop_like_a_picture(patches: Patches) -> None:
-    """A slide is read as white beyond its edges, however dim it is. Scanners leave black."""
-    rgb = patches.rgb
-    for chance in (1, 0.4):
-        distance = _distance_along(rgb, uniform(rgb, 0, 4).floor() * math.pi / 2)
-        is_outside = distance * sometimes(rgb, chance) > uniform(rgb, 0.05, 0.45)
-        _blank(patches, is_outside, sometimes(rgb, 0.9))
-
-
-def _distance_along(rgb: Tensor, angle: Tensor) -> Tensor:
-    """From the patch's centre, in shares of its side."""
-    line = torch.linspace(-0.5, 0.5, rgb.shape[-1], device=rgb.device)
-    return line * angle.cos() + line[:, None] * angle.sin()
-
-
-def _blank(patches: Patches, is_outside: Tensor, shade: Tensor) -> None:
-    patches.rgb.copy_(torch.where(is_outside, shade, patches.rgb))
-    patches.ruled_out.masked_fill_(is_outside[:, 0], only(BACKGROUND))
