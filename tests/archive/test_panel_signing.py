@@ -99,7 +99,7 @@ def test_after_an_edit_the_report_follows_at_its_address_and_is_no_longer_signed
 def test_a_reader_sees_everything_and_changes_nothing(stack, archive, folder, segmented, browse):
     store = ArchiveStore(archive, segmented)
     report_slide(store, ScoreOptions(), ["IFTA", "Cortex"], signer="Dr <b>One</b>")
-    panel = Panel(browse(user_with_access(stack, archive, folder, "onlooker", level=0)), segmented)
+    panel = Panel(browse(user_with_access(stack, archive, folder, "bystander", level=0)), segmented)
     writes = []
     panel.page.on("request", lambda sent: sent.method == "GET" or writes.append(sent.url))
     panel.says("Signed off by Dr <b>One</b>")

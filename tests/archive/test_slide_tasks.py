@@ -17,7 +17,7 @@ from nephroloop.annotations.layer import Shape
 from nephroloop.archive.store import read_current_layers
 from tests.annotations.labels import collection, feature
 from tests.archive.jobs import attached, layer_on, metadata
-from tests.helpers import dice
+from tests.helpers import DEFAULT_LAYERS, dice
 
 
 def annotations(archive, item):
@@ -45,8 +45,12 @@ def test_measure_puts_figures_on_the_elements_and_makes_no_truth(archive, jobs, 
     jobs.succeed("Segment", item)
     for _ in range(2):
         jobs.succeed("Measure", item, nuclei="true")
-    *_, measured = documents = annotations(archive, item)
-    assert (len(documents), measured["annotation"]["name"]) == (4, "Glomeruli, version 2")
+    documents = annotations(archive, item)
+    measured, _ = added = documents[len(DEFAULT_LAYERS) :]
+    assert [a["annotation"]["name"] for a in added] == [
+        "Glomeruli, version 2",
+        "Arteries, version 2",
+    ]
     assert all(
         e["user"]["nuclei"] > 0 < e["user"]["circularity"]
         for e in measured["annotation"]["elements"]

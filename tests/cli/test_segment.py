@@ -35,7 +35,7 @@ def test_segment_writes_the_public_files(biopsy, biopsy_path, tmp_path, capsys):
     assert scores["status"]["ifta_percent"].startswith("provisional")
     assert (scores["banff_ci"], scores["oxford_t"]) == (None, None)
     page = (folder / "report.html").read_text()
-    assert page.count("<li>") == len(drawn.shapes)
+    assert page.count("<li>") == len(drawn.shapes) + len(biopsy.layer("Arteries").shapes)
     assert "no pathologist has validated" in page
     assert "on the CPU, int8" in capsys.readouterr().err
 
