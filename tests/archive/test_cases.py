@@ -123,7 +123,7 @@ def test_she_moves_between_a_cases_slides_and_no_edit_is_lost(archive, slides, v
     ]
     expect(report.locator("h1")).to_have_text("Biopsy b1, patient 7")
     cells = report.locator("tr", has_text="Glomeruli, all kinds").locator("td")
-    assert [int(text.split()[0]) for text in cells.all_inner_texts()] == [
+    assert [int(text.split()[0].rstrip("*")) for text in cells.all_inner_texts()] == [
         count - 2,
         count - 2,
         count - 1,

@@ -1,10 +1,13 @@
 """A GPU that runs out of memory, stood in for by the same torch path on the CPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from nephroloop import load_model, train
+from nephroloop.annotations.layer import Layer
 from nephroloop.errors import DeviceMemoryError
 from nephroloop.models.network import Network
 from nephroloop.models.runtime import open_runtime
@@ -49,8 +52,12 @@ def test_no_room_for_the_smallest_window_is_explained(runtime, room_for):
         runtime.predict(np.zeros((512, 512, 3), np.uint8))
 
 
-def test_training_shrinks_its_batch(room_for, biopsy_path, tmp_path):
+def test_training_shrinks_its_batch(room_for, biopsy, tmp_path):
+    """The class is new, so that calibration will not do and the network is trained."""
+    nerves = tuple(replace(shape, group="nerve") for shape in biopsy.layer("Arteries").shapes)
+    labels = Layer("Glomeruli", biopsy.layer("Glomeruli").shapes + nerves)
+    replace(biopsy, layers=[labels]).save(tmp_path / "biopsy.tif")
     fitted = room_for(3 * 128**2, only_training=True)
-    outcome = train(biopsy_path.parent, tmp_path / "model", minutes=0.05)
+    outcome = train(tmp_path, tmp_path / "model", minutes=0.05)
     assert {shape[0] for shape in fitted} in ({2}, {3})
     assert outcome.layers[0].curve[-1][0] == len(fitted)
