@@ -19,8 +19,8 @@ def test_the_starter_holds_its_accuracy_on_a_real_section(data, tmp_path):
     manifest = tmp_path / "manifest.csv"
     manifest.write_text(f"image,labels,classes\n{section}.tif,{section}.geojson,glomerulus\n")
     pooled = evaluate(manifest)["layers"]["Glomeruli"]["pooled"]
-    assert pooled["classes"]["glomerulus"]["dice"] > 0.88
-    assert pooled["classes"]["glomerulus"]["object_f1"] > 0.88
+    assert pooled["classes"]["glomerulus"]["dice"] > 0.90
+    assert pooled["classes"]["glomerulus"]["object_f1"] > 0.90
     # A healthy donor's section: almost nothing on it may be called sclerotic.
     _, labelled, _, unlabelled = pooled["confusion_um2"]["matrix"]
     assert labelled[2] + unlabelled[2] < 0.05 * sum(labelled)
