@@ -70,8 +70,9 @@ def peers(scratch: Path, runs: int) -> None:
     slide, network = BIOPSY.build(), traced_glomeruli(scratch)
     ours = [*_NEPHROLOOP, "segment", "--out", scratch / "out"]
     commands = {
-        "Biopsy: nephroloop segment, three layers and the report": [*ours, slide],
-        "  all five layers": [*ours, slide, "--layers", "all"],
+        "Biopsy: nephroloop segment, with its report": [*ours, slide],
+        "  Glomeruli, Cortex and IFTA alone": [*ours, slide, "--layers", "Glomeruli,Cortex,IFTA"],
+        "  every layer": [*ours, slide, "--layers", "all"],
         "  on a slide of 100,000 pixels square": [*ours, MOSTLY_GLASS.build()],
         "  a plain script": [sys.executable, PEERS / "plain.py", slide],
         "  TIAToolbox": [PEERS_PYTHON, PEERS / "tia.py", slide, *network, scratch / "tia"],
