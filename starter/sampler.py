@@ -1,7 +1,7 @@
 """Cut training patches on the device, from rasters that all lie in its memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,12 @@ class Patches:
     """int16 (batch, side, side): see `Raster`."""
     anchors: Tensor
     """The anchor of each patch, for `DeviceSampler.remember`."""
+
+    def change(self, share: float, how: Callable[["Patches"], None]) -> None:
+        """Change a share of them in place. They are in random order, so any slice will do."""
+        if count := round(share * len(self.rgb)):
+            start = int(torch.randint(len(self.rgb) - count + 1, ()))
+            how(Patches(*(part[start : start + count] for part in vars(self).values())))
 
 
 class DeviceSampler:

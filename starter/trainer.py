@@ -11,6 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from nephroloop.models.card import LayerCard
+from nephroloop.models.network import Network
+
 N = TypeVar("N", bound=nn.Module)
 
 _AVERAGE_EVERY = 4
@@ -71,6 +74,14 @@ def fit(
             )
             losses.clear()
     return average, step
+
+
+def with_features(card: LayerCard, donor: Network) -> Network:
+    """A network for the card, with all of the donor's weights but its last layer's."""
+    network = Network(card)
+    features = {name: own for name, own in donor.state_dict().items() if "_head" not in name}
+    network.load_state_dict(features, strict=False)
+    return network
 
 
 def average_with(network: nn.Module, other: nn.Module) -> None:

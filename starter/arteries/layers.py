@@ -29,7 +29,7 @@ from starter.arteries.data import ARTERIOLE, ARTERY, Site, make_sites
 from starter.arteries.training import Recipe, draw, find_cytoplasm, train
 from starter.sampler import DeviceSampler
 from starter.sources import UNCHECKED, training_images, with_images
-from starter.trainer import Schedule, round_kernels
+from starter.trainer import Schedule, round_kernels, with_features
 
 VESSEL_CARD = LayerCard(
     ARTERIES,
@@ -73,20 +73,13 @@ def train_layers(data: Path) -> list[LayerModel]:
     torch.manual_seed(0)
     for card in (VESSEL_CARD, LUMEN_CARD):
         sampler, start = sampler_for(card, sites, guides, device), time.monotonic()
-        network, steps = train(with_features(card, network).to(device), sampler, RECIPES[card.name])
+        network = with_features(card, network)
+        network.freeze_stem()
+        network, steps = train(network.to(device), sampler, RECIPES[card.name])
         minutes = round((time.monotonic() - start) / 60, 2)
         run = TrainingRecord(steps=steps, minutes=minutes, device=device)
         layers.append(finish(card, network, sampler, data, run))
     return layers
-
-
-def with_features(card: LayerCard, donor: Network) -> Network:
-    """A network for the card, with all of the donor's weights but its head's."""
-    network = Network(card)
-    features = {name: own for name, own in donor.state_dict().items() if "_head" not in name}
-    network.load_state_dict(features, strict=False)
-    network.freeze_stem()
-    return network
 
 
 def sampler_for(

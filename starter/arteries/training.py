@@ -58,24 +58,19 @@ def find_cytoplasm(tubules: Runtime, site: Site) -> Tensor:
 
 
 def draw(sampler: DeviceSampler, recipe: Recipe) -> Patches:
-    """One augmented batch. Its patches come in random order, so a slice is a random sample."""
+    """One augmented batch."""
     patches = sampler.draw(recipe.batch_size)
-
-    def change(share: float, how: Callable[[Patches], None]) -> None:
-        if count := round(share * recipe.batch_size):
-            start = int(torch.randint(recipe.batch_size - count + 1, ()))
-            how(Patches(*(part[start : start + count] for part in vars(patches).values())))
 
     def paste(hosts: Patches) -> None:
         kinds = ARTERIOLE if torch.rand(()) < 0.7 else ARTERY, LOOK_ALIKE
         lesions.paste(hosts, *(sampler.draw(len(hosts.rgb), kind, 0.25) for kind in kinds))
 
-    change(recipe.pasted_share, paste)
-    change(recipe.cut_share, cut_like_a_needle)
+    patches.change(recipe.pasted_share, paste)
+    patches.change(recipe.cut_share, cut_like_a_needle)
     patches.rgb.copy_(stain_unevenly(patches.rgb, torch.zeros_like(patches.guides)))
-    change(recipe.restained_share, _restain)
+    patches.change(recipe.restained_share, _restain)
     patches.rgb.copy_(photograph(recolour(patches.rgb, 0.6), recipe.photo_share))
-    change(recipe.cut_share, crop_like_a_picture)
+    patches.change(recipe.cut_share, crop_like_a_picture)
     return patches
 
 

@@ -82,29 +82,24 @@ def find_tubules(network: Network, raster: Raster) -> Tensor:
 
 
 def draw(sampler: DeviceSampler, recipe: Recipe) -> Patches:
-    """One augmented batch. Its patches come in random order, so a slice is a random sample."""
+    """One augmented batch."""
     patches = sampler.draw(recipe.batch_size)
-
-    def change(share: float, how: Callable[[Patches], None]) -> None:
-        if count := round(share * recipe.batch_size):
-            start = int(torch.randint(recipe.batch_size - count + 1, ()))
-            how(Patches(*(part[start : start + count] for part in vars(patches).values())))
 
     def paste(hosts: Patches, kind: int) -> None:
         donors, decoys = (sampler.draw(len(hosts.rgb), k, 0.12) for k in (kind, LOOK_ALIKE))
         lesions.paste(hosts, donors, decoys)
 
     kind = SCLEROTIC if torch.rand(()) < 0.7 else GLOMERULUS
-    change(recipe.pasted_share, lambda hosts: paste(hosts, kind))
-    change(recipe.solid_share, lesions.solidify_tufts)
-    change(recipe.crescent_share, lesions.add_crescents)
-    change(recipe.cast_share, lesions.add_casts)
-    change(recipe.dilated_share, lesions.add_dilated_tubules)
-    change(0.15, cut_like_a_needle)
+    patches.change(recipe.pasted_share, lambda hosts: paste(hosts, kind))
+    patches.change(recipe.solid_share, lesions.solidify_tufts)
+    patches.change(recipe.crescent_share, lesions.add_crescents)
+    patches.change(recipe.cast_share, lesions.add_casts)
+    patches.change(recipe.dilated_share, lesions.add_dilated_tubules)
+    patches.change(0.15, cut_like_a_needle)
     patches.rgb.copy_(stain_unevenly(patches.rgb, (patches.ruled_out[:, None] & 1).float()))
-    change(recipe.restained_share, _restain)
+    patches.change(recipe.restained_share, _restain)
     patches.rgb.copy_(photograph(recolour(patches.rgb, 0.6), recipe.photo_share))
-    change(0.25, crop_like_a_picture)
+    patches.change(0.25, crop_like_a_picture)
     return patches
 
 

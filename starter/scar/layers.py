@@ -23,7 +23,7 @@ from starter.scar.features import TOKEN_UM
 from starter.scar.students import ZONES, Example, Recipe, sample_patches, train_cortex, train_ifta
 from starter.scar.teacher import fit_teacher, token_probabilities
 from starter.sources import UNCHECKED, training_images, with_images
-from starter.trainer import Schedule, round_kernels
+from starter.trainer import Schedule, round_kernels, with_features
 
 RECIPES = {
     CORTEX: Recipe(
@@ -123,20 +123,13 @@ def compile_trained(name: str, trained: Network, examples: Sequence[Example]) ->
     return compile_layer(CARDS[name], network.eval(), patches, is_rounded=True)
 
 
-def _with_features_of(parent: Network) -> Network:
-    """A network of two classes, as both layers have in training, with a new last layer."""
-    network = Network(CARDS[CORTEX])
-    features = {k: v for k, v in parent.state_dict().items() if "segmentation_head" not in k}
-    network.load_state_dict(features, strict=False)
-    return network
-
-
 def _run(
     train: Callable, examples: Sequence[Example], layer: LayerModel
 ) -> tuple[Network, TrainingRecord]:
     """The record counts the layer's earlier steps and minutes too."""
     device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
-    network, past = _with_features_of(Network.load(layer)), layer.card.training
+    # In training both layers have two classes, as Cortex does.
+    network, past = with_features(CARDS[CORTEX], Network.load(layer)), layer.card.training
     if layer.card.name == CORTEX:
         network.freeze_stem()
     network, steps = train(network.to(device), examples, RECIPES[layer.card.name])
