@@ -17,7 +17,7 @@ OUT = ROOT / "out" / "benchmarks"
 
 def real_data() -> Path:
     if "NEPHROLOOP_DATA" not in os.environ:
-        sys.exit("Set NEPHROLOOP_DATA to the data's folder. See docs/starter-model.md.")
+        sys.exit("Set NEPHROLOOP_DATA to the data's folder. See docs/explanation/starter-model.md.")
     return Path(os.environ["NEPHROLOOP_DATA"]).resolve()
 
 

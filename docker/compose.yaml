@@ -1,4 +1,4 @@
-# Digital Slide Archive with the plugin. See docs/deployment.md.
+# Digital Slide Archive with the plugin. See docs/how-to/deploy.md.
 name: nephroloop
 
 x-archive: &archive

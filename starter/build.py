@@ -1,6 +1,6 @@
 """Train layers of the starter from the public data in NEPHROLOOP_DATA, and put them in its file.
 
-See docs/starter-model.md.
+See docs/explanation/starter-model.md.
 """
 
 import argparse

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAPERS = sorted(ROOT.glob("docs/papers/*.md"))
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - set(PAPERS))]
 NEEDS_DOCKER = " --image nephroloop:latest"
 
 

@@ -1,7 +1,8 @@
 """Which of a slide's annotations hold each layer's current version.
 
 A job never changes an annotation: it posts a new version of the layer, in one part or several. The
-choice among versions is the one that nephroloop's own reader makes (docs/corrections.md).
+choice among versions is the one that nephroloop's own reader makes: see
+docs/explanation/corrections.md.
 """
 
 import base64

@@ -1,1 +1,1 @@
-"""The starter's IFTA and Cortex layers. See docs/starter-model.md."""
+"""The starter's IFTA and Cortex layers. See docs/explanation/starter-model.md."""

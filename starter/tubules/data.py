@@ -37,7 +37,7 @@ _SHARES = {_SORTED: 0.62, _GRADED: 0.08, _DRAWN: 0.08, _PAINTED: 0.09, _SYNTHETI
 @dataclass(frozen=True, eq=False)
 class Crop:
     source: str
-    """How its labels were made: see docs/starter-model.md. It sets its share of the patches."""
+    """How it was labelled (docs/explanation/starter-model.md). It sets its share of the patches."""
     patient: str
     pixels: np.ndarray
     shapes: Sequence[Shape]

@@ -11,7 +11,7 @@ from nephroloop.options.cohorts import ArchiveOptions
 _NO_SERVER_PLUGIN = """\
 This archive lacks the server plugin, girder-nephroloop. The tasks work, but the viewer has no panel
 and can lose edits. To add it, run this from nephroloop's source in Girder's Python environment, and
-restart Girder (docs/deployment.md has the steps for Docker):
+restart Girder (docs/how-to/deploy.md has the steps for Docker):
     pip install ./plugin/girder_nephroloop"""
 
 

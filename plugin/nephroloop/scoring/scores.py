@@ -33,7 +33,7 @@ Interval = tuple[float, float]
 class Scores:
     """None is "not assessable". `status` has the reason, and marks what is provisional.
 
-    docs/scores.md defines each.
+    docs/reference/scores.md defines each.
     """
 
     slide: str

@@ -12,7 +12,7 @@ from nephroloop.training.gate import QUICK_MINUTES
 from nephroloop.training.trained_layer import TrainedLayer
 
 # A network that is nearly right learns only noise from a handful of corrections, and the few
-# objects that can be held out cannot show that harm. See docs/performance.md.
+# objects that can be held out cannot show that harm. See docs/explanation/accuracy.md.
 _FEWEST_CORRECTIONS, _NEARLY_RIGHT_DICE = 20, 0.85
 
 
