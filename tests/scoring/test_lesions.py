@@ -94,6 +94,33 @@ def test_a_model_that_gives_most_tubules_no_kind_gives_no_atrophy():
     assert status == "not assessable: the model gives most tubules no kind"
 
 
+def proposed_tubules(atrophic):
+    """Ten from a model, which she marked as reviewed."""
+    layer = tubules(*["atrophic tubule"] * atrophic, *["proximal tubule"] * (10 - atrophic))
+    shapes = tuple(replace(shape, by_model=True) for shape in layer.shapes)
+    return Layer("Tubules", shapes, Provenance("1", "m", KINDS), History(1, reviewed="someone"))
+
+
+@pytest.mark.parametrize(
+    ("ifta", "atrophic", "ct", "source"),
+    [(60, 0, 3, "IFTA"), (30, 1, 2, "IFTA"), (10, 3, 2, "atrophic tubules"), (0, 0, 0, "IFTA")],
+)
+def test_a_models_atrophic_share_never_grades_atrophy_below_ifta(ifta, atrophic, ct, source):
+    scores = score(SLIDE, [*scarred(ifta, 25), proposed_tubules(atrophic)])
+    assert (scores.atrophic_tubules_percent, scores.banff_ct) == (10 * atrophic, ct)
+    assert scores.atrophy_from == source
+    if source == "IFTA":
+        alone = score(SLIDE, scarred(ifta, 25))
+        assert scores.chronicity_range == alone.chronicity_range
+        assert scores.donor_range == alone.donor_range
+
+
+def test_a_models_atrophic_share_gives_no_grade_without_ifta():
+    layers = [layer for layer in scarred(60) if layer.name != "IFTA"]
+    scores = score(SLIDE, [*layers, proposed_tubules(1)])
+    assert (scores.atrophic_tubules_percent, scores.banff_ct) == (10, None)
+
+
 def test_crescents_and_casts_take_no_value_of_a_plain_mask():
     assert len(mask_classes_of("Glomeruli")) == 3
     starter = "tubule", "proximal tubule", "distal tubule", "atrophic tubule", *CASTS

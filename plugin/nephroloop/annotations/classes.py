@@ -32,12 +32,13 @@ CRESCENT_OF = {
 """The glomeruli whose class records a crescent. An active one is cellular or fibrocellular."""
 ATROPHIC = "atrophic tubule"
 WITH_CAST, ATROPHIC_WITH_CAST = "tubule with cast", "atrophic tubule with cast"
+NORMAL_TUBULES = ("proximal tubule", "distal tubule")
 ABNORMAL_TUBULES = (ATROPHIC, "tubulitis", "degenerated tubule")
 ARTERY, ARTERIOLE = VESSELS = "artery", "arteriole"
 ARTERIOSCLEROTIC = "arteriosclerotic artery"
 LUMEN, INTIMA = "arterial lumen", "intima"
 MERGED_TUBULES = {
-    **dict.fromkeys(("proximal tubule", "distal tubule", WITH_CAST), "normal tubule"),
+    **dict.fromkeys((*NORMAL_TUBULES, WITH_CAST), "normal tubule"),
     **dict.fromkeys((*ABNORMAL_TUBULES, ATROPHIC_WITH_CAST), "abnormal tubule"),
 }
 """With glomeruli, arteries and the interstitium, the five classes of Hara et al. 2022."""

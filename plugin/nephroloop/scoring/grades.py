@@ -2,15 +2,17 @@
 
 from functools import partial
 
+from nephroloop.annotations.classes import TUBULES
 from nephroloop.scoring import bands
+from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.scoring.score_builder import ScoreBuilder
 
 _UNMEASURED_ARTERIOSCLEROSIS, _UNMEASURED_VESSELS = 1, 3
 
 
-def grade(builder: ScoreBuilder) -> None:
+def grade(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     values, status = builder.values, builder.status
-    atrophy = "ifta_percent" if "atrophic_tubules_percent" in status else "atrophic_tubules_percent"
+    atrophy = _figure_for_atrophy(annotated, builder)
     builder.give("", atrophy_from="IFTA" if atrophy == "ifta_percent" else "atrophic tubules")
     builder.grade("ifta_band", bands.plain_band, "ifta_percent")
     builder.grade("glomerulosclerosis_band", bands.plain_band, "glomerulosclerosis_percent")
@@ -31,6 +33,21 @@ def grade(builder: ScoreBuilder) -> None:
         for name in (name for name in names if name in values and values["glomeruli"] < fewest):
             del values[name]
             builder.withhold(f"it needs {fewest} glomeruli", name)
+
+
+def _figure_for_atrophy(annotated: AnnotatedSlide, builder: ScoreBuilder) -> str:
+    """The atrophic share of the tubules, if a person classed them. A model's may only raise IFTA.
+
+    A model misses the smallest and faintest tubules, which are the atrophic ones, and a review of
+    thousands of outlines does not bring them back. So its share is only a lower bound.
+    """
+    share, ifta, tubules = "atrophic_tubules_percent", "ifta_percent", annotated.layer(TUBULES)
+    if share in builder.status:
+        return ifta
+    if tubules and not tubules.origin:
+        return share
+    is_greater = ifta not in builder.status and builder.values[share] > builder.values[ifta]
+    return share if is_greater else ifta
 
 
 def _chronicity(vessels: int | None, *percents: float) -> tuple[int, int]:

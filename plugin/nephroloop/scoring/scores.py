@@ -188,7 +188,7 @@ def score_slide(annotated: AnnotatedSlide, specimen: str) -> Scores:
         measure_vessels(annotated, builder)
         for measure in (measure_collagen, measure_inflammation, measure_artefacts):
             measure(annotated, builder)
-        grade(builder)
+        grade(annotated, builder)
         if annotated.region is not None and builder.values.pop("adequacy", None):
             builder.withhold("only a region was segmented", "adequacy")
     else:

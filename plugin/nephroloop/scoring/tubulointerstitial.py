@@ -11,6 +11,7 @@ from nephroloop.annotations.classes import (
     CORTEX,
     GLOMERULI,
     IFTA,
+    NORMAL_TUBULES,
     TUBULES,
     base_class,
     is_a,
@@ -25,7 +26,7 @@ _OF_TUBULES = (
     "tubules", "tubule_classes", "tubule_diameter_um", "interstitium_percent", *OF_TUBULAR_LESIONS,
 )  # fmt: skip
 _NO_CORTEX = "no cortex is outlined, so the medulla counts too"
-_KINDS = ("proximal tubule", "distal tubule", *ABNORMAL_TUBULES)
+_KINDS = (*NORMAL_TUBULES, *ABNORMAL_TUBULES)
 
 
 def measure_cortex(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
