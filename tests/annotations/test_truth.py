@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pytest
 import shapely
 
 from nephroloop.annotations.corrections.truth import pick_layer, truth_of
@@ -105,8 +106,47 @@ def test_moving_one_edge_of_an_area_vouches_for_that_edge_alone():
     assert not known.intersects(shapely.box(0, 0, 750, 750))
 
 
-def test_a_plain_tubule_may_be_proximal_or_distal_but_is_not_atrophic():
-    layer = Layer("Tubules", (span(0, 1, "tubule"), span(1, 2, "distal tubule")))
-    classes = "tubule", "proximal tubule", "distal tubule", "atrophic tubule"
-    bits = truth_of(layer, slide_of(filled(6, 1), 1)).possible_classes(classes, Box(0, 0, 3, 1), 1)
-    assert bits.tolist() == [[0b01110, 0b01000, 0b00001]]
+KINDS = (
+    "tubule", "proximal tubule", "distal tubule", "atrophic tubule", "tubule with cast",
+    "atrophic tubule with cast",
+)  # fmt: skip
+
+
+def may_be(classes, layer):
+    """What the layer's first shape may be."""
+    truth = truth_of(layer, slide_of(filled(6, 1), 1))
+    ((bits,),) = truth.possible_classes(classes, Box(0, 0, 1, 1), 1)
+    return tuple(name for i, name in enumerate(("background", *classes)) if bits & 1 << i)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "possible"),
+    [
+        (["tubule"], KINDS),
+        (["tubule", "distal tubule"], KINDS),
+        (["tubule", "atrophic tubule"], (*KINDS[:3], "tubule with cast")),
+        (["tubule", "atrophic tubule", "tubule with cast"], KINDS[:3]),
+        (["atrophic tubule"], ("atrophic tubule", "atrophic tubule with cast")),
+        (["distal tubule"], ("distal tubule",)),
+    ],
+)
+def test_a_tubules_label_rules_out_only_the_lesions_that_its_author_drew(drawn, possible):
+    layer = Layer("Tubules", tuple(span(n, n + 1, group) for n, group in enumerate(drawn)))
+    assert may_be(KINDS, layer) == possible
+
+
+@pytest.mark.parametrize(("shown", "possible"), [(KINDS[:1], KINDS), (KINDS, KINDS[:3])])
+def test_a_reviewed_tubule_rules_out_only_the_lesions_that_its_model_showed(shown, possible):
+    tubule = replace(span(0, 1, "tubule"), by_model=True)
+    layer = Layer("Tubules", (tubule,), Provenance("1", "m", shown), History(reviewed="someone"))
+    assert may_be(KINDS, layer) == possible
+
+
+def test_a_crescent_of_no_type_may_be_of_any():
+    layer = Layer("Glomerular components", (span(0, 1, "crescent"), span(1, 2, "tuft")))
+    classes = "tuft", "crescent", "cellular crescent"
+    assert may_be(classes, layer) == classes[1:]
+
+
+def test_a_plain_glomerulus_is_not_sclerotic():
+    assert may_be(CLASSES, Layer("Glomeruli", (span(0, 1, CLASSES[0]),))) == CLASSES[:1]

@@ -69,7 +69,10 @@ class LabelledSlide:
             complete += own
         found = pick_layer(str(self.labels), labelled, layer, complete)
         truth = truth_of(found, slide) if found else None
-        return replace(truth, complete_for=frozenset(complete)) if truth and complete else truth
+        if not (truth and complete):
+            return truth
+        shown = None if truth.shown is None else truth.shown.union(complete)
+        return replace(truth, complete_for=frozenset(complete), shown=shown)
 
 
 def find_labelled_slides(source: str | Path, um_per_px: float | None = None) -> list[LabelledSlide]:

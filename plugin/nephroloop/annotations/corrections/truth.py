@@ -21,6 +21,7 @@ from nephroloop.annotations.classes import (
     IGNORE,
     INTIMA,
     LUMEN,
+    NORMAL_TUBULES,
     OTHER,
     REVIEWED,
     TUBULES,
@@ -42,6 +43,9 @@ ANY_CLASS = "?"
 """The group of an object whose class is not known."""
 # To draw or accept an outline also says that the object ends there.
 _MARGIN_UM = 25
+# People outline tubules and crescents without looking for their kinds. The gallery offers every
+# class of glomerulus and of vessel.
+_OUTLINED_WITHOUT_KINDS = TUBULES, COMPONENTS
 _MAIN_CLASS = {
     CORTEX: "cortex",
     TUBULES: "tubule",
@@ -64,6 +68,8 @@ class Truth:
     """Where each object was added, deleted, reshaped or reclassified."""
     suspected: tuple[Shape, ...] = ()
     """The likely misses of the model whose proposal this was."""
+    shown: frozenset[str] | None = None
+    """The classes that the person had to choose from. None means all of them."""
 
     def is_complete_for(self, group: str) -> bool:
         return self.complete_for is None or group in self.complete_for
@@ -102,12 +108,13 @@ class Truth:
         unlabelled = 1 + sum(2 << i for i, c in enumerate(classes) if not self.is_complete_for(c))
         bits = np.full((box.height, box.width), unlabelled, np.uint16)
         anything = all_bits(len(classes))
-        # A person's shape is painted over a model's.
-        values = {name: 2 << i for i, name in enumerate(classes)} | {ANY_CLASS: anything - 1}
-        if "tubule" in values:  # A plain tubule may be of either normal kind.
-            values["tubule"] |= values.get("proximal tubule", 0) | values.get("distal tubule", 0)
+        values = {
+            label: sum(2 << i for i, name in enumerate(classes) if self._may_be(label, name))
+            for label in classes
+        } | {ANY_CLASS: anything - 1}
         outline = shapely.box(*(edge * step for edge in box))
         inside = (self.objects[i] for i in sorted(self._tree.query(outline)))
+        # A person's shape is painted over a model's.
         for shape in sorted(inside, key=lambda shape: not shape.by_model):
             near = Box(*(int(edge / step) for edge in shape.geometry.bounds)).grown(1).clipped(box)
             if not near.is_empty:
@@ -116,6 +123,17 @@ class Truth:
         if not self.known.contains(outline):
             bits[~rasterise(shapely.get_parts(self.known), box, step)] = anything
         return bits
+
+    def _may_be(self, label: str, group: str) -> bool:
+        """Whether an object labelled `label` may be a `group`, which is then a kind of it.
+
+        A label rules out only the kinds that the person could have chosen instead.
+        """
+        if not is_a(group, label):
+            return False
+        finer = lineage(group)[: lineage(group).index(label)]
+        is_ruled_out = bool(finer) if self.shown is None else not self.shown.isdisjoint(finer)
+        return group in NORMAL_TUBULES or not is_ruled_out
 
 
 def all_bits(class_count: int) -> int:
@@ -155,8 +173,11 @@ def truth_of(layer: Layer, slide: Slide) -> Truth | None:
     corrections = tuple(polygons_in(changed))
     if classes_of(layer.name):
         objects = [shape for shape in objects if not is_a(shape.group, OTHER)]
-    complete_for = _classes_looked_for(layer, {shape.group for shape in objects})
+    shown = frozenset(s.group for s in objects).union(layer.origin.classes if layer.origin else ())
+    complete_for = _classes_looked_for(layer, shown)
     truth = Truth(tuple(objects), known, complete_for, reviewed, corrections, layer.likely_misses)
+    if layer.name in _OUTLINED_WITHOUT_KINDS:
+        truth = replace(truth, shown=shown)
     truth = truth.within(extent - left_out)
     return truth if truth.known.area else None
 
@@ -166,17 +187,16 @@ def _less_lumens(shape: Shape, lumens: Sequence[Shape]) -> Shape:
     return replace(shape, geometry=solid(shape.geometry - inside)) if inside else shape
 
 
-def _classes_looked_for(layer: Layer, outlined: set[str]) -> frozenset[str] | None:
+def _classes_looked_for(layer: Layer, shown: frozenset[str]) -> frozenset[str] | None:
     """A review vouches only for the classes that were shown or drawn, and their relatives.
 
     So someone who outlines arteries has not said that the arterioles between them are background.
     """
-    shown = outlined | set(layer.origin.classes if layer.origin else ())
     roots = {lineage(group)[-1] for group in shown}
     is_plain = not layer.history and _MAIN_CLASS.get(layer.name) in (*roots, None)
     if layer.name in (GLOMERULI, IFTA) or is_plain or not (layer.history or shown):
         return None
-    return frozenset(shown | {c for c in classes_of(layer.name) if lineage(c)[-1] in roots})
+    return shown | {c for c in classes_of(layer.name) if lineage(c)[-1] in roots}
 
 
 def _changed_part(drawn: Sequence[Shape], rejected: Sequence[Shape]) -> Geometry:
