@@ -17,7 +17,7 @@ nuclei: .venv/installed
 
 # With no conda client the archive cannot be installed, and its tests skip.
 test: .venv/installed-dev $(if $(CONDA),.archive/installed)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 20
 
 test-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu

@@ -14,6 +14,16 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+_SLOW = (
+    "tests/training/", "tests/test_papers.py", "tests/archive/", "tests/segmentation/",
+    "tests/study/test_classifier.py", "tests/test_packaging.py", "tests/models/", "tests/cli/",
+)  # fmt: skip
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that the workers end on quick ones, and at the same time."""
+    items.sort(key=lambda item: [not item.nodeid.startswith(slow) for slow in _SLOW])
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -1,15 +1,25 @@
 """HistomicsUI in a real browser, driven as a hurried person would: no pauses, no preparation."""
 
+import os
 import re
 import shutil
 import time
 
 import shapely
 
+# The shell is the same engine, without the window that Chromium would build for every profile.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+# With no GPU, drawing takes most of a test's time. Mesa needs under half of SwiftShader's, which
+# takes over where Mesa is not installed.
 _FLAGS = [
-    "--disable-gpu-compositing",  # With no GPU, that would take most of the time.
-    "--use-angle=swiftshader",
+    "--disable-gpu-compositing",
+    "--enable-gpu",
     "--enable-unsafe-swiftshader",
+    "--ignore-gpu-blocklist",
+    "--use-angle=gl-egl",
+    "--use-gl=angle",
+    "--webgl-antialiasing-mode=none",
+    "--webgl-msaa-sample-count=0",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 _PATIENCE_SECONDS = 90
@@ -33,7 +43,8 @@ _CHANGE_TABS = """() => ['hidden', 'visible'].forEach(value => {
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+    environment = os.environ | {"EGL_PLATFORM": "surfaceless"}
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS, env=environment)
 
 
 def place_of(link):
