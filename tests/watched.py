@@ -18,7 +18,7 @@ def watch(event, arguments):
         address = arguments[:2]
     else:
         return
-    if address != {allowed}:
+    if address[:2] not in {allowed}:
         contacts.append(address)
         raise OSError("refused")
 sys.addaudithook(watch)
@@ -31,7 +31,7 @@ finally:
 
 def watched(code, archive_port=None):
     """A command line for code that may contact the archive alone."""
-    allowed = archive_port and ("127.0.0.1", archive_port)
+    allowed = [(host, archive_port) for host in ("127.0.0.1", "::1", "localhost") if archive_port]
     return sys.executable, "-c", _WATCH.format(code=code, allowed=allowed)
 
 

@@ -5,9 +5,7 @@ It must run before Girder starts, which is when the tasks get their routes.
 
 import json
 import os
-import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from girder.models.assetstore import Assetstore
@@ -16,9 +14,11 @@ from girder.models.folder import Folder
 from girder.models.setting import Setting
 from girder.models.user import User
 from girder.plugin import allPlugins, getPlugin
-from slicer_cli_web.models import DockerImageItem
+from girder_jobs.constants import JobStatus
+from girder_jobs.models.job import Job
+from slicer_cli_web.image_job import jobPullAndLoad
 
-IMAGE = "nephroloop:latest"
+import docker_stand_in
 
 
 def provision(state: Path) -> None:
@@ -38,22 +38,26 @@ def provision(state: Path) -> None:
         "core.registration_policy": "closed",
         "histomicsui.webroot_path": "histomics",
         "slicer_cli_web.task_folder": str(folder["_id"]),
-        "worker.api_url": os.environ["ARCHIVE_URL"] + "/api/v1",
+        "worker.api_url": f"http://{os.environ['ARCHIVE_WORKERS_HOST']}/api/v1",
         "worker.backend": os.environ["GIRDER_WORKER_BACKEND"],
         "worker.broker": os.environ["GIRDER_WORKER_BROKER"],
     }
     for key, value in settings.items():
         Setting().set(key, value)
-    register_tasks(json.loads(os.environ["TASK_COMMAND"]), admin, folder)
+    register_images(list(json.loads((state / "images.json").read_text())), admin, folder)
 
 
-def register_tasks(command: list[str], admin: dict[str, Any], folder: dict[str, Any]) -> None:
-    """Ask the entry point what the archive would ask an image."""
-    tasks = json.loads(subprocess.check_output([*command, "--list_cli"]))
-    for name, task in tasks.items():
-        task["xml"] = subprocess.check_output([*command, name, "--xml"], text=True).strip()
-    DockerImageItem.saveImage(IMAGE, tasks, SimpleNamespace(labels={}, attrs={}), admin, folder)
+def register_images(names: list[str], admin: dict[str, Any], folder: dict[str, Any]) -> None:
+    """With slicer_cli_web's own job, which is then taken off the admin's list."""
+    arguments = {"nameList": names, "folder": folder["_id"]}
+    job = Job().createJob("Add images", "provision", kwargs=arguments, user=admin)
+    jobPullAndLoad(job)
+    job = Job().load(job["_id"], force=True, includeLog=True)
+    Job().remove(job)
+    if job["status"] != JobStatus.SUCCESS:
+        raise SystemExit("".join(job["log"]))
 
 
 if __name__ == "__main__":
+    docker_stand_in.install()
     provision(Path(os.environ["ARCHIVE_STATE"]))

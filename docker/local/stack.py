@@ -22,6 +22,7 @@ from nephroloop.errors import ArchiveError
 HERE = Path(__file__).resolve().parent
 INSTALL = HERE.parents[1] / ".archive"
 PLUGIN = HERE.parents[1] / "plugin/girder_nephroloop"
+IMAGE = "nephroloop:latest"
 _START_SECONDS = 120
 _CONFIG = """\
 [global]
@@ -60,10 +61,13 @@ class Stack:
     """It stands for the image's entry point."""
     has_plugin: bool = True
     """Whether Girder loads girder-nephroloop, straight from this checkout."""
+    prefix: str = ""
+    """The path, such as /dsa, under which a proxy would serve it."""
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        """Its address for browsers and scripts. Workers know it by another name, with no prefix."""
+        return f"http://127.0.0.1:{self.port}{self.prefix}"
 
     @property
     def password(self) -> str:
@@ -84,11 +88,20 @@ class Stack:
         if not (secret := self.state / "admin-password").exists():
             secret.touch(mode=0o600)
             secret.write_text(secrets.token_hex(10) + "\n")
+        self.build_images({IMAGE: self.task_command})
         try:
             self._start_services(mongo_port=free_port(), redis_port=free_port())
         except BaseException:
             self.stop()
             raise
+
+    def build_images(self, entry_points: dict[str, tuple[str, ...]]) -> None:
+        """Make these the host's images. As in a rebuild, each gets a new digest."""
+        images = {
+            tag: {"entry_point": command, "digest": f"image@sha256:{secrets.token_hex(32)}"}
+            for tag, command in entry_points.items()
+        }
+        (self.state / "images.json").write_text(json.dumps(images))
 
     def stop(self) -> None:
         workers = (path.stem for path in self.state.glob("worker*.pid"))
@@ -125,14 +138,14 @@ class Stack:
         config = _CONFIG.format(port=self.port, database=database, state=json.dumps(str(state)))
         (state / "girder.cfg").write_text(config)
         environment = os.environ | {
+            "ARCHIVE_PREFIX": self.prefix,
             "ARCHIVE_STATE": str(state),
-            "ARCHIVE_URL": self.url,
+            "ARCHIVE_WORKERS_HOST": f"localhost:{self.port}",
             "C_FORCE_ROOT": "1",
             "DOCKER_HOST": f"unix://{state}/no-docker",  # Never this machine's own engine.
             "GIRDER_CONFIG": str(state / "girder.cfg"),
             "GIRDER_WORKER_BACKEND": f"redis://127.0.0.1:{redis_port}/1",
             "GIRDER_WORKER_BROKER": f"redis://127.0.0.1:{redis_port}/0",
-            "TASK_COMMAND": json.dumps(self.task_command),
         }
 
         spawn = partial(self._spawn, environment)
@@ -157,8 +170,8 @@ class Stack:
         self._spawn(
             environment | (self._register_plugin() if self.has_plugin else {}),
             "girder",
-            venv / "girder",
-            "serve",
+            venv / "python",
+            HERE / "serve.py",
             "--host",
             "127.0.0.1",
             "--port",

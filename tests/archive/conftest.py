@@ -20,10 +20,11 @@ from tests.watched import watched
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
+    """As a lab's often is: under a path, and known to its workers by a name that no browser has."""
     require((INSTALL / "installed").exists(), "the archive is not installed: it needs micromamba")
     # A job that contacts anything but the archive fails.
     task = watched("import nephroloop.tasks.__main__", port := free_port())
-    stack = Stack(tmp_path_factory.mktemp("archive"), port, task_command=task)
+    stack = Stack(tmp_path_factory.mktemp("archive"), port, task_command=task, prefix="/dsa")
     stack.start()
     yield stack
     stack.stop()

@@ -12,9 +12,9 @@ class Proxy(ThreadingHTTPServer):
 
     daemon_threads = True
 
-    def __init__(self, port):
+    def __init__(self, stack):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.target, self.url = port, f"http://127.0.0.1:{self.server_port}"
+        self.target, self.url = stack.port, f"http://127.0.0.1:{self.server_port}{stack.prefix}"
         self.fault = lambda method, address: None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

@@ -14,11 +14,12 @@ def run_in_girders_python(stack, script):
 
 
 @contextlib.contextmanager
-def second_server(stack, prefix=""):
-    """Yields its address. With a prefix, it expects a proxy that serves it under that path."""
+def second_server(stack, knows_its_prefix=False):
+    """Yields its address. The first has Girder's default api_root, which is a relative one."""
     girder, port = stack.process("girder"), free_port()
     command = [str(port) if word == str(stack.port) else word for word in girder.cmdline()]
-    paths = f'[server]\napi_root = "{prefix}/api/v1"\nstatic_public_path = "{prefix}/static"\n'
+    roots = f'api_root = "{stack.prefix}/api/v1"\nstatic_public_path = "{stack.prefix}/static"\n'
+    paths = "[server]\n" + roots * knows_its_prefix
     config = stack.state / "second-girder.cfg"
     config.write_text((stack.state / "girder.cfg").read_text().replace("[server]\n", paths))
     environment = girder.environ() | {"GIRDER_CONFIG": str(config)}
@@ -28,7 +29,7 @@ def second_server(stack, prefix=""):
         while not is_listening(port):
             assert server.poll() is None, f"See {log.name}"
             time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}{stack.prefix}"
     finally:
         server.kill()
         server.wait()

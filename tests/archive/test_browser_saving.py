@@ -102,7 +102,7 @@ def test_an_edit_made_after_her_login_ended_is_saved_when_she_logs_in_again(
     client.delete("token/session")
     viewer.delete(*centre(0))
     assert "Log in again" in viewer.page.inner_text(".nl-banners .alert-danger")
-    (other_tab := viewer.context.new_page()).goto(stack.url)
+    (other_tab := viewer.context.new_page()).goto(f"{stack.url}/")
     other_tab.click("a.g-login")
     other_tab.wait_for_selector("#g-login:focus")
     other_tab.fill("#g-login", login)

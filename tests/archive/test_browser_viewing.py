@@ -98,18 +98,9 @@ def test_on_a_viewer_that_it_does_not_know_it_says_so_and_leaves_that_alone(grid
     grid.await_agreement({0: None}, viewer)
 
 
-def test_it_works_behind_a_proxy_that_adds_a_path(stack, grid, browse):
-    def forward(route):
-        address = route.request.url
-        # The viewer's build, which had no prefix, holds the address of some of its own files.
-        if "/dsa/" in address or "/static/built/" in address:
-            route.continue_(url=address.replace("/dsa/", "/"))
-        else:
-            route.abort()
-
-    with second_server(stack, "/dsa") as url:
-        viewer = browse(url=f"{url}/dsa")
-        viewer.context.route("**/*", forward)
+def test_it_works_on_a_server_that_is_configured_with_its_proxys_path(stack, grid, browse):
+    with second_server(stack, knows_its_prefix=True) as url:
+        viewer = browse(url=url)
         grid.show(viewer.without_panel()).delete(*centre(0))
         grid.await_agreement({0: None}, viewer)
         viewer.page.close()

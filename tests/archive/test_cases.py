@@ -57,7 +57,7 @@ def test_batch_writes_the_cases_and_asks_nothing_more_about_a_finished_slide(
     assert (page.count("<img"), f'"{stack.url}/histomics#?image=' in page) == (2, True)
 
     asked = []
-    with Proxy(stack.port) as proxy:
+    with Proxy(stack) as proxy:
         proxy.fault = lambda method, address: asked.append(address)
         assert nephroloop.batch(folder["_id"], tmp_path, api_url=proxy.url).rows == cohort.rows
         proxy.shutdown()

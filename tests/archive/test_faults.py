@@ -20,7 +20,7 @@ every_task = pytest.mark.parametrize("task", [t for t in TASKS if t != "Outline"
 
 @pytest.fixture(scope="module")
 def proxy(stack):
-    with Proxy(stack.port) as proxy:
+    with Proxy(stack) as proxy:
         yield proxy
         proxy.shutdown()
 
