@@ -1,12 +1,12 @@
 <executable>
   <category>nephroloop</category>
   <title>Outline</title>
-  <description>For the panel and for scripts: print the outline of the glomerulus at each point. It changes nothing.</description>
+  <description>For the panel and for scripts: give the outline of the glomerulus at each point. It changes nothing.</description>
   <version>0.4.0</version>
   <license>Apache-2.0</license>
   <parameters>
     <label>Outline</label>
-    <description>For the panel and for scripts: print the outline of the glomerulus at each point. It changes nothing.</description>
+    <description>For the panel and for scripts: give the outline of the glomerulus at each point. It changes nothing.</description>
     <image reference="_girder_id_">
       <name>slide</name>
       <label>Slide</label>
@@ -25,6 +25,13 @@
   <parameters advanced="true">
     <label>Advanced</label>
     <description>Rarely needed.</description>
+    <string>
+      <name>answer_key</name>
+      <longflag>answer-key</longflag>
+      <label>Answer key</label>
+      <description>For the panel: any unique word. The outlines are then put in the job's meta.answer, and not printed. It needs the server plugin.</description>
+      <default />
+    </string>
     <string>
       <name>girderApiUrl</name>
       <longflag>girderApiUrl</longflag>

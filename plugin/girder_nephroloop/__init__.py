@@ -12,7 +12,9 @@ class NephroloopPlugin(GirderPlugin):
         getPlugin("histomicsui").load(info)
         # Importing these needs the plugins that HistomicsUI has just loaded.
         from girder_nephroloop import (
+            answers,
             folder_files,
+            job_log,
             jobs,
             out_of_date,
             page,
@@ -23,9 +25,11 @@ class NephroloopPlugin(GirderPlugin):
 
         api_root = info["apiRoot"]
         api_root.nephroloop = rest.NephroloopResource(self.version)
+        answers.install(api_root.nephroloop)
         folder_files.install(api_root.nephroloop)
         page.install(info["serverRoot"].hui, api_root)
         stock_routes.install(api_root.annotation)
         out_of_date.install()
         sharing.install(api_root.annotation)
         jobs.install()
+        job_log.install()

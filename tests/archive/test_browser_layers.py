@@ -14,7 +14,7 @@ from tests.archive.jobs import attached, layer_on, metadata
 
 
 def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
-    data, stack, archive, folder, viewer, jobs
+    data, archive, folder, viewer, jobs
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
     jobs.succeed("Segment", item)
@@ -41,7 +41,7 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
     gained = 100 * ((added - proposed) & cortex).area / cortex.area
     after = metadata(archive, item)["nephroloop"]
     assert after["ifta_percent"] - before["ifta_percent"] == pytest.approx(gained, abs=0.3)
-    viewer.page.goto(stack.url + re.search(r"Report: (\S+)", log)[1])
+    viewer.page.goto(re.search(r"Report: (\S+)", log)[1])
     grade = banff_ci(after["ifta_percent"])
     assert f"ci{grade}\tIFTA {after['ifta_percent']}%" in viewer.page.inner_text("body")
 

@@ -36,6 +36,7 @@ def test_a_reader_is_told_why_by_every_task_and_changes_nothing(stack, archive, 
 
 
 def test_tasks_write_only_beside_the_slide_and_never_the_token(stack, archive, jobs, lab):
+    """The worker's own log does get the token: see test_job_tokens.py."""
     before, token = everything(archive, lab.folder["_id"]), archive.token
     started = [jobs.submit(task, lab.item, **lab.form(task), girderToken=token) for task in TASKS]
     ended = list(map(jobs.wait, started))
@@ -46,11 +47,7 @@ def test_tasks_write_only_beside_the_slide_and_never_the_token(stack, archive, j
     written = [
         *(job["text"].encode() for job in ended),
         *map(archive.file_bytes, lab.files()),
-        *(
-            path.read_bytes()
-            for name in ("worker*.log", "girder.log")
-            for path in stack.state.glob(name)
-        ),
+        (stack.state / "girder.log").read_bytes(),
         json.dumps(
             [everything(archive), archive.get(f"annotation/item/{lab.item['_id']}")]
         ).encode(),

@@ -109,7 +109,8 @@ def test_an_empty_or_cut_off_upload_fails_by_name(
     job = jobs.run("Segment", archive.getItem(file["itemId"]))
     assert job["result"] == "error"
     assert any(line.startswith("bad.tif") and cause in line for line in job["text"].splitlines())
-    assert "exited with code 2" in job["text"]
+    assert job["text"].endswith("The task ended with exit code 2.\n")
+    assert "Traceback" not in job["text"]
 
 
 def test_a_slide_of_several_files_is_read_whole_through_the_server(data, archive, folder, tmp_path):
@@ -133,13 +134,6 @@ def test_a_cancelled_job_stops_and_posts_nothing(data, archive, jobs, folder):
     archive.put(f"job/{job['_id']}/cancel")
     assert jobs.wait(job)["result"] == "cancelled"
     assert (read_current_layers(archive, item), metadata(archive, item)) == ([], {})
-
-
-def test_no_token_reaches_a_log(stack, archive, jobs, item):
-    job = jobs.run("Segment", item, girderToken=archive.token, um_per_px="wrong")
-    logs = [job["text"], *(path.read_text() for path in stack.state.glob("worker*.log"))]
-    assert "Pixel size" in job["text"]
-    assert not any(archive.token in log for log in logs)
 
 
 def test_an_archive_that_is_not_there_is_one_message(capsys):

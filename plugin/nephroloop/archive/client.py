@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 import girder_client
 import requests
@@ -134,8 +134,11 @@ class Archive(girder_client.GirderClient):
                 raise
 
     def page_address(self, file: Document) -> str:
-        """Where a browser shows a file. It has no host: a worker may know another name for that."""
-        return f"{urlsplit(self.urlBase).path}file/{file['_id']}/download?contentDisposition=inline"
+        """Where a browser shows a file, from the archive's home page.
+
+        A worker may know the archive by another host and path. The server plugin adds hers.
+        """
+        return f"/api/v1/file/{file['_id']}/download?contentDisposition=inline"
 
     def viewer_link(self, item: Document, bounds: Sequence[float] = ()) -> str:
         """Relative to `page_address`. With the server plugin, the viewer marks the place."""
@@ -146,6 +149,9 @@ class Archive(girder_client.GirderClient):
     def viewer_address(self, item: Document) -> str:
         """With the host, for a page that is kept outside the archive."""
         return urljoin(f"{self.urlBase}file/id/download", self.viewer_link(item))
+
+    def viewer_page(self) -> bytes:
+        return self.get_bytes(f"../../{self._viewer_path}")
 
     def has_server_plugin(self) -> bool:
         try:

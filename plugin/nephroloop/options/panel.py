@@ -21,6 +21,12 @@ class OutlineOptions(Options):
         "The x,y of a point in each glomerulus, in full-resolution pixels.",
         "numbers",
     )
+    answer_key: str | None = option(
+        None,
+        "Answer key",
+        "For the panel: any unique word. The outlines are then put in the job's meta.answer, and "
+        "not printed. It needs the server plugin.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

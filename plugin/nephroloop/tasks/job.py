@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 from nephroloop.options.parameter import Options
@@ -56,6 +57,19 @@ class JobProgress:
         self._sent = time.monotonic()
         sys.stdout.write(self._last)
         sys.stdout.flush()
+
+
+@contextmanager
+def revoking_token(argv: Sequence[str]) -> Iterator[None]:
+    """However the task ends, and even if its form is refused, since the worker logs the token."""
+    try:
+        yield
+    finally:
+        values = dict(pairwise(argv))
+        if (url := values.get("--girderApiUrl")) and (token := values.get("--girderToken")):
+            from nephroloop.archive.job_token import revoke_job_token
+
+            revoke_job_token(url, token)
 
 
 @dataclass(frozen=True)

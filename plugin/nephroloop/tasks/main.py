@@ -11,7 +11,7 @@ from nephroloop.cli.process import run_process
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.case import CASE
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
-from nephroloop.tasks.job import Job, JobProgress
+from nephroloop.tasks.job import Job, JobProgress, revoking_token
 from nephroloop.tasks.measure import MEASURE
 from nephroloop.tasks.models import MODEL
 from nephroloop.tasks.panel import OUTLINE, RESCORE
@@ -67,7 +67,7 @@ def _run(argv: list[str]) -> int:
     stop_on_cancel()
     progress = JobProgress()
     try:
-        with progress.beating():
+        with progress.beating(), revoking_token(argv):
             task.run(Job.connect(task.parse(argv[1:]), progress))
     except NephroloopError as error:
         logger.error("%s", message := task.in_form_words(str(error)))

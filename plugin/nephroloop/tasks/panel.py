@@ -1,6 +1,7 @@
 """The tasks Rescore and Outline, which the viewer's panel runs after an edit."""
 
 import json
+from urllib.parse import quote
 
 from nephroloop.options.panel import OutlineOptions, RescoreOptions
 from nephroloop.tasks.job import Job
@@ -20,7 +21,11 @@ def run_outline(job: Job) -> None:
 
     points = job.arguments.points or ()
     outlines = outline_points(job.store().slide, fetch_model(job.models), points)
-    print("Outlines:", json.dumps(list(map(ring_text, outlines))), flush=True)
+    rings = list(map(ring_text, outlines))
+    if key := job.arguments.answer_key:
+        job.archive.put(f"nephroloop/answer/{quote(key, safe='')}", json=rings)
+    else:
+        print(json.dumps(rings))
     job.progress(1, "Outlined")
 
 
@@ -34,7 +39,7 @@ RESCORE = Task(
 )
 OUTLINE = Task(
     name="Outline",
-    description="For the panel and for scripts: print the outline of the glomerulus at each point. "
+    description="For the panel and for scripts: give the outline of the glomerulus at each point. "
     "It changes nothing.",
     options=(OutlineOptions,),
     visible=("points",),

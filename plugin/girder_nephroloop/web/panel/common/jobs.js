@@ -14,14 +14,13 @@ let tasks = [];
 /** @param {number} ms */
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** The latest image's task of that name. @param {string} name */
+/** Of the image that was added last, as `batch` chooses. @param {string} name */
 async function taskNamed(name) {
   const find = () =>
     tasks
       .filter((task) => task.name === name && /nephroloop/i.test(task.image))
-      .sort((a, b) => rank(a).localeCompare(rank(b), "en", { numeric: true }))
+      .sort((a, b) => (a._id < b._id ? -1 : 1))
       .at(-1);
-  const rank = (/** @type {Document} */ task) => `${task.version} ${task.image}`;
   if (!find()) tasks = await request("GET", "slicer_cli_web/cli", { query: { limit: 0 } });
   const task = find();
   if (task) return task;
@@ -89,10 +88,10 @@ function statusOf(job, silentMs) {
 /**
  * Run a task that the panel needs after an edit. Its job is then taken off the user's list.
  * @param {string} task @param {Document} item @param {Document} [form]
- * @returns {Promise<string>} The job's log.
+ * @returns {Promise<any>} What the task put on its job, if the form has an `answer_key`.
  */
 export async function runQuietly(task, item, form) {
   const job = await followJob(await startJob(task, item, form), 150);
   if (job.status === SUCCESS) request("DELETE", `job/${job._id}`).catch(() => {});
-  return job.log.join("");
+  return job.meta?.answer;
 }

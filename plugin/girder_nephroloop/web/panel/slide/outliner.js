@@ -2,6 +2,7 @@
 
 /** @import {Point, Ring, Shape} from "../../api.js" */
 /** @import {Panel} from "../types.js" */
+import { newId } from "../../editing/changes.js";
 import { classesOf } from "../../editing/classes.js";
 import { boxOf, contains } from "../../editing/geometry.js";
 import { combine, polygonsOf } from "../common/areas.js";
@@ -10,7 +11,6 @@ import { boxAround, circle, isObject, overlaps, polygon } from "../common/shapes
 import { GLOMERULI, parseRing, summaryOf } from "../common/summary.js";
 
 const RADIUS_UM = 80;
-const ANSWER = /^Outlines: (.*)$/m;
 
 export class Outliner {
   /** @type {{click: Point, shape: Shape, step: object}[]} */
@@ -62,8 +62,8 @@ export class Outliner {
       const circles = this.#waiting.splice(0);
       const points = circles.map(({ click }) => `${Math.round(click.x)},${Math.round(click.y)}`);
       try {
-        const log = await runQuietly("Outline", editing.item, { points: points.join(",") });
-        const rings = /** @type {string[]} */ (JSON.parse(ANSWER.exec(log)?.[1] ?? ""));
+        const form = { points: points.join(","), answer_key: newId() };
+        const rings = /** @type {string[]} */ (await runQuietly("Outline", editing.item, form));
         for (const [index, { click, shape, step }] of circles.entries()) {
           const now = editing.find(shape);
           // If she has reshaped the circle meanwhile, hers stands.
