@@ -186,7 +186,7 @@ def test_install_keeps_what_a_folder_has_and_inherits(archive, capsys):
         outer["_id"], ".large_image_config.yaml", b"b: 2\nitemList: {columns: [{value: size}]}"
     )
     for _ in range(2):
-        assert main(["install", "--folder", inner["_id"]]) == 0
+        assert main(["install", "--folder", inner["_id"], "--no-check"]) == 0
     assert "has them already" in capsys.readouterr().out.splitlines()[-1]
     groups, listing = (
         archive.get(f"folder/{inner['_id']}/yaml_config/.{n}_config.yaml")
@@ -202,11 +202,6 @@ def test_install_keeps_what_a_folder_has_and_inherits(archive, capsys):
     assert "nephroloop_columns.ifta_percent" in yaml.safe_dump(listing)
     (kept,) = archive.listItem(inner["_id"], name=".histomicsui_config.yaml.before-nephroloop")
     assert attached(archive, kept, kept["name"]) == viewer
-
-
-def test_an_image_that_the_server_cannot_add_is_one_message(capsys):
-    assert main(["install", "--image", "localhost/absent"]) == 1
-    assert "The image localhost/absent:latest could not be added" in capsys.readouterr().err
 
 
 def test_a_batch_ends_although_its_job_stays_inactive(

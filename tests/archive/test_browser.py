@@ -4,9 +4,9 @@ import pytest
 
 from demo import load_slide
 from nephroloop import read_layers
-from nephroloop.cli.main import main
+from nephroloop.workflows.install_checks import WARNING, check_panel
 from stack import Stack, free_port
-from tests.archive.jobs import layer_on, metadata, use_key
+from tests.archive.jobs import layer_on, metadata
 from tests.helpers import dice, named
 
 
@@ -43,7 +43,9 @@ def test_she_segments_reopens_the_slide_and_corrects_it(data, archive, folder, v
     viewer.eventually(lambda: len(layer_on(archive, item).objects), len(proposed.objects) - 1)
 
 
-def test_install_says_how_to_add_the_plugin(monkeypatch, stack, archive, folder, capsys):
-    use_key(monkeypatch, stack, archive)
-    assert main(["install", "--folder", folder["_id"]]) == 0
-    assert "pip install ./plugin/girder_nephroloop" in capsys.readouterr().out
+def test_install_says_how_to_add_the_plugin(archive):
+    check = check_panel(archive, None)
+    assert (check.outcome, "pip install ./plugin/girder_nephroloop" in check.text) == (
+        WARNING,
+        True,
+    )

@@ -1,17 +1,14 @@
 """Our tasks and their jobs, as a client sees them."""
 
 import re
-import time
 from dataclasses import dataclass
 from typing import Any
 
 from nephroloop.archive.client import Archive, Document
 from nephroloop.errors import ArchiveError, InputError
-from nephroloop.progress import Progress
 
 _WAITING, _SUCCESS, _ENDED = (0, 1), 3, (3, 4, 5)
 _INACTIVE = 0
-_ADMIN_ONLY = (401, 403)
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,16 @@ class RemoteJob:
         return self.document["status"] == _SUCCESS
 
     @property
+    def share_done(self) -> float | None:
+        """None until the task reports any progress. It is 1 also when the task has refused."""
+        progress = self.document.get("progress") or {}
+        return progress["current"] / progress["total"] if progress.get("total") else None
+
+    def address(self, archive: Archive) -> str:
+        """Of its page, which shows its log."""
+        return f"{archive.urlBase.removesuffix('api/v1/')}#job/{self.id}"
+
+    @property
     def log(self) -> str:
         return "".join(self.document.get("log") or ())
 
@@ -57,6 +64,7 @@ class RemoteJob:
 class RemoteTask:
     archive: Archive
     id: str
+    image: str
     version: str
 
     def submit(self, file_id: str, **form: Any) -> RemoteJob:
@@ -71,7 +79,7 @@ def find_task(archive: Archive, name: str, image: str | None = None) -> RemoteTa
         xml = archive.get(f"slicer_cli_web/cli/{cli['_id']}")["xml"]
         version = re.search(r"<version>(.*?)</version>", xml)
         if version and "<category>nephroloop<" in xml and image in (None, cli["image"]):
-            return RemoteTask(archive, cli["_id"], version[1])
+            return RemoteTask(archive, cli["_id"], cli["image"], version[1])
     raise InputError(
         f"The archive at {archive.urlBase}",
         f"has no {name} task of {image or 'nephroloop'}. "
@@ -91,44 +99,3 @@ def cancel(archive: Archive, job_id: str) -> bool:
         if error.status != 400:
             raise
         return False
-
-
-def has_workers(archive: Archive) -> bool:
-    """False also for anyone but an admin, who may not ask."""
-    try:
-        status = archive.get("worker/status")
-    except ArchiveError as error:
-        if error.status not in _ADMIN_ONLY:
-            raise
-        return False
-    return isinstance(status, dict) and bool(status.get("ping"))
-
-
-def has_server_plugin(archive: Archive) -> bool:
-    try:
-        return "version" in archive.get("nephroloop")
-    except ArchiveError as error:
-        if error.status not in (400, 404):
-            raise
-        return False
-
-
-def register_image(archive: Archive, image: str, pull: bool, progress: Progress) -> None:
-    """The server runs the image to ask for its tasks, so it must be able to reach Docker."""
-    if not (archive.get("user/me") or {}).get("admin"):
-        raise InputError("Only the archive's admin", "can add an image. Use an admin's API key.")
-    form = {
-        "name": f'"{image}"',
-    } | ({"pull": "true"} if pull else {})  # Girder 5 reads "false" as true.
-    job = RemoteJob(archive.put("slicer_cli_web/docker_image", form))
-    while not (job := look_up(archive, job.id)).has_ended:
-        progress(0, f"Adding {image}")
-        time.sleep(0.5)
-    if not job.has_succeeded:
-        failure = re.search(r"FAILURE: (.*\n?.*)", job.log)
-        reason = " ".join(failure[1].split()) if failure else job.last_words
-        raise ArchiveError(
-            f"The image {image}",
-            f"could not be added ({reason[:300]}). Build it on the archive's host, or push "
-            "it to a registry that the archive can reach.",
-        )

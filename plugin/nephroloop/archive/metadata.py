@@ -23,7 +23,7 @@ REGION_SCORES_KEY = "nephroloop_region"
 COLUMNS_KEY = "nephroloop_columns"
 DIAGNOSIS_KEY = "nephroloop_diagnosis"
 RUN_KEY = "nephroloop_run"
-"""The model and layers of the last Segment of the whole slide."""
+"""The model, layers and device of the last Segment of the whole slide."""
 SOURCES_KEY = "nephroloop_sources"
 """The slide, and the version of each annotation, that the scores were worked out from."""
 OUT_OF_DATE_KEY = "nephroloop_out_of_date"
@@ -60,6 +60,10 @@ def run_record(model_id: str | None, version: str, layers: Sequence[str] | None)
     """The starter, None, goes by the plugin's version, which a client can know too."""
     asked = sorted({name.casefold() for name in layers or ()})
     return {"model": model_id or f"starter of {version}", "layers": asked}
+
+
+def run_of(item: Document) -> Document:
+    return item.get("meta", {}).get(RUN_KEY) or {}
 
 
 def scores_of(item: Document) -> Document:

@@ -4,6 +4,8 @@ import ctypes
 import re
 import warnings
 
+NO_DRIVER = "there is no NVIDIA driver here"
+
 
 def driver_version() -> tuple[int, int] | None:
     """The newest CUDA that NVIDIA's driver runs, or None without one. torch is not imported."""
@@ -15,8 +17,10 @@ def driver_version() -> tuple[int, int] | None:
     return version.value // 1000, version.value % 1000 // 10
 
 
-def obstacle(driver: tuple[int, int]) -> str:
+def obstacle() -> str:
     """What keeps torch from using the GPU, with its cure. Empty if nothing does."""
+    if not (driver := driver_version()):
+        return NO_DRIVER
     import torch
 
     if not (built_for := torch.version.cuda):

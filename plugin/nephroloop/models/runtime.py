@@ -24,13 +24,11 @@ def choose_device(device: str) -> str:
     """Settle "auto", without importing torch on a machine that has no NVIDIA driver."""
     if device not in ("auto", "cuda"):
         return device
-    driver = cuda.driver_version()
-    obstacle = cuda.obstacle(driver) if driver else "there is no NVIDIA driver here"
-    if not obstacle:
+    if not (obstacle := cuda.obstacle()):
         return "cuda"
     if device == "cuda":
         raise OptionError("--device", f"is cuda, but {obstacle}. With auto, the CPU is used.")
-    if driver:
+    if obstacle != cuda.NO_DRIVER:
         logger.warning("The CPU is used and not the GPU, because %s.", obstacle)
     return "cpu"
 

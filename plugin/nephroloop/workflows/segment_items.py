@@ -11,6 +11,7 @@ from nephroloop.archive.folder_settings import add_settings
 from nephroloop.archive.model_registry import ModelRegistry, current_model_id
 from nephroloop.archive.store import ArchiveStore
 from nephroloop.errors import InputError
+from nephroloop.models import cuda
 from nephroloop.options.segmenting import ScoreOptions, SegmentOptions
 from nephroloop.progress import Progress
 from nephroloop.segmentation.segmenter import Segmenter
@@ -39,6 +40,9 @@ class ItemSegmenter:
         is_starter = not (options.model or current_model_id(folder))
         model_id = None if is_starter else model.card.id
         self._run = metadata.run_record(model_id, __version__, options.layers)
+        self._run["device"] = self._segmenter.device
+        if options.device == "auto" and (reason := cuda.obstacle()):
+            self._run["no_gpu_because"] = reason
 
     def segment(
         self, store: ArchiveStore, region: Sequence[float] | None, progress: Progress

@@ -13,6 +13,7 @@ import msgspec
 from nephroloop.archive import jobs
 from nephroloop.archive.batch.slides import BatchSlide
 from nephroloop.archive.client import Archive
+from nephroloop.archive.workers import has_workers
 from nephroloop.errors import ArchiveError, InputError
 from nephroloop.options.cohorts import BatchOptions
 from nephroloop.progress import Progress, slides_left
@@ -149,7 +150,7 @@ class Dispatcher:
         if self._has_run and self._silences == 2:
             logger.warning("No worker takes the jobs. They may be busy, so the batch waits.")
         is_waiting = self._has_run and self._silences < _MOST_SILENCES
-        if not (is_waiting or jobs.has_workers(self._archive)):
+        if not (is_waiting or has_workers(self._archive)):
             self._take_back()
             self._journal.unlink(missing_ok=True)
             raise ArchiveError(

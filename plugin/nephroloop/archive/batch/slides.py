@@ -38,7 +38,7 @@ class BatchSlide(CohortSlide):
     def is_done(self, item: Document) -> bool:
         """Whether the item has scores of the run that is wanted."""
         scores, sources = metadata.scores_of(item), metadata.sources_of(item)
-        if item.get("meta", {}).get(metadata.RUN_KEY) != self.wanted or not scores:
+        if not (scores and self.wanted.items() <= metadata.run_of(item).items()):
             return False
         takes_scale = self.options.overrule_scale or sources.get("scale_is_fallback")
         if takes_scale and self.options.um_per_px not in (None, scores["um_per_px"]):
