@@ -45,7 +45,5 @@ def test_she_segments_reopens_the_slide_and_corrects_it(data, archive, folder, v
 
 def test_install_says_how_to_add_the_plugin(archive):
     check = check_panel(archive, None)
-    assert (check.outcome, "pip install ./plugin/girder_nephroloop" in check.text) == (
-        WARNING,
-        True,
-    )
+    assert check.outcome == WARNING
+    assert "pip install ./plugin/girder_nephroloop" in check.text
