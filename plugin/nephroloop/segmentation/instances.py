@@ -1,13 +1,13 @@
 """Instances, such as glomeruli, by the rules of Ginley et al. 2021: split, drop the small, vote."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
-from shapely import Geometry
 
 from nephroloop.annotations.geometry import rounded, scaled, solid, trace
 from nephroloop.annotations.layer import Shape, union_of
@@ -21,49 +21,86 @@ from nephroloop.slides.slide import Slide
 _TOLERANCE_WORKING_PX = 0.45
 
 
+class Candidate(NamedTuple):
+    """What may be one instance. Both arrays are (height, width) of its blob's box."""
+
+    blob: Blob
+    mask: np.ndarray
+    field: np.ndarray
+    """float32: over one half in this candidate alone."""
+    presence: float
+    """The field's mean in the mask."""
+
+
 def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], list[Shape]]:
     """The objects that are proposed in a blob, and the rest of it as likely misses."""
-    objects, whole = [], shapely.box(0, 0, slide.width, slide.height)
-    proposed = np.zeros(blob.probabilities.shape[1:], bool)
-    for core in find_blobs(blob.probabilities, blob.box, 0.5):
-        for shape, part in _instances(core, card, slide, whole):
-            objects.append(shape)
-            proposed[core.box.within(blob.box)] |= part
-    rest = _beside(proposed, blob, card) if objects else [blob]
-    free = solid(whole - union_of(objects)) if objects and rest else whole
-    misses = (shape for own in rest for shape, _ in _instances(own, card, slide, free, True))
-    return objects, [replace(miss, undecided=False) for miss in misses]
+    thresholds, proposed = card.thresholds, np.zeros(blob.probabilities.shape[1:], bool)
+    objects: list[Shape] = []
+    for own in strong_candidates(blob, card):
+        index, confidence, undecided = _vote(own, card)
+        if own.presence >= thresholds.to_propose(index):
+            for shape in _shapes(own, card.classes[index], confidence, card, slide, objects):
+                objects.append(replace(shape, undecided=undecided, presence=own.presence))
+                proposed[own.blob.box.within(blob.box)] |= own.mask
+    misses: list[Shape] = []
+    for rest in _beside(proposed, blob, card) if objects else [blob]:
+        for own in _candidates(rest, card, thresholds.suspected):
+            index, confidence, _ = _vote(own, card)
+            misses += _shapes(own, card.classes[index], confidence, card, slide, objects + misses)
+    return objects, misses
 
 
-def _instances(
-    blob: Blob, card: LayerCard, slide: Slide, free: Geometry, are_misses: bool = False
-) -> Iterator[tuple[Shape, np.ndarray]]:
-    """Each shape within `free`, with its bool mask in the blob's box."""
-    step, thresholds = card.um_per_px / slide.um_per_px, card.thresholds
-    floor_px2 = card.min_area_um2 / slide.um_per_px**2
-    hole_px2 = math.inf if card.is_filled else floor_px2
-    level = thresholds.suspected if are_misses else 0.5
+def strong_candidates(blob: Blob, card: LayerCard, slack: float = 0) -> Iterator[Candidate]:
+    """Those whose presence is enough to be proposed as some class, or short of it by `slack`."""
+    least = min(map(card.thresholds.to_propose, range(len(card.classes)))) - slack
+    if (
+        foreground(blob.probabilities).max() >= least
+    ):  # Most blobs are faint, and splitting is slow.
+        for core in find_blobs(blob.probabilities, blob.box, 0.5):
+            yield from (own for own in _candidates(core, card, 0.5) if own.presence >= least)
+
+
+def _candidates(blob: Blob, card: LayerCard, level: float) -> Iterator[Candidate]:
+    """The parts of what is over `level`, unless all of it is far too small."""
     field = np.minimum(foreground(blob.probabilities) * 0.5 / level, 1)
     mask = field > 0.5
-    if mask.sum() * step**2 < floor_px2 / 2:
-        return
-    if not are_misses and field.max() < min(map(thresholds.to_propose, range(len(card.classes)))):
-        return  # No part of it can be proposed, and splitting is slow.
-    for part in split_touching(mask, _smallest_radius_px(card)):
-        pixels = blob.probabilities[:, part]
-        votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, thresholds.majority)
-        index, confidence, undecided = (column.item() for column in votes)
-        group, presence = card.classes[index], float(field[part].mean())
-        if not are_misses and presence < thresholds.to_propose(index):
+    if mask.any() and np.count_nonzero(mask) * card.um_per_px**2 >= card.min_area_um2 / 2:
+        for part in split_touching(mask, _smallest_radius_px(card)):
+            yield Candidate(blob, part, field * (part | ~mask), float(field[part].mean()))
+
+
+def _vote(candidate: Candidate, card: LayerCard) -> tuple[int, float, bool]:
+    pixels = candidate.blob.probabilities[:, candidate.mask]
+    votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, card.thresholds.majority)
+    return votes.classes.item(), votes.confidences.item(), votes.undecided.item()
+
+
+def _shapes(
+    candidate: Candidate,
+    group: str,
+    confidence: float,
+    card: LayerCard,
+    slide: Slide,
+    earlier: Sequence[Shape],
+) -> list[Shape]:
+    """Its outlines, within the picture and clear of the `earlier` shapes."""
+    step, floor_px2 = card.um_per_px / slide.um_per_px, card.min_area_um2 / slide.um_per_px**2
+    hole_px2, picture = math.inf if card.is_filled else floor_px2, shapely.box(0, 0, *slide.size)
+    shapes: list[Shape] = []
+    for traced in trace(candidate.field, *candidate.blob.box[:2]):
+        outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, hole_px2)
+        if outline.area < 0.9 * floor_px2:  # Rounding will not bring it up to the floor.
             continue
-        for traced in trace(field * (part | ~mask), blob.box.left, blob.box.top):
-            outline = tidy(scaled(traced, step), _TOLERANCE_WORKING_PX * step, hole_px2)
-            for polygon in rounded(outline & free):
-                if polygon.area >= floor_px2:
-                    area_um2 = round(polygon.area * slide.um_per_px**2, 1)
-                    shape = Shape(polygon, group, area_um2, confidence, undecided, by_model=True)
-                    yield shape if are_misses else replace(shape, presence=presence), part
-                    free -= polygon
+        if not picture.contains(outline):
+            outline = solid(outline & picture)
+        if met := [shape for shape in (*earlier, *shapes) if outline.intersects(shape.geometry)]:
+            outline -= union_of(met)
+        shapes += [
+            Shape(part, group, round(area * slide.um_per_px**2, 1), confidence, by_model=True)
+            for part in rounded(outline)
+            if (area := part.area) >= floor_px2
+        ]
+    return shapes
 
 
 def _beside(proposed: np.ndarray, blob: Blob, card: LayerCard) -> list[Blob]:

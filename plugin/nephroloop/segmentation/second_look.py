@@ -7,10 +7,12 @@ from nephroloop.models.card import LayerCard
 from nephroloop.models.tiling import STRIDE_PX
 from nephroloop.segmentation.augmented_inference import VIEWS, Predict, mean_of, predict_views
 from nephroloop.segmentation.blobs import Blob, foreground
+from nephroloop.segmentation.instances import strong_candidates
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _CORE_PROBABILITY = 0.4
+_MOST_GAINED = 0.05  # Of presence. A second look seldom adds more.
 _CONTEXT_PX = 24
 _LARGEST_PX = 256
 
@@ -18,15 +20,15 @@ _LARGEST_PX = 256
 def look_again(blob: Blob, card: LayerCard, slide: Slide, predict: Predict) -> Blob:
     """The blob with the mean probabilities of the four quarter turns, if it is in doubt.
 
-    One that is too small or too faint to be proposed is not worth the time.
+    One that is well short of being proposed is not worth the time.
     """
     anything = foreground(blob.probabilities)
     core = anything > _CORE_PROBABILITY
     if (
-        core.sum() * card.um_per_px**2 <= card.min_area_um2 / 2
-        or blob.probabilities[0, core].mean() >= 255 * card.thresholds.certain
-        or anything.max() < min(card.thresholds.proposed, default=0)
+        not core.any()
         or max(core.shape) > _LARGEST_PX
+        or blob.probabilities[0, core].mean() >= 255 * card.thresholds.certain
+        or not any(strong_candidates(blob, card, _MOST_GAINED))
     ):
         return blob
     crop = _square_around(blob.box)
