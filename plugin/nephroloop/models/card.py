@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from nephroloop.models.tiling import CONTEXT_PX, STRIDE_PX
+
 FORMAT_VERSION = 3
 
 
@@ -87,6 +89,8 @@ class LayerCard:
     min_area_um2: float = 0
     """Smaller shapes are dropped, and smaller holes are filled."""
     kind: LayerKind = LayerKind.SEMANTIC_REGIONS
+    context_px: int = CONTEXT_PX
+    """The margin that the network is shown around each window, in steps of 32 of its pixels."""
     gap_um: float = 0
     """For touching instances: the network predicts each one shrunk by this, so that they part."""
     smoothing_um: float = 0
@@ -185,6 +189,7 @@ def _can_run(layer: LayerCard) -> bool:
     return (
         bool(layer.classes)
         and 0.1 <= layer.um_per_px <= 32
+        and layer.context_px in range(STRIDE_PX, 257, STRIDE_PX)
         and all(0 <= um <= 100 for um in (layer.gap_um, layer.smoothing_um))
         and abs(layer.outline_offset_um) <= 100
         and 0.01 <= limits.suspected <= 0.5

@@ -56,7 +56,7 @@ class TiledInference:
             looked_at = scope.buffer(_OVERHANG_UM / slide.um_per_px)
         if likely is not None:
             looked_at = likely if looked_at is None else solid(looked_at & likely)
-        windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at)
+        windows = plan_windows(slide, card.um_per_px, self.window_um, looked_at, card.context_px)
         if not card.is_countable:
             tissue = tissue_outline(slide).simplify(slide.tissue.um_per_px / slide.um_per_px / 8)
             pieces = self._each(windows, lambda p, window: read_regions(p, window, card, slide))

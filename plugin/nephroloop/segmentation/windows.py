@@ -13,9 +13,9 @@ from nephroloop.models.tiling import CONTEXT_PX, STRIDE_PX
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
-_MARGIN_CELLS = CONTEXT_PX // STRIDE_PX
 _LONGEST_CELLS = 32
-_SET_UP_CELLS = 60  # A runtime prepares itself anew for each size of window.
+# What a window costs beyond its pixels, and what a runtime takes to prepare for a new size of one.
+_WINDOW_CELLS, _NEW_SIZE_CELLS = 60, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,11 @@ class Window:
 
 
 def plan_windows(
-    slide: Slide, um_per_px: float, window_um: float, region: Geometry | None
+    slide: Slide,
+    um_per_px: float,
+    window_um: float,
+    region: Geometry | None,
+    context_px: int = CONTEXT_PX,
 ) -> list[Window]:
     """Windows that hold each cell of tissue near `region` exactly once, the largest first."""
     longest = min(max(1, round(window_um / um_per_px / STRIDE_PX)), _LONGEST_CELLS)
@@ -52,13 +56,17 @@ def plan_windows(
         near = region.simplify(cell_px / 8).buffer(0.85 * cell_px, quad_segs=2)
         cells = tissue & rasterise(shapely.get_parts(near), grid, cell_px)
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
-    windows = []
+    margin, cores, held = context_px // STRIDE_PX, [], []
     for piece, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
         own = pieces[y : y + height, x : x + width] == piece
-        for box in _cover(own, Box(0, 0, width, height), longest):
-            core = box.moved(x, y)
-            view = _shrunk(tissue, core.grown(_MARGIN_CELLS).clipped(grid))
-            windows.append(Window(core.scaled(STRIDE_PX), own[box.slices], view.scaled(STRIDE_PX)))
+        for box in _cover(own, Box(0, 0, width, height), longest, margin):
+            cores.append(box.moved(x, y))
+            held.append(own[box.slices])
+    views = _of_few_sizes([_shrunk(tissue, box.grown(margin).clipped(grid)) for box in cores], grid)
+    windows = (
+        Window(core.scaled(STRIDE_PX), own, view.scaled(STRIDE_PX))
+        for core, own, view in zip(cores, held, views, strict=True)
+    )
     return sorted(windows, key=lambda window: -window.cells.size)
 
 
@@ -85,7 +93,7 @@ def _tissue_cells(slide: Slide, um_per_px: float) -> np.ndarray:
     return near[np.ix_(rows, columns)] > 0
 
 
-def _cover(cells: np.ndarray, box: Box, longest: int) -> list[Box]:
+def _cover(cells: np.ndarray, box: Box, longest: int, margin: int) -> list[Box]:
     """Cut a box until it fits a window, and for as long as cutting saves work."""
     side = max(box.width, box.height)
     if side > longest:
@@ -93,10 +101,10 @@ def _cover(cells: np.ndarray, box: Box, longest: int) -> list[Box]:
         parts = _cut(cells, box, box.width == side, count // 2 / count)
     else:
         cuts = [_cut(cells, box, across, at) for across in (True, False) for at in (0.3, 0.5, 0.7)]
-        parts = min([[box], *cuts], key=_cost)
+        parts = min([[box], *cuts], key=lambda boxes: _cost(boxes, margin))
         if len(parts) == 1:
             return parts
-    return [window for part in parts for window in _cover(cells, part, longest)]
+    return [window for part in parts for window in _cover(cells, part, longest, margin)]
 
 
 def _cut(cells: np.ndarray, box: Box, across: bool, share: float) -> list[Box]:
@@ -114,6 +122,26 @@ def _shrunk(cells: np.ndarray, box: Box) -> Box:
     return Box(left, top, left + width, top + height).moved(box.left, box.top)
 
 
-def _cost(boxes: list[Box]) -> int:
-    views = (box.grown(_MARGIN_CELLS) for box in boxes)
-    return sum(view.width * view.height + _SET_UP_CELLS for view in views)
+def _cost(boxes: list[Box], margin: int) -> int:
+    views = (box.grown(margin) for box in boxes)
+    return sum(view.width * view.height + _WINDOW_CELLS for view in views)
+
+
+def _of_few_sizes(views: list[Box], grid: Box) -> list[Box]:
+    """Views of nearly one size are widened to that size, for as long as it saves work."""
+    if not views:
+        return []
+    own = [(view.width, view.height) for view in views]
+    sizes, size_of, counts = np.unique(own, axis=0, return_inverse=True, return_counts=True)
+    while True:
+        shared = np.maximum(sizes[:, None], sizes)
+        added = counts[:, None] * (shared.prod(2) - sizes.prod(1)[:, None])
+        is_pair = np.triu(np.outer(counts, counts), 1) > 0
+        costs = np.where(is_pair, added + added.T, _NEW_SIZE_CELLS)
+        kept, merged = divmod(int(costs.argmin()), len(sizes))
+        if costs[kept, merged] >= _NEW_SIZE_CELLS:
+            break
+        sizes[kept], size_of[size_of == merged] = shared[kept, merged], kept
+        counts[kept], counts[merged] = counts[kept] + counts[merged], 0
+    corners = np.minimum([view[:2] for view in views], grid[2:] - sizes[size_of])
+    return [Box(*edges) for edges in np.hstack([corners, corners + sizes[size_of]]).tolist()]
