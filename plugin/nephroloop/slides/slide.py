@@ -150,9 +150,12 @@ class Slide:
         downsample = max(d for d in self.pyramid.downsamples if d == 1 or d <= step * _COARSER)
         ratio = step / downsample
         level = level_box(self.pyramid, downsample)
-        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
         read = partial(self.pyramid.read, downsample)
-        for block in box.clipped(self.extent(um_per_px)).blocks(max(1, int(_BLOCK_PX / ratio))):
+        blocks = list(box.clipped(self.extent(um_per_px)).blocks(max(1, int(_BLOCK_PX / ratio))))
+        if blocks == [box]:
+            return resample(read, level, box, ratio)
+        pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
+        for block in blocks:
             pixels[block.within(box)] = resample(read, level, block, ratio)
         return pixels
 

@@ -78,9 +78,10 @@ class TiledPyramid(ABC):
         width, height = self.tile_size(downsample)
         pixels = np.full((box.height, box.width, 3), GLASS, np.uint8)
         for (row, column), tile in self._tiles(downsample, box.reduced(width, height)):
-            held = Box(0, 0, tile.shape[1], tile.shape[0]).moved(column * width, row * height)
-            shared = held.clipped(box)
-            pixels[shared.within(box)] = tile[shared.within(held)]
+            # In plain numbers, since boxes would take longer than the copying.
+            x, y = column * width - box.left, row * height - box.top
+            part = tile[max(-y, 0) : box.height - y, max(-x, 0) : box.width - x]
+            pixels[max(y, 0) :, max(x, 0) :][: part.shape[0], : part.shape[1]] = part
         return pixels
 
     def _tiles(self, downsample: int, grid: Box) -> Iterator[tuple[Place, np.ndarray]]:
