@@ -28,7 +28,7 @@ from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOp
 from nephroloop.progress import Progress, part_of, silent
 from nephroloop.segmentation.region import Region, find_region
 from nephroloop.segmentation.tiled_inference import TiledInference, coarsest_um_per_px
-from nephroloop.segmentation.unlearned_layers import plan_layers, with_unlearned
+from nephroloop.segmentation.unlearned_layers import plan_layers, propose_artefacts, with_unlearned
 from nephroloop.segmentation.worker_pool import WorkerPool
 from nephroloop.slides.appearance import differences
 from nephroloop.slides.files import SlideLike, open_slide
@@ -64,10 +64,10 @@ class Segmenter:
         self.model = load_model(model or STARTER)
         learned, self.unlearned = plan_layers(self.model, settings.layers)
         self.cards = [layer.card for layer in self.model.select(learned)]
-        needed = self._needed(())
+        needed = self._needed(self.cards)
         networks = [layer for layer in self.model.layers if layer.card.name in needed]
         # The cortex comes first, since it is quick and other layers wait for it.
-        networks.sort(key=lambda m: (len(self._needed((), [m.card])), -m.card.um_per_px))
+        networks.sort(key=lambda m: (len(self._needed([m.card])), -m.card.um_per_px))
         self._order = [layer.card for layer in networks]
         # Networks are loaded beside the opening of the slide, and the first layer's work.
         device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
@@ -80,9 +80,9 @@ class Segmenter:
         self.device = describe_device(device)
         logger.info("Model %s on the %s.", self.model.card.title, self.device)
 
-    def _needed(self, present: Container[str], cards: Sequence[LayerCard] = ()) -> set[str]:
-        """The layers to find: those asked for, and any that they follow and that is not present."""
-        names = [card.name for card in cards or self.cards]
+    def _needed(self, cards: Sequence[LayerCard], present: Container[str] = ()) -> set[str]:
+        """The layers to find: those of `cards`, and any absent one that they follow."""
+        names = [card.name for card in cards]
         for name in names:  # It grows as it is read.
             own = self.model.layer(name)
             followed = (host_of(own.card), _neighbour_of(own.card)) if own else ()
@@ -110,11 +110,18 @@ class Segmenter:
         slide = open_slide(slide, um_per_px)
         within = find_region(RegionOptions(region=region).region, slide)
         share = 0.75 if INFLAMMATION in self.unlearned else 1
-        found = self.segment_within(slide, within, part_of(progress, 0, share), current)
+        progress(0, "Finding the tissue")
+        _ = slide.tissue
+        with ThreadPoolExecutor(1) as beside:
+            rules = beside.submit(
+                propose_artefacts, self.unlearned, slide, copy.copy(within), current
+            )
+            found = self.segment_within(slide, within, part_of(progress, 0, share), current)
         threads, rest = self.options.thread_count, part_of(progress, share, 1)
-        return Layers.on(
-            slide, with_unlearned(self.unlearned, slide, found, current, threads, rest)
+        layers = with_unlearned(
+            self.unlearned, slide, found, rules.result(), current, threads, rest
         )
+        return Layers.on(slide, layers)
 
     def segment_within(
         self,
@@ -124,11 +131,11 @@ class Segmenter:
         current: Sequence[Layer] = (),
     ) -> list[Layer]:
         """The networks' layers alone, for a region that is a shapely polygon."""
-        progress(0, "Finding the tissue")
         _ = slide.appearance, tissue_outline(slide)
         before = {layer.name: layer for layer in current}
         wanted = self._wanted(slide)
-        cards = [card for card in self._order if card.name in self._needed(before, wanted)]
+        needed = self._needed(wanted, before)
+        cards = [card for card in self._order if card.name in needed]
         followed = {name for card in cards for name in (host_of(card), _neighbour_of(card))}
 
         def propose(card: LayerCard, earlier: dict[str, Future]) -> tuple[Layer, Layer]:

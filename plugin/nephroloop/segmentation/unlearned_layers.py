@@ -24,6 +24,7 @@ from nephroloop.progress import Progress
 from nephroloop.segmentation.artefacts import find_artefacts
 from nephroloop.segmentation.heat_map import heat_map
 from nephroloop.segmentation.interstitium import Tubulointerstitium
+from nephroloop.segmentation.region import Region
 from nephroloop.slides.nuclei import why_no_nuclei
 from nephroloop.slides.slide import Slide
 
@@ -47,10 +48,24 @@ def plan_layers(model: Model, asked: Sequence[str] | None) -> tuple[list[str], l
     return chosen, [name for name in own if name in wanted and set(_NEEDS[name]) <= set(chosen)]
 
 
+def propose_artefacts(
+    names: Sequence[str], slide: Slide, region: Region | None, current: Sequence[Layer]
+) -> tuple[Shape, ...] | None:
+    """None if there is nothing to show or to take back. It needs no network's result."""
+    before = {layer.name: layer for layer in current}
+    # Nothing new is taken out of what a person has vouched for.
+    is_vouched = any(before[name].is_reviewed_all_over for name in (CORTEX, IFTA) if name in before)
+    if ARTEFACTS not in names or is_vouched:
+        return None
+    shapes = find_artefacts(slide, region)
+    return shapes if shapes or ARTEFACTS in before else None
+
+
 def with_unlearned(
     names: Sequence[str],
     slide: Slide,
     proposals: Sequence[Layer],
+    artefacts: tuple[Shape, ...] | None,
     current: Sequence[Layer],
     threads: int,
     progress: Progress,
@@ -58,21 +73,12 @@ def with_unlearned(
     """The networks' proposals, and after them those that `plan_layers` named."""
     layers = list(proposals)
     cortex = next((layer for layer in proposals if layer.name == CORTEX), None)
-    if cortex and ARTEFACTS in names:
-        layers += _artefacts(slide, cortex, current)
+    if cortex and artefacts is not None:
+        layers.append(_layer(ARTEFACTS, artefacts, cortex))
     if cortex and INFLAMMATION in names:
         corrected = with_proposals(current, layers)
         layers.append(_inflammation(slide, cortex, corrected, threads, progress))
     return layers
-
-
-def _artefacts(slide: Slide, cortex: Layer, current: Sequence[Layer]) -> list[Layer]:
-    """The proposal, if there is anything to show or to take back. `cortex` was just proposed."""
-    before = {layer.name: layer for layer in current}
-    if any(before[name].is_reviewed_all_over for name in (CORTEX, IFTA) if name in before):
-        return []  # Nothing new is taken out of what a person has vouched for.
-    shapes = find_artefacts(slide, _origin(cortex).region)
-    return [_layer(ARTEFACTS, shapes, cortex)] if shapes or ARTEFACTS in before else []
 
 
 def _inflammation(
