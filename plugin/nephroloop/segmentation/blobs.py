@@ -1,6 +1,6 @@
 """Connected foreground. A blob that a window's edge cuts is joined again, so no seam shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -36,15 +36,45 @@ def foreground(probabilities: np.ndarray) -> np.ndarray:
     return probabilities.sum(0, dtype=np.float32) / 255
 
 
+def over(probabilities: np.ndarray, threshold: float) -> np.ndarray:
+    """uint8 (height, width): 1 where the probability of any class is over `threshold`."""
+    return (reduce(cv2.add, probabilities) > int(255 * threshold)).view(np.uint8)
+
+
 def find_blobs(probabilities: np.ndarray, box: Box, threshold: float) -> Iterator[Blob]:
     """The connected parts over `threshold` of the probabilities (classes, height, width)."""
-    mask = probabilities.sum(0, dtype=np.uint16) > int(255 * threshold)
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
-    for label, (x, y, width, height, _) in enumerate(statistics[1:].tolist(), 1):
-        own = Box(x, y, x + width, y + height).moved(box.left, box.top).grown(_RIM_PX).clipped(box)
+    labels = label_blobs(probabilities, threshold)
+    return cut_out_blobs(probabilities, box, labels, range(1, labels.max() + 1))
+
+
+def label_blobs(probabilities: np.ndarray, threshold: float) -> np.ndarray:
+    """int32 (height, width): each pixel's blob, from 1."""
+    return cv2.connectedComponents(over(probabilities, threshold), connectivity=4)[1]
+
+
+def cut_out_blobs(
+    probabilities: np.ndarray, box: Box, labels: np.ndarray, chosen: Iterable[int]
+) -> Iterator[Blob]:
+    bounds = bounds_by_label(labels)
+    for label in chosen:
+        own = Box(*bounds[label].tolist()).moved(box.left, box.top).grown(_RIM_PX).clipped(box)
         rows, columns = own.within(box)
         near = labels[rows, columns]
         yield Blob(own, probabilities[:, rows, columns] * ((near == label) | (near == 0)))
+
+
+def bounds_by_label(labels: np.ndarray) -> np.ndarray:
+    """(labels, 4): the edges of each one's box. Only the ends of its runs are looked at."""
+    is_end = np.ones(labels.shape, bool)
+    steps = labels[:, 1:] != labels[:, :-1]
+    np.logical_or(steps[:, 1:], steps[:, :-1], out=is_end[:, 1:-1])
+    places = np.flatnonzero(is_end)
+    owners, (rows, columns) = labels.ravel()[places], np.divmod(places, labels.shape[1])
+    bounds = np.repeat([[labels.size], [labels.size], [0], [0]], owners.max() + 1, axis=1)
+    for first, last, values in zip(bounds[:2], bounds[2:], (columns, rows), strict=True):
+        np.minimum.at(first, owners, values)
+        np.maximum.at(last, owners, values + 1)
+    return bounds.T
 
 
 def join_blobs(parts: Sequence[Blob], threshold: float) -> Iterator[Blob]:

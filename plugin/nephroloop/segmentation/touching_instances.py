@@ -4,17 +4,25 @@ A slide has tens of thousands, so all of a window's are handled at once.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from nephroloop.annotations.layer import Shape
 from nephroloop.models.card import LayerCard
-from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
+from nephroloop.segmentation.blobs import (
+    Blob,
+    bounds_by_label,
+    cut_out_blobs,
+    join_blobs,
+    label_blobs,
+    over,
+)
 from nephroloop.segmentation.voting import vote
 from nephroloop.segmentation.windows import Window
-from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _CORE, _SEED = 0.5, 0.75
@@ -26,55 +34,41 @@ def read_touching(
 ) -> tuple[list[Shape], list[Blob]]:
     """The shapes that lie whole in a window, and the cores that its edge cuts."""
     own = window.own(probabilities)
-    cores: np.ndarray = cv2.connectedComponents(_over(own, _CORE), connectivity=4)[1]
-    is_cut = np.zeros(cores.max() + 1, bool)
-    is_cut[np.concatenate([cores[0], cores[-1], cores[:, 0], cores[:, -1]])] = True
-    is_cut[0] = False
-    cut = list(find_blobs(own * is_cut[cores], window.core, _CORE))
-    return _shapes(own, window.core, card, slide, left_out=is_cut[cores]), cut
+    cores = label_blobs(own, _CORE)
+    at_edge = np.unique(np.concatenate([[0], cores[0], cores[-1], cores[:, 0], cores[:, -1]]))[1:]
+    cut = list(cut_out_blobs(own, window.core, cores, at_edge))
+    return _shapes(Blob(window.core, own), cores, card, slide, left_out=at_edge), cut
 
 
 def join_touching(parts: Sequence[Blob], card: LayerCard, slide: Slide) -> list[Shape]:
     return [
         shape
         for blob in join_blobs(parts, _CORE)
-        for shape in _shapes(blob.probabilities, blob.box, card, slide)
+        for shape in _shapes(blob, label_blobs(blob.probabilities, _CORE), card, slide)
     ]
 
 
-def _over(probabilities: np.ndarray, threshold: float) -> np.ndarray:
-    return (probabilities.sum(0, dtype=np.uint16) > int(255 * threshold)).view(np.uint8)
-
-
 def _shapes(
-    probabilities: np.ndarray,
-    box: Box,
-    card: LayerCard,
-    slide: Slide,
-    left_out: np.ndarray | None = None,
+    blob: Blob, cores: np.ndarray, card: LayerCard, slide: Slide, left_out: ArrayLike = ()
 ) -> list[Shape]:
+    """`cores` labels the blob's pixels, and the cores that are `left_out` give no shape."""
     # A contour runs through the centres of an object's outer pixels, half a pixel inside it.
     reach = card.gap_um / card.um_per_px + 0.5
-    rim = int(reach) + 2
-    probabilities = np.pad(probabilities, ((0, 0), (rim, rim), (rim, rim)))
-    core = _over(probabilities, _CORE)
-    labels = _nearest_seed(core, _over(probabilities, _SEED))
-    count = labels.max() + 1
+    rim, core = int(reach) + 2, cores > 0
     inside = np.flatnonzero(core)
-    values = probabilities.reshape(len(probabilities), -1)[:, inside]
-    kinds, confidences, undecided = vote(
-        values, labels.ravel()[inside], count, card.thresholds.majority
-    )
+    core_of = cores.ravel()[inside]
+    seeds = _seeds(over(blob.probabilities, _SEED), inside, core_of)
+    labels = cv2.distanceTransformWithLabels(1 - _padded(seeds, rim), cv2.DIST_L2, 5)[1]
+    count, owners = labels.max() + 1, labels[rim:-rim, rim:-rim][core]
+    values = blob.probabilities.reshape(len(blob.probabilities), -1).take(inside, 1)
+    kinds, confidences, undecided = vote(values, owners, count, card.thresholds.majority)
 
-    near = cv2.distanceTransform(1 - core, cv2.DIST_L2, 5) <= reach + 0.3
-    labels *= near
-    if left_out is not None:
-        is_kept = np.ones(count, bool)
-        is_kept[labels[rim:-rim, rim:-rim][left_out]] = False
-        labels *= is_kept[labels]
-    found, outlines = _outlines(labels)
+    labels *= cv2.dilate(_padded(core.view(np.uint8), rim), _disc(reach + 0.3))
+    is_kept = np.arange(count) > 0
+    is_kept[owners[np.isin(np.arange(cores.max() + 1), left_out)[core_of]]] = False
+    found, outlines = _outlines(labels, is_kept)
     step = card.um_per_px / slide.um_per_px
-    corner, limit = np.array(box[:2]) - rim + 0.5, (slide.width, slide.height)
+    corner, limit = np.array(blob.box[:2]) - rim + 0.5, (slide.width, slide.height)
     outlines = shapely.transform(outlines, lambda p: ((p + corner) * step).clip(0, limit).round(1))
     for index in np.flatnonzero(~shapely.is_valid(outlines)):
         parts = shapely.get_parts(shapely.set_precision(outlines[index].buffer(0), 0.1))
@@ -94,28 +88,36 @@ def _shapes(
     ]
 
 
-def _nearest_seed(core: np.ndarray, sure: np.ndarray) -> np.ndarray:
-    """For each pixel, its object's label. Cores that an uncertain bridge joins are two objects."""
-    seeds = cv2.morphologyEx(sure, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    cores: np.ndarray = cv2.connectedComponents(core, connectivity=4)[1]
-    has_seed = np.bincount(cores[seeds > 0], minlength=cores.max() + 1) > 0
-    seeds[(core > 0) & ~has_seed[cores]] = 1
-    return cv2.distanceTransformWithLabels(1 - seeds, cv2.DIST_L2, 5)[1]
+def _seeds(sure: np.ndarray, inside: np.ndarray, core_of: np.ndarray) -> np.ndarray:
+    """One for each object. Cores that an uncertain bridge joins are two objects.
+
+    `inside` has the flat indices of the cores' pixels, and `core_of` their labels.
+    """
+    opened = cv2.morphologyEx(_padded(sure, 1), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    seeds = opened[1:-1, 1:-1].flatten()
+    has_seed = np.zeros(core_of.max(initial=0) + 1, bool)
+    has_seed[core_of[seeds[inside] > 0]] = True
+    seeds[inside[~has_seed[core_of]]] = 1
+    return seeds.reshape(sure.shape)
 
 
-def _outlines(labels: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The labels that have an outline, and the polygon around the largest part of each."""
-    rows, columns = np.nonzero(labels)
-    owners = labels[rows, columns]
-    bounds = np.tile([*labels.shape, -1, -1], (labels.max() + 1, 1)).T.copy()
-    for row, update, values in zip(
-        bounds, (np.minimum, np.minimum, np.maximum, np.maximum), (rows, columns) * 2, strict=True
-    ):
-        update.at(row, owners, values)
+def _padded(mask: np.ndarray, rim: int) -> np.ndarray:
+    return cv2.copyMakeBorder(mask, rim, rim, rim, rim, cv2.BORDER_CONSTANT, value=0)
+
+
+@cache
+def _disc(radius_px: float) -> np.ndarray:
+    """By the measure of distance that divides the pixels among the seeds."""
+    point = _padded(np.ones((1, 1), np.uint8), int(radius_px))
+    return (cv2.distanceTransform(1 - point, cv2.DIST_L2, 5) <= radius_px).view(np.uint8)
+
+
+def _outlines(labels: np.ndarray, is_kept: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """The kept labels that have an outline, and the polygon around the largest part of each."""
     found, rings = [], []
-    for label, (top, left, bottom, right) in enumerate(bounds.T.tolist()):
-        if bottom > top and right > left:
-            mask = (labels[top : bottom + 1, left : right + 1] == label).view(np.uint8)
+    for label, (left, top, right, bottom) in enumerate(bounds_by_label(labels).tolist()):
+        if is_kept[label] and bottom - top > 1 and right - left > 1:
+            mask = (labels[top:bottom, left:right] == label).view(np.uint8)
             contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
             ring = cv2.approxPolyDP(max(contours, key=cv2.contourArea), _TOLERANCE_PX, True)
             if len(ring) >= 3:

@@ -21,11 +21,17 @@ def vote(probabilities: np.ndarray, owners: np.ndarray, count: int, majority: fl
     `probabilities` is uint8 (classes, pixels), and `owners` gives each pixel's object, from 0 to
     `count` - 1.
     """
-    width = len(probabilities)
-    ballots = np.bincount(owners * width + probabilities.argmax(0), minlength=count * width)
+    width, owners = len(probabilities), owners.astype(np.intp)
+    ballots = np.bincount(owners * width + _likeliest(probabilities), minlength=count * width)
     ballots = ballots.reshape(count, width)
     sizes = ballots.sum(1).clip(min=1)
     undecided = ballots.max(1) <= majority * sizes
     winners = np.where(undecided, 0, ballots.argmax(1))
-    sums = np.stack([np.bincount(owners, plane, count) for plane in probabilities], 1)
-    return Votes(winners, (sums[np.arange(count), winners] / sizes / 255).round(3), undecided)
+    won = probabilities.take((winners * len(owners))[owners] + np.arange(len(owners)))
+    return Votes(winners, (np.bincount(owners, won, count) / sizes / 255).round(3), undecided)
+
+
+def _likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """As `argmax(0)`, which is several times slower along so short an axis."""
+    later_first = np.arange(len(probabilities), dtype=np.uint16)[::-1, None]
+    return len(probabilities) - 1 - (probabilities * np.uint16(256) + later_first).max(0) % 256
