@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from weakref import WeakKeyDictionary
 from zipfile import BadZipFile
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from nephroloop.progress import Progress, silent
 from nephroloop.slides.box import Box
-from nephroloop.slides.nuclei import NucleusFinder
+from nephroloop.slides.nuclei import UM_PER_PX, NucleusFinder
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tissue import Tissue
 
@@ -32,10 +33,17 @@ def nuclei_in(
     if missing := [block for block in blocks if block not in found]:
         finder = NucleusFinder.of(slide)
         with ThreadPoolExecutor(threads) as pool:
-            for done, centres in enumerate(pool.map(finder.find, missing)):
+            for done, centres in enumerate(pool.map(partial(_on_tissue, finder), missing)):
                 found[missing[done]] = centres.astype(np.uint16)
                 progress(done / len(missing), "Counting nuclei")
     return [found[block] for block in blocks]
+
+
+def _on_tissue(finder: NucleusFinder, block: Box) -> np.ndarray:
+    """Nearly half of the blocks along a needle core is glass."""
+    if (own := finder.slide.tissue.part_of(block, UM_PER_PX)).is_empty:
+        return np.empty((0, 2), int)
+    return finder.find(own) + np.subtract(own[:2], block[:2])
 
 
 def blocks_found(slide: Slide) -> int:

@@ -1,10 +1,12 @@
 """Tell tissue from glass, scanner borders and pen marks, on an overview of the slide."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from nephroloop.slides.box import Box
 from nephroloop.slides.glass import estimate_glass
 from nephroloop.slides.ink import find_ink, has_ink_colour, without_borders
 from nephroloop.slides.morphology import count_by_label, disc, label_pieces
@@ -18,6 +20,7 @@ _LARGEST_GAP_UM2 = 100_000.0
 _WIDEST_CUT_LUMEN_UM, _LARGEST_CUT_LUMEN_UM2 = 120.0, 10_000.0
 # The least staining that counts as tissue lies between these, in grey levels.
 _FLOOR, _CEILING = 5.0, 14.0
+_SPARE_PX = 1
 _ROUGH = 12
 """Tissue varies by more grey levels than this from one cell to the next. Glass and ink do not."""
 
@@ -41,6 +44,17 @@ class Tissue:
     @property
     def area_mm2(self) -> float:
         return np.count_nonzero(self.mask) * self.um_per_px**2 / 1e6
+
+    def part_of(self, box: Box, um_per_px: float) -> Box:
+        """`box`, in pixels of that size, shrunk onto the tissue and a little glass around it."""
+        step = self.um_per_px / um_per_px
+        cells = Box(*(math.floor(edge / step) for edge in box)).grown(_SPARE_PX + 1)
+        cells = cells.clipped(Box(0, 0, *self.mask.shape[::-1]))
+        if cells.is_empty or not (mask := self.mask[cells.slices]).any():
+            return Box(0, 0, 0, 0)
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        held = Box(left, top, left + width, top + height).moved(*cells[:2]).grown(_SPARE_PX)
+        return Box(*(round(edge * step) for edge in held)).clipped(box)
 
     def smoothed(self) -> np.ndarray:
         """float32 (height, width): the mask, blurred so that its 0.5 contour has no steps."""
