@@ -18,7 +18,7 @@
       <name>table</name>
       <longflag>table</longflag>
       <label>Table</label>
-      <description>A row for each case and a column for each rater, in place of outlines.</description>
+      <description>A table with a row for each case and a column for each rater, to use in place of outlines.</description>
       <channel>input</channel>
     </file>
     <string>
@@ -32,7 +32,7 @@
       <name>scale</name>
       <longflag>scale</longflag>
       <label>Scale</label>
-      <description>What a table's ratings are. Kappa is given for grades, categories and banded percentages. auto gives it only where the table shows which they are.</description>
+      <description>What kind of value a table's ratings are. Kappa is given for grades, categories and banded percentages. With 'auto', it is given only if the table shows the kind.</description>
       <default>auto</default>
       <element>auto</element>
       <element>percent</element>
@@ -58,14 +58,14 @@
       <name>sheet</name>
       <longflag>sheet</longflag>
       <label>Sheet</label>
-      <description>The workbook's sheet to read. Unset, the only visible one with a table.</description>
+      <description>The workbook's sheet to read. By default, the only visible one with a table.</description>
       <default />
     </string>
     <string>
       <name>header_row</name>
       <longflag>header-row</longflag>
       <label>Header row</label>
-      <description>The number of the row with the columns' titles. Unset, it is found by the title of the id column.</description>
+      <description>The number of the row with the columns' titles. By default, it is found by the title of the id column.</description>
       <default />
     </string>
     <string-enumeration>
@@ -82,7 +82,7 @@
       <name>columns</name>
       <longflag>columns</longflag>
       <label>Columns</label>
-      <description>The table's own titles for the columns that are looked for, such as patient=MRN.</description>
+      <description>Your table's titles for the columns that nephroloop looks for, such as patient=MRN.</description>
       <default />
     </string>
     <string>
@@ -106,7 +106,7 @@
       <name>measure</name>
       <longflag>measure</longflag>
       <label>Measure</label>
-      <description>What to compare of the outlines: their share of the area, their count, or the share of glomeruli that are globally sclerotic. auto is sclerosis for Glomeruli, and else area.</description>
+      <description>What to compare: the outlines' share of the area, their count, or the share of glomeruli that are globally sclerotic. 'auto' means sclerosis for Glomeruli, and area for other layers.</description>
       <default>auto</default>
       <element>auto</element>
       <element>area</element>
@@ -124,14 +124,14 @@
       <name>raters</name>
       <longflag>raters</longflag>
       <label>Raters</label>
-      <description>The raters to compare. Unset, every one.</description>
+      <description>The raters to compare. By default, all of them.</description>
       <default />
     </string>
     <string>
       <name>bands</name>
       <longflag>bands</longflag>
       <label>Bands</label>
-      <description>For kappa, the last whole number of each band but the highest. Unset, IFTA and a table's percentages go into Banff ci's bands, 5,25,50.</description>
+      <description>For kappa: the upper limit of each band but the highest, as whole numbers. By default, IFTA and a table's percentages use the bands of Banff ci, 5,25,50.</description>
       <default />
     </string>
     <string>

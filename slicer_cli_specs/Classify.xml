@@ -18,7 +18,7 @@
       <name>classifier</name>
       <longflag>classifier</longflag>
       <label>Classifier</label>
-      <description>A .nlclassifier file. Unset in the archive, the folder's newest.</description>
+      <description>A .nlclassifier file. In the archive, the default is the folder's newest.</description>
       <channel>input</channel>
     </file>
   </parameters>
@@ -29,14 +29,14 @@
       <name>threads</name>
       <longflag>threads</longflag>
       <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
+      <description>The number of CPU threads. By default, one for each core.</description>
       <default />
     </string>
     <string-enumeration>
       <name>device</name>
       <longflag>device</longflag>
       <label>Device</label>
-      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <description>Where the networks run. 'auto' takes a CUDA GPU if there is one. 'cpu' runs them in int8, and 'cpu-float' in full precision, which is slower.</description>
       <default>auto</default>
       <element>auto</element>
       <element>cpu</element>

@@ -29,7 +29,7 @@
       <name>scope</name>
       <longflag>scope</longflag>
       <label>Slides</label>
-      <description>A folder's files come as a zip.</description>
+      <description>The slides to export. A whole folder's files come as a zip.</description>
       <default>this slide</default>
       <element>the whole folder</element>
       <element>this slide</element>

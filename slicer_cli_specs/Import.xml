@@ -18,7 +18,7 @@
       <name>labels</name>
       <longflag>labels</longflag>
       <label>Label file</label>
-      <description>One file for this slide. Unset, all that pair by name.</description>
+      <description>One label file for this slide. By default, all the label files that match a slide by name.</description>
       <channel>input</channel>
     </file>
     <boolean>
@@ -43,7 +43,7 @@
       <name>labels_folder</name>
       <longflag>labels-folder</longflag>
       <label>Folder of label files</label>
-      <description>Unset, the slide's own folder.</description>
+      <description>Where the label files are. By default, the slide's own folder.</description>
       <channel>input</channel>
     </directory>
     <string>

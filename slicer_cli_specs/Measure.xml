@@ -18,7 +18,7 @@
       <name>nuclei</name>
       <longflag>nuclei</longflag>
       <label>Count nuclei</label>
-      <description>Count the cells of each glomerulus and tubule. It is slower.</description>
+      <description>Also count the nuclei of each glomerulus and tubule, which takes longer.</description>
       <default>false</default>
     </boolean>
   </parameters>
@@ -29,7 +29,7 @@
       <name>threads</name>
       <longflag>threads</longflag>
       <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
+      <description>The number of CPU threads. By default, one for each core.</description>
       <default />
     </string>
     <string>

@@ -18,7 +18,7 @@
       <name>action</name>
       <longflag>action</longflag>
       <label>Action</label>
-      <description>Rolling back returns to the model that was in use before. No model is ever deleted.</description>
+      <description>What to do. Rolling back returns to the model that was in use before. No model is ever deleted.</description>
       <default>list the models</default>
       <element>list the models</element>
       <element>roll back</element>
@@ -40,7 +40,7 @@
       <name>folder</name>
       <longflag>folder</longflag>
       <label>Folder</label>
-      <description>Unset, the open slide's folder. Subfolders are left out.</description>
+      <description>The folder of slides, without its subfolders. By default, the open slide's folder.</description>
       <channel>input</channel>
     </directory>
     <string>

@@ -18,14 +18,14 @@
       <name>clinical</name>
       <longflag>clinical</longflag>
       <label>Clinical table</label>
-      <description>A row for each biopsy.</description>
+      <description>A table of clinical data, with a row for each biopsy.</description>
       <channel>input</channel>
     </file>
     <file reference="_girder_id_">
       <name>follow_up</name>
       <longflag>follow-up</longflag>
       <label>Follow-up table</label>
-      <description>Rows of patient, date and eGFR, for the eGFR slope.</description>
+      <description>A table with the columns patient, date and eGFR, for the eGFR slope.</description>
       <channel>input</channel>
     </file>
     <string>
@@ -52,14 +52,14 @@
       <name>sheet</name>
       <longflag>sheet</longflag>
       <label>Sheet</label>
-      <description>The workbook's sheet to read. Unset, the only visible one with a table.</description>
+      <description>The workbook's sheet to read. By default, the only visible one with a table.</description>
       <default />
     </string>
     <string>
       <name>header_row</name>
       <longflag>header-row</longflag>
       <label>Header row</label>
-      <description>The number of the row with the columns' titles. Unset, it is found by the title of the id column.</description>
+      <description>The number of the row with the columns' titles. By default, it is found by the title of the id column.</description>
       <default />
     </string>
     <string-enumeration>
@@ -76,7 +76,7 @@
       <name>columns</name>
       <longflag>columns</longflag>
       <label>Columns</label>
-      <description>The table's own titles for the columns that are looked for, such as patient=MRN.</description>
+      <description>Your table's titles for the columns that nephroloop looks for, such as patient=MRN.</description>
       <default />
     </string>
     <string>
@@ -100,14 +100,14 @@
       <name>scores</name>
       <longflag>scores</longflag>
       <label>Scores</label>
-      <description>Columns of either table. Unset, ifta_percent, glomerulosclerosis_percent and sclerotic_proportion_percent, where the cohort has them.</description>
+      <description>The columns to analyse as scores, from either table. By default, ifta_percent, glomerulosclerosis_percent and sclerotic_proportion_percent, if the cohort has them.</description>
       <default />
     </string>
     <string>
       <name>covariates</name>
       <longflag>covariates</longflag>
       <label>Covariates</label>
-      <description>Columns to adjust for. Unset, any of age, sex, hypertension and UPCR.</description>
+      <description>Columns to adjust for. By default, any of age, sex, hypertension and UPCR.</description>
       <default />
     </string>
     <string>
@@ -137,14 +137,14 @@
       <name>least_follow_up</name>
       <longflag>least-follow-up</longflag>
       <label>Least follow-up</label>
-      <description>The fewest days from a biopsy's first eGFR to its last, for it to have a slope.</description>
+      <description>A biopsy gets an eGFR slope only if its values span at least this many days.</description>
       <default>365</default>
     </string>
     <string>
       <name>slope_years</name>
       <longflag>slope-years</longflag>
       <label>Slope years</label>
-      <description>The years after the biopsy that the slope is of.</description>
+      <description>The eGFR slope is fitted to the values from this many years after the biopsy.</description>
       <default>2</default>
     </string>
     <string>
@@ -176,7 +176,7 @@
       <name>censored</name>
       <longflag>censored</longflag>
       <label>Censored values</label>
-      <description>What a value such as &lt;0.1 or &gt;90 is taken for: its limit, or a missing value.</description>
+      <description>How to read a value such as &lt;0.1 or &gt;90: as its limit, or as missing.</description>
       <default>refuse</default>
       <element>refuse</element>
       <element>limit</element>

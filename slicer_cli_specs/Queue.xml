@@ -53,7 +53,7 @@
       <name>folder</name>
       <longflag>folder</longflag>
       <label>Folder</label>
-      <description>Unset, the open slide's folder. Subfolders are left out.</description>
+      <description>The folder of slides, without its subfolders. By default, the open slide's folder.</description>
       <channel>input</channel>
     </directory>
     <string>

@@ -18,7 +18,7 @@
       <name>reviewed</name>
       <longflag>reviewed</longflag>
       <label>Fully reviewed on this slide</label>
-      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis and arteriosclerosis too.</description>
+      <description>The layers that you have checked on the whole slide: nothing is missing, and every outline and class is right, including segmental sclerosis and arteriosclerosis.</description>
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>
@@ -43,7 +43,7 @@
       <name>specimen</name>
       <longflag>specimen</longflag>
       <label>Specimen</label>
-      <description>Chooses the grades that the report shows. Unset, the slide's or its folder's 'specimen' metadata in the archive, or else only plain bands.</description>
+      <description>The specimen type, which decides the grades that the report shows. 'unset' uses the 'specimen' metadata of the slide or its folder in the archive, and otherwise shows only general bands.</description>
       <default>unset</default>
       <element>unset</element>
       <element>native</element>
@@ -55,7 +55,7 @@
       <name>levels</name>
       <longflag>levels</longflag>
       <label>Levels</label>
-      <description>Overrules the grouping of serial sections: the report's piece numbers, level by level, such as '1,2; 3,4'. 'one' says that no piece repeats another. It is remembered until you give 'auto'.</description>
+      <description>Overrules the grouping of serial sections. List the report's piece numbers level by level, as in '1,2; 3,4', or give 'one' if no piece repeats another. It is remembered until you give 'auto'.</description>
       <default />
     </string>
   </parameters>

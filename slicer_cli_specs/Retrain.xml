@@ -18,7 +18,7 @@
       <name>how_long</name>
       <longflag>how-long</longflag>
       <label>How long</label>
-      <description>Quick takes up to a minute, and thorough twenty.</description>
+      <description>Quick takes up to a minute, and thorough up to twenty minutes.</description>
       <default>quick</default>
       <element>quick</element>
       <element>thorough</element>
@@ -27,7 +27,7 @@
       <name>reviewed</name>
       <longflag>reviewed</longflag>
       <label>Fully reviewed on this slide</label>
-      <description>Only those that you have checked on the whole slide: nothing is missing, and every outline and its class is right, segmental sclerosis and arteriosclerosis too.</description>
+      <description>The layers that you have checked on the whole slide: nothing is missing, and every outline and class is right, including segmental sclerosis and arteriosclerosis.</description>
       <default>none</default>
       <element>none</element>
       <element>Glomeruli</element>
@@ -56,21 +56,21 @@
       <name>folder</name>
       <longflag>folder</longflag>
       <label>Folder</label>
-      <description>Unset, the open slide's folder. Subfolders are left out.</description>
+      <description>The folder of slides, without its subfolders. By default, the open slide's folder.</description>
       <channel>input</channel>
     </directory>
     <string>
       <name>threads</name>
       <longflag>threads</longflag>
       <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
+      <description>The number of CPU threads. By default, one for each core.</description>
       <default />
     </string>
     <string-enumeration>
       <name>device</name>
       <longflag>device</longflag>
       <label>Device</label>
-      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <description>Where the networks run. 'auto' takes a CUDA GPU if there is one. 'cpu' runs them in int8, and 'cpu-float' in full precision, which is slower.</description>
       <default>auto</default>
       <element>auto</element>
       <element>cpu</element>

@@ -18,7 +18,7 @@
       <name>region</name>
       <longflag>region</longflag>
       <label>Region</label>
-      <description>Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution pixels: left,top,width,height, or a polygon's x,y pairs.</description>
+      <description>Segment only the objects whose centre is in this region. Give left,top,width,height or a polygon's x,y pairs, in full-resolution pixels. -1,-1,-1,-1 is the whole slide.</description>
       <default>-1,-1,-1,-1</default>
     </region>
     <boolean>
@@ -57,14 +57,14 @@
       <name>threads</name>
       <longflag>threads</longflag>
       <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
+      <description>The number of CPU threads. By default, one for each core.</description>
       <default />
     </string>
     <string-enumeration>
       <name>device</name>
       <longflag>device</longflag>
       <label>Device</label>
-      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <description>Where the networks run. 'auto' takes a CUDA GPU if there is one. 'cpu' runs them in int8, and 'cpu-float' in full precision, which is slower.</description>
       <default>auto</default>
       <element>auto</element>
       <element>cpu</element>
@@ -75,28 +75,28 @@
       <name>model</name>
       <longflag>model</longflag>
       <label>Model</label>
-      <description>A model file. Unset, the starter model or, in the archive, the folder's current one.</description>
+      <description>A model file. By default, the starter model or, in the archive, the folder's current one.</description>
       <channel>input</channel>
     </file>
     <string>
       <name>layers</name>
       <longflag>layers</longflag>
       <label>Layers</label>
-      <description>The layers to find, by name, or all. Unset, all but Tubules, Glomerular components and Inflammation.</description>
+      <description>The layers to find, by name, or all. By default, all but Tubules, Glomerular components and Inflammation.</description>
       <default />
     </string>
     <file reference="_girder_id_">
       <name>coarse_model</name>
       <longflag>coarse-model</longflag>
       <label>Coarse model</label>
-      <description>A model of coarser scale that picks the windows for a slow, fine one.</description>
+      <description>A fast model that looks first, so that a slow model runs only where that one finds something.</description>
       <channel>input</channel>
     </file>
     <string>
       <name>window_um</name>
       <longflag>window-um</longflag>
       <label>Window (&#181;m)</label>
-      <description>The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It changes memory and speed, and barely the result.</description>
+      <description>The width of the largest piece of tissue that a network takes at once, up to 1,024 of its pixels. It changes memory use and speed, but barely the result.</description>
       <default>8200.0</default>
     </string>
     <string>

@@ -18,7 +18,7 @@
       <name>method</name>
       <longflag>method</longflag>
       <label>Method</label>
-      <description>features is quick and names its reasons. The others are networks, whose ImageNet weights are downloaded from huggingface.co; network is the fast one.</description>
+      <description>'features' is quick, and names the features behind each prediction. The others are networks, whose ImageNet weights are downloaded from huggingface.co. 'network' is the fastest of those.</description>
       <default>features</default>
       <element>features</element>
       <element>network</element>
@@ -37,7 +37,7 @@
       <name>table</name>
       <longflag>table</longflag>
       <label>Table</label>
-      <description>Diagnoses by slide or by patient. Unset, the items' metadata.</description>
+      <description>A table of diagnoses, by slide or by patient. By default, the slides' metadata is used.</description>
       <channel>input</channel>
     </file>
   </parameters>
@@ -57,14 +57,14 @@
       <name>threads</name>
       <longflag>threads</longflag>
       <label>Threads</label>
-      <description>CPU threads. Unset, one for each core.</description>
+      <description>The number of CPU threads. By default, one for each core.</description>
       <default />
     </string>
     <string-enumeration>
       <name>device</name>
       <longflag>device</longflag>
       <label>Device</label>
-      <description>auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is the slower, unrounded one.</description>
+      <description>Where the networks run. 'auto' takes a CUDA GPU if there is one. 'cpu' runs them in int8, and 'cpu-float' in full precision, which is slower.</description>
       <default>auto</default>
       <element>auto</element>
       <element>cpu</element>

@@ -16,7 +16,7 @@ class NephroloopError(Exception):
 
 
 class InputError(NephroloopError):
-    """Something that the user gave cannot be used."""
+    """A slide, file or option cannot be used. The message names it, the cause and the cure."""
 
     exit_code = 2
 

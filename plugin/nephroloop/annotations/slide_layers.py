@@ -14,7 +14,7 @@ from nephroloop.slides.source import SlideSource
 
 
 class Layers(ObjectViews, list[Layer]):
-    """A list of layers, which can also be looked up by name, whatever its case.
+    """A slide's layers, as a list that you can also index by a layer's name, ignoring case.
 
     Example:
         >>> glomeruli = nephroloop.segment("biopsy.svs")["Glomeruli"]
@@ -30,10 +30,11 @@ class Layers(ObjectViews, list[Layer]):
 
     @property
     def names(self) -> list[str]:
+        """The layers' names, in order."""
         return [layer.name for layer in self]
 
     def get(self, name: str) -> Layer | None:
-        """The layer of that name, if there is one."""
+        """Return the layer of that name, or None if there is none."""
         key = name_key(layer_name(name))
         return next((layer for layer in self if name_key(layer.name) == key), None)
 

@@ -44,9 +44,11 @@ class ObjectViews:
         return self._source().open()
 
     def to_dataframe(self) -> "DataFrame":
-        """A row for each object: its layer, class, centre, area, confidence and shapely outline.
+        """Make a table with a row for each object. `nephroloop.measure` gives many more columns.
 
-        The outline is in full-resolution pixels. `nephroloop.measure` gives many more columns.
+        Returns:
+            The columns `slide`, `layer`, `class`, `x_um`, `y_um`, `area_um2`, `confidence` and
+            `geometry`. The last is the shapely outline, in full-resolution pixels.
 
         Example:
             >>> layers.to_dataframe().groupby("class").area_um2.median()
@@ -75,11 +77,11 @@ class ObjectViews:
         """Draw the outlines on the slide, with matplotlib.
 
         Args:
-            region: Left, top, width and height, in full-resolution pixels. Unset, the whole slide.
-            ax: Where to draw. Unset, a new figure.
+            region: Left, top, width and height, in full-resolution pixels. By default, all of it.
+            ax: The axes to draw on. By default, those of a new figure.
 
         Returns:
-            The axes. They are in full-resolution pixels, as the outlines are.
+            The axes. Their coordinates are full-resolution pixels, like the outlines'.
 
         Example:
             >>> layers.plot().figure.savefig("biopsy.svg")
@@ -104,7 +106,7 @@ class LayerViews(ObjectViews):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The model's classes, or else the layer's usual ones, and then any others in it."""
+        """The names of the layer's classes, in the order of the values of `mask`."""
         layer = self._layer()
         usual = layer.origin.classes if layer.origin else classes_of(layer.name)
         return tuple(dict.fromkeys((*usual, *sorted({shape.group for shape in layer.objects}))))
@@ -116,16 +118,16 @@ class LayerViews(ObjectViews):
         *,
         by_object: bool = False,
     ) -> np.ndarray:
-        """The layer as a label image, which lies exactly on `slide.to_array(um_per_px, region)`.
+        """Make a label image that lines up exactly with `slide.to_array(um_per_px, region)`.
 
         Args:
-            um_per_px: The size of the mask's pixels. Unset, the slide's own.
-            region: Left, top, width and height, in full-resolution pixels. Unset, the whole slide.
-            by_object: Number the objects, and not the classes.
+            um_per_px: The size of the mask's pixels. By default, the slide's own.
+            region: Left, top, width and height, in full-resolution pixels. By default, all of it.
+            by_object: Give each object its own value, instead of each class.
 
         Returns:
-            Unsigned integers (height, width). 0 is background, and n is `classes[n - 1]`, or with
-            `by_object` it is `objects[n - 1]`.
+            Unsigned integers, with the shape (height, width). 0 is background, and n stands for
+            `classes[n - 1]`, or with `by_object` for `objects[n - 1]`.
 
         Example:
             >>> is_glomerulus = layers["Glomeruli"].mask(um_per_px=4) > 0
@@ -146,14 +148,14 @@ class LayerViews(ObjectViews):
     def crops(
         self, um_per_px: float | None = None, margin_um: float = _MARGIN_UM
     ) -> list[np.ndarray]:
-        """A picture of each object, in the order of `objects`.
+        """Cut a picture of each object from the slide, in the order of `objects`.
 
         Args:
-            um_per_px: The size of the pictures' pixels. Unset, the slide's own.
-            margin_um: How much tissue to show around the object.
+            um_per_px: The size of the pictures' pixels. By default, the slide's own.
+            margin_um: How much tissue to show around the object, in micrometres.
 
         Returns:
-            RGB uint8 (height, width, 3) for each.
+            A list of RGB arrays of uint8, each with the shape (height, width, 3).
 
         Example:
             >>> pictures = layers["Glomeruli"].crops(um_per_px=1)
@@ -164,7 +166,7 @@ class LayerViews(ObjectViews):
     def crop_masks(
         self, um_per_px: float | None = None, margin_um: float = _MARGIN_UM
     ) -> list[np.ndarray]:
-        """For each of `crops`, bool (height, width): the pixels that are the object's own."""
+        """For each picture of `crops`, make a boolean mask that is True inside the object."""
         step, boxes = self._crop_boxes(um_per_px, margin_um)
         outlines = (shape.geometry for shape in self._layer().objects)
         return [rasterise([own], box, step) for own, box in zip(outlines, boxes, strict=True)]

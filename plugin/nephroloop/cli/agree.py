@@ -19,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="TABLE",
-        help="A row for each case and a column for each rater, or a row for each rating. Or a "
-        "folder of slides, with a subfolder of label files for each rater.",
+        help="A table with a row for each case and a column for each rater, or with a row for each "
+        "rating. Or a folder of slides, with a subfolder of label files for each rater.",
     )
-    add_out(parser, "For agreement.html, agreement.json and the figures.")
+    add_out(parser, "The folder for agreement.html, agreement.json, the tables and the figures.")
     add_options(parser, AgreeOptions)
 
 

@@ -15,7 +15,7 @@ def add_place(parser: argparse.ArgumentParser, *name: str, **more: str) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_place(parser, "place")
-    add_out(parser, "For the cohort's tables and pages.")
+    add_out(parser, "The folder for the cohort's tables and pages.")
     parser.add_argument(
         "--cancel", action="store_true", help="Cancel the jobs that an interrupted batch left."
     )

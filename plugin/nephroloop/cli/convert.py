@@ -12,13 +12,19 @@ from nephroloop.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help="ASAP, HALO, labelme and COCO too.")
-    parser.add_argument("target", type=Path, metavar="OUT")
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="IN",
+        help="The label file to read. It can also be from ASAP, HALO, labelme or COCO.",
+    )
+    parser.add_argument("target", type=Path, metavar="OUT", help="The label file to write.")
     parser.add_argument(
         "--slide",
         type=Path,
-        help="Its slide, to size a mask or to scale labels of a reduced copy. For a mask or an "
-        "ASAP file, the slide of its name in its folder is the default.",
+        help="The labels' slide, which is needed to size a mask or to scale labels of a reduced "
+        "copy. For a mask or an ASAP file, the default is the slide of the same name beside "
+        "it.",
     )
     add_options(parser, ClassOrder)
 

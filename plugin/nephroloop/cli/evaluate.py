@@ -18,7 +18,10 @@ _GROUPS = DatasetOptions, EvaluateOptions, SegmentOptions, FoldOptions
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="For evaluation.html, its tables and its figures."
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="The folder for evaluation.html, its tables and its figures.",
     )
     add_options(parser, *_GROUPS, repeated="model")
     parser.epilog = "Give --model several times to set models side by side."

@@ -10,7 +10,11 @@ from nephroloop.options.choices import STARTER
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", nargs="?", default=STARTER, metavar="FILE", help="Unset, the starter model."
+        "model",
+        nargs="?",
+        default=STARTER,
+        metavar="FILE",
+        help="A model file. By default, the starter model.",
     )
 
 

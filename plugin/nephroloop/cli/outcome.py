@@ -10,9 +10,16 @@ from nephroloop.options.studies import OutcomeOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cohort", type=Path, metavar="COHORT", help="The cohort's cohort.csv.")
-    parser.add_argument("clinical", type=Path, metavar="CLINICAL", help="A row for each biopsy.")
-    add_out(parser, "For outcome.html, outcome.json and the figures.")
+    parser.add_argument(
+        "cohort", type=Path, metavar="COHORT", help="The cohort.csv that segment or batch wrote."
+    )
+    parser.add_argument(
+        "clinical",
+        type=Path,
+        metavar="CLINICAL",
+        help="A table of clinical data, with a row for each biopsy.",
+    )
+    add_out(parser, "The folder for outcome.html, outcome.json, the tables and the figures.")
     add_options(parser, OutcomeOptions)
 
 

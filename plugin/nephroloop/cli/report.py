@@ -23,9 +23,12 @@ def open_store(arguments: argparse.Namespace) -> "FolderStore":
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("slide", type=Path, metavar="SLIDE")
+    parser.add_argument("slide", type=Path, metavar="SLIDE", help="A slide or a picture.")
     parser.add_argument(
-        "annotations", type=Path, metavar="ANNOTATIONS", help="Its label file, in any format."
+        "annotations",
+        type=Path,
+        metavar="ANNOTATIONS",
+        help="The slide's label file, in any format.",
     )
     add_out(parser, "The slide gets a folder in here.")
     add_options(parser, SlideOptions, ClassOrder, ScoreOptions)
@@ -34,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=reviewed_layers,
         default=[],
         metavar="NAME,...",
-        help=f"Layers, or all. {REVIEW_MEANS}",
+        help=f"{REVIEW_MEANS} Give their names, or 'all'.",
     )
 
 

@@ -15,13 +15,16 @@ def add_source(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="FOLDER",
-        help="Slides, each x.tif beside its x.geojson, x.json, x.xml or x.mask.png; or a manifest.",
+        help="A folder in which each slide x.tif has a label file x.geojson, x.json, x.xml or "
+        "x.mask.png. Or a manifest.",
     )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="The new model.")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help="The model file to write."
+    )
     add_options(parser, TrainOptions, DatasetOptions)
 
 

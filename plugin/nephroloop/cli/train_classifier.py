@@ -11,9 +11,14 @@ from nephroloop.options.training import ClassifierOptions
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "table", type=Path, metavar="TABLE", help="A manifest with image, patient and diagnosis."
+        "table",
+        type=Path,
+        metavar="TABLE",
+        help="A manifest with the columns image, patient and diagnosis.",
     )
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="The classifier.")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help="The classifier file to write."
+    )
     add_options(parser, ClassifierOptions)
 
 

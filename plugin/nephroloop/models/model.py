@@ -34,7 +34,10 @@ class LayerModel:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A loaded model. Give it as `model` to any function that takes one."""
+
     card: ModelCard
+    """Its layers, thresholds and training record. `card.to_json()` gives them as a dictionary."""
     layers: tuple[LayerModel, ...]
 
     def __repr__(self) -> str:
@@ -101,7 +104,17 @@ def new_model(name: str, trained: Sequence[LayerModel], parent: Model | None) ->
 
 
 def load_model(path: str | Path | Model = STARTER) -> Model:
-    """Read a model file, or the built-in one for "starter"."""
+    """Read a model file.
+
+    Args:
+        path: A `.nlmodel` file, or "starter" for the built-in model.
+
+    Returns:
+        The model, with its `card`.
+
+    Example:
+        >>> [layer.name for layer in nephroloop.load_model("lab.nlmodel").card.layers]
+    """
     if isinstance(path, Model):
         return path
     path = STARTER_PATH if path == STARTER else as_path(path, "The model")

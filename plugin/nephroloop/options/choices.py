@@ -9,8 +9,8 @@ LAYERS = (
 )  # fmt: skip
 CLASS_MAP_FILE = "nephroloop-classes.txt"
 REVIEW_MEANS = (
-    "Only those that you have checked on the whole slide: nothing is missing, and every outline "
-    "and its class is right, segmental sclerosis and arteriosclerosis too."
+    "The layers that you have checked on the whole slide: nothing is missing, and every outline "
+    "and class is right, including segmental sclerosis and arteriosclerosis."
 )
 UNSET, ONE_LEVEL, AUTO = "unset", "one", "auto"
 STAINS = ("PAS", "H&E", "silver", "trichrome", "other")

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class ArchiveOptions(Options):
     api_url: str | None = option(
-        None, "Address", "The archive, such as https://host/api/v1. Unset, GIRDER_API_URL."
+        None,
+        "Address",
+        "The archive's address, such as https://host/api/v1. By default, it is read from the "
+        "environment variable GIRDER_API_URL.",
     )
 
 
@@ -35,18 +38,26 @@ class BatchOptions(ArchiveOptions):
     layers: Sequence[str] | None = same_as(SegmentOptions, "layers")
     threads: int | None = same_as(DeviceOptions, "threads")
     jobs: int = option(
-        4, "Jobs", "The most jobs in flight. Give twice the workers.", "integer", limits=(1, 1000)
+        4,
+        "Jobs",
+        "The most jobs to have submitted at a time. Give twice the number of workers.",
+        "integer",
+        limits=(1, 1000),
     )
     retries: int = option(
-        2, "Retries", "How often to try a slide again, unless it is bad.", "integer", limits=(0, 20)
+        2,
+        "Retries",
+        "How often to retry a slide whose job failed. An unreadable slide is not retried.",
+        "integer",
+        limits=(0, 20),
     )
     patience: float = option(
         45,
         "Patience",
-        "Seconds of silence that mean a worker is gone.",
+        "Give up on a job that has reported nothing for this many seconds.",
         "number",
         limits=(1, math.inf),
     )
     image: str | None = option(
-        None, "Image", "The plugin's image and tag. Unset, the last one that was added."
+        None, "Image", "The plugin's image and tag. By default, the last one that was added."
     )

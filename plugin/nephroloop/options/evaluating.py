@@ -22,15 +22,15 @@ class EvaluateOptions(Options):
     by: Sequence[str] | None = option(
         None,
         "Groups",
-        "Columns of the manifest to group the slides by, such as site. With no column stain, that "
-        "is the stain that is recognised.",
+        "Columns of the manifest to group the slides by, such as site. If it has no column "
+        "'stain', that name stands for the recognised stain.",
         "names",
     )
     metrics: Sequence[str] | None = option(
         None,
         "Metrics",
-        f"What the page plots and compares: any of {', '.join(METRICS)}. Unset, dice. The tables "
-        "have them all.",
+        f"What the page plots and compares: any of {', '.join(METRICS)}. By default, dice. The "
+        "tables have them all.",
         "names",
     )
 

@@ -41,8 +41,8 @@ class RegionOptions(Options):
     region: Sequence[float] | None = option(
         None,
         "Region",
-        "Only the objects whose centre is here. -1,-1,-1,-1 is the whole slide. In full-resolution "
-        "pixels: left,top,width,height, or a polygon's x,y pairs.",
+        "Segment only the objects whose centre is in this region. Give left,top,width,height or a "
+        "polygon's x,y pairs, in full-resolution pixels. -1,-1,-1,-1 is the whole slide.",
         "region",
     )
 
@@ -50,7 +50,11 @@ class RegionOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class ThreadOptions(Options):
     threads: int | None = option(
-        None, "Threads", "CPU threads. Unset, one for each core.", "integer", limits=(1, 1024)
+        None,
+        "Threads",
+        "The number of CPU threads. By default, one for each core.",
+        "integer",
+        limits=(1, 1024),
     )
 
     @property
@@ -63,8 +67,8 @@ class DeviceOptions(ThreadOptions):
     device: str = option(
         "auto",
         "Device",
-        "auto takes a CUDA GPU if there is one. cpu is the compiled int8 network; cpu-float is "
-        "the slower, unrounded one.",
+        "Where the networks run. 'auto' takes a CUDA GPU if there is one. 'cpu' runs them in "
+        "int8, and 'cpu-float' in full precision, which is slower.",
         choices=DEVICES,
     )
 
@@ -74,27 +78,28 @@ class SegmentOptions(DeviceOptions):
     model: "str | Path | Model | None" = option(
         None,
         "Model",
-        "A model file. Unset, the starter model or, in the archive, the folder's current one.",
+        "A model file. By default, the starter model or, in the archive, the folder's current one.",
         "file",
     )
     layers: Sequence[str] | None = option(
         None,
         "Layers",
-        "The layers to find, by name, or all. Unset, all but Tubules, Glomerular components "
+        "The layers to find, by name, or all. By default, all but Tubules, Glomerular components "
         "and Inflammation.",
         "names",
     )
     coarse_model: "str | Path | Model | None" = option(
         None,
         "Coarse model",
-        "A model of coarser scale that picks the windows for a slow, fine one.",
+        "A fast model that looks first, so that a slow model runs only where that one finds "
+        "something.",
         "file",
     )
     window_um: float = option(
         8200.0,
         "Window (µm)",
-        "The widest piece of tissue that the network takes at once, up to 1,024 of its pixels. It "
-        "changes memory and speed, and barely the result.",
+        "The width of the largest piece of tissue that a network takes at once, up to 1,024 of "
+        "its pixels. It changes memory use and speed, but barely the result.",
         "number",
         limits=(100, 10_000),
     )
@@ -140,16 +145,17 @@ class ScoreOptions(Options):
     specimen: str = option(
         UNSET,
         "Specimen",
-        "Chooses the grades that the report shows. Unset, the slide's or its folder's 'specimen' "
-        "metadata in the archive, or else only plain bands.",
+        "The specimen type, which decides the grades that the report shows. 'unset' uses the "
+        "'specimen' metadata of the slide or its folder in the archive, and otherwise shows only "
+        "general bands.",
         choices=SPECIMENS,
     )
     levels: str | None = option(
         None,
         "Levels",
-        "Overrules the grouping of serial sections: the report's piece numbers, level by level, "
-        "such as '1,2; 3,4'. 'one' says that no piece repeats another. "
-        "It is remembered until you give 'auto'.",
+        "Overrules the grouping of serial sections. List the report's piece numbers level by "
+        "level, as in '1,2; 3,4', or give 'one' if no piece repeats another. It is remembered "
+        "until you give 'auto'.",
     )
     stain: str = option(
         UNSET,
@@ -206,6 +212,6 @@ class MeasureOptions(ThreadOptions):
     nuclei: bool = option(
         False,
         "Count nuclei",
-        "Count the cells of each glomerulus and tubule. It is slower.",
+        "Also count the nuclei of each glomerulus and tubule, which takes longer.",
         "switch",
     )

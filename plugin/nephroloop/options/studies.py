@@ -36,8 +36,9 @@ class RatingOptions(TableOptions, FlagOptions):
     measure: str = option(
         AUTO,
         "Measure",
-        "What to compare of the outlines: their share of the area, their count, or the share of "
-        "glomeruli that are globally sclerotic. auto is sclerosis for Glomeruli, and else area.",
+        "What to compare: the outlines' share of the area, their count, or the share of glomeruli "
+        "that are globally sclerotic. 'auto' means sclerosis for Glomeruli, and area for other "
+        "layers.",
         choices=(AUTO, AREA, COUNT, SCLEROSIS),
     )
     classes: Sequence[str] | None = option(
@@ -46,18 +47,18 @@ class RatingOptions(TableOptions, FlagOptions):
     scale: str = option(
         AUTO,
         "Scale",
-        "What a table's ratings are. Kappa is given for grades, categories and banded "
-        "percentages. auto gives it only where the table shows which they are.",
+        "What kind of value a table's ratings are. Kappa is given for grades, categories and "
+        "banded percentages. With 'auto', it is given only if the table shows the kind.",
         choices=(AUTO, *SCALES),
     )
     raters: Sequence[str] | None = option(
-        None, "Raters", "The raters to compare. Unset, every one.", "names"
+        None, "Raters", "The raters to compare. By default, all of them.", "names"
     )
     bands: Sequence[str] | None = option(
         None,
         "Bands",
-        "For kappa, the last whole number of each band but the highest. Unset, IFTA and a "
-        "table's percentages go into Banff ci's bands, 5,25,50.",
+        "For kappa: the upper limit of each band but the highest, as whole numbers. By default, "
+        "IFTA and a table's percentages use the bands of Banff ci, 5,25,50.",
         "names",
     )
     categories: Sequence[str] | None = option(
@@ -70,7 +71,8 @@ class RatingsTable(Options):
     table: str | None = option(
         None,
         "Table",
-        "A row for each case and a column for each rater, in place of outlines.",
+        "A table with a row for each case and a column for each rater, to use in place of "
+        "outlines.",
         "file",
     )
 
@@ -82,19 +84,24 @@ class AgreeOptions(RatingOptions, SlideOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ClinicalTable(Options):
-    clinical: str | None = option(None, "Clinical table", "A row for each biopsy.", "file")
+    clinical: str | None = option(
+        None, "Clinical table", "A table of clinical data, with a row for each biopsy.", "file"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class OutcomeOptions(TableOptions, FlagOptions):
     follow_up: str | None = option(
-        None, "Follow-up table", "Rows of patient, date and eGFR, for the eGFR slope.", "file"
+        None,
+        "Follow-up table",
+        "A table with the columns patient, date and eGFR, for the eGFR slope.",
+        "file",
     )
     scores: Sequence[str] | None = option(
         None,
         "Scores",
-        "Columns of either table. Unset, ifta_percent, glomerulosclerosis_percent and "
-        "sclerotic_proportion_percent, where the cohort has them.",
+        "The columns to analyse as scores, from either table. By default, ifta_percent, "
+        "glomerulosclerosis_percent and sclerotic_proportion_percent, if the cohort has them.",
         "names",
     )
     outcomes: Sequence[str] | None = option(
@@ -106,7 +113,7 @@ class OutcomeOptions(TableOptions, FlagOptions):
     covariates: Sequence[str] | None = option(
         None,
         "Covariates",
-        "Columns to adjust for. Unset, any of age, sex, hypertension and UPCR.",
+        "Columns to adjust for. By default, any of age, sex, hypertension and UPCR.",
         "names",
     )
     groups: Sequence[str] | None = option(
@@ -124,14 +131,14 @@ class OutcomeOptions(TableOptions, FlagOptions):
     least_follow_up: int = option(
         365,
         "Least follow-up",
-        "The fewest days from a biopsy's first eGFR to its last, for it to have a slope.",
+        "A biopsy gets an eGFR slope only if its values span at least this many days.",
         "integer",
         limits=(1, 36500),
     )
     slope_years: float = option(
         2,
         "Slope years",
-        "The years after the biopsy that the slope is of.",
+        "The eGFR slope is fitted to the values from this many years after the biopsy.",
         "number",
         limits=(0.1, 100),
     )
@@ -150,6 +157,6 @@ class OutcomeOptions(TableOptions, FlagOptions):
     censored: str = option(
         "refuse",
         "Censored values",
-        "What a value such as <0.1 or >90 is taken for: its limit, or a missing value.",
+        "How to read a value such as <0.1 or >90: as its limit, or as missing.",
         choices=("refuse", "limit", "missing"),
     )

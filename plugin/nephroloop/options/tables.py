@@ -11,13 +11,15 @@ from nephroloop.options.parameter import Options, option
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(Options):
     sheet: str | None = option(
-        None, "Sheet", "The workbook's sheet to read. Unset, the only visible one with a table."
+        None,
+        "Sheet",
+        "The workbook's sheet to read. By default, the only visible one with a table.",
     )
     header_row: int | None = option(
         None,
         "Header row",
-        "The number of the row with the columns' titles. Unset, it is found by the title of the "
-        "id column.",
+        "The number of the row with the columns' titles. By default, it is found by the title of "
+        "the id column.",
         "integer",
         limits=(1, 1_000_000),
     )
@@ -30,7 +32,7 @@ class TableOptions(Options):
     columns: Sequence[str] | None = option(
         None,
         "Columns",
-        "The table's own titles for the columns that are looked for, such as patient=MRN.",
+        "Your table's titles for the columns that nephroloop looks for, such as patient=MRN.",
         "names",
     )
     missing: Sequence[str] | None = option(

@@ -32,8 +32,8 @@ class DatasetOptions(FallbackScale):
     split: str | None = option(
         None,
         "Split",
-        "Only the manifest's rows of this split. Unset, train takes train and validation, and "
-        "evaluate takes test if there is one.",
+        "Use only the manifest's rows of this split. By default, training uses 'train' and "
+        "'validation', and evaluation uses 'test' if there is one.",
     )
 
 
@@ -42,8 +42,8 @@ class TrainOptions(DeviceOptions):
     parent: str | Path | None = option(
         None,
         "Start from",
-        "The model file to improve, or 'starter'. Unset, the starter, unless a new network is "
-        "asked for. With a new network, only this model's other layers are kept.",
+        "The model file to improve, or 'starter'. By default, the starter, unless a new network "
+        "is asked for. With a new network, only this model's other layers are kept.",
         "file",
     )
     minutes: float = option(
@@ -52,7 +52,8 @@ class TrainOptions(DeviceOptions):
     layer: str | None = option(
         None,
         "Layer",
-        "The layer to train. Unset, Glomeruli, or the preset's. Other layers stay as they are.",
+        "The layer to train. By default, Glomeruli, or the preset's. Other layers stay as they "
+        "are.",
     )
     preset: str | None = option(
         None,
@@ -86,7 +87,10 @@ class TrainOptions(DeviceOptions):
 @dataclass(frozen=True, kw_only=True)
 class FolderOptions(Options):
     folder: str | None = option(
-        None, "Folder", "Unset, the open slide's folder. Subfolders are left out.", "directory"
+        None,
+        "Folder",
+        "The folder of slides, without its subfolders. By default, the open slide's folder.",
+        "directory",
     )
 
 
@@ -97,7 +101,7 @@ class RetrainOptions(Options):
     how_long: str = option(
         "quick",
         "How long",
-        "Quick takes up to a minute, and thorough twenty.",
+        "Quick takes up to a minute, and thorough up to twenty minutes.",
         choices=tuple(MINUTES),
     )
     minutes: float | None = option(
@@ -119,7 +123,8 @@ class ModelChoice(Options):
     action: str = option(
         SHOW,
         "Action",
-        "Rolling back returns to the model that was in use before. No model is ever deleted.",
+        "What to do. Rolling back returns to the model that was in use before. No model is ever "
+        "deleted.",
         choices=(SHOW, ROLL_BACK, USE_FILE, USE_STARTER),
     )
     model: str | None = option(
@@ -135,8 +140,9 @@ class ClassifierOptions(FallbackScale, DeviceOptions, FlagOptions):
     method: str = option(
         FEATURES,
         "Method",
-        "features is quick and names its reasons. The others are networks, whose ImageNet weights "
-        "are downloaded from huggingface.co; network is the fast one.",
+        "'features' is quick, and names the features behind each prediction. The others are "
+        "networks, whose ImageNet weights are downloaded from huggingface.co. 'network' is the "
+        "fastest of those.",
         choices=CLASSIFIER_METHODS,
     )
     label: str = option(
@@ -151,7 +157,10 @@ class ClassifierOptions(FallbackScale, DeviceOptions, FlagOptions):
 @dataclass(frozen=True, kw_only=True)
 class DiagnosisTable(Options):
     table: str | None = option(
-        None, "Table", "Diagnoses by slide or by patient. Unset, the items' metadata.", "file"
+        None,
+        "Table",
+        "A table of diagnoses, by slide or by patient. By default, the slides' metadata is used.",
+        "file",
     )
 
 
@@ -160,6 +169,6 @@ class ClassifierChoice(Options):
     classifier: str | None = option(
         None,
         "Classifier",
-        "A .nlclassifier file. Unset in the archive, the folder's newest.",
+        "A .nlclassifier file. In the archive, the default is the folder's newest.",
         "file",
     )

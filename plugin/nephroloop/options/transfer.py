@@ -23,7 +23,11 @@ class ClassOrder(Options):
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions(Options):
     labels: str | None = option(
-        None, "Label file", "One file for this slide. Unset, all that pair by name.", "file"
+        None,
+        "Label file",
+        "One label file for this slide. By default, all the label files that match a slide by "
+        "name.",
+        "file",
     )
     complete: bool = option(
         False,
@@ -33,7 +37,10 @@ class ImportOptions(Options):
         "switch",
     )
     labels_folder: str | None = option(
-        None, "Folder of label files", "Unset, the slide's own folder.", "directory"
+        None,
+        "Folder of label files",
+        "Where the label files are. By default, the slide's own folder.",
+        "directory",
     )
 
 
@@ -50,5 +57,8 @@ class ExportOptions(Options):
         "QuPath", "Format", "The program that is to open the files.", choices=tuple(SUFFIXES)
     )
     scope: str = option(
-        Scope.SLIDE, "Slides", "A folder's files come as a zip.", choices=Scope.BOTH
+        Scope.SLIDE,
+        "Slides",
+        "The slides to export. A whole folder's files come as a zip.",
+        choices=Scope.BOTH,
     )

@@ -24,18 +24,24 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True)
 class Cohort:
+    """The results of `segment_cohort` or `batch`."""
+
     rows: list[dict[str, Any]] = field(repr=False)
-    """One for each slide. `result` is "done", "no tissue" or "failed", with its `reason`."""
+    """A dictionary for each slide, with the columns of `cohort.csv`."""
     cases: list[dict[str, Any]] = field(repr=False)
-    """One for each biopsy, with the stain that each figure is from."""
+    """A dictionary for each biopsy, with the columns of `cases.csv`."""
     table: Path
+    """The path of `cohort.csv`."""
     page: Path
+    """The path of `cohort.html`."""
 
     @property
     def failed(self) -> list[dict[str, Any]]:
+        """The rows of the slides that failed, each with its `reason`."""
         return [row for row in self.rows if row["result"] == FAILED]
 
     def summary(self) -> str:
+        """Say how many slides are done, failed or have no tissue, in one line."""
         results = Counter(row["result"] for row in self.rows)
         return f"{counted(len(self.rows), 'slide')}: " + ", ".join(
             f"{n} {kind}" for kind, n in results.items()

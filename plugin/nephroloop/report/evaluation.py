@@ -24,18 +24,18 @@ _COLUMNS = METRICS | {
 
 
 class Evaluation(dict[str, Any]):
-    """The content of `evaluation.json`. Jupyter shows its page."""
+    """A dictionary with the content of `evaluation.json`. Jupyter displays it as a page."""
 
     def __init__(self, result: StudyResult, samples: Samples, metrics: Sequence[str]) -> None:
         super().__init__(result.to_json())
         self._result, self._samples, self._metrics = result, samples, metrics
 
     def to_dataframe(self, table: str = "summary") -> "DataFrame":
-        """A table: summary, slides, areas, model_differences, group_differences or folds."""
+        """Return summary, slides, areas, model_differences, group_differences or folds."""
         return StudyReport.of(_NAME, self._result, None).to_dataframe(table)
 
     def save(self, out: str | Path) -> Path:
-        """Write the page, JSON, tables and figures into that folder. Returns the page's path."""
+        """Write the page, JSON, tables and figures into a folder, and return the page's path."""
         return self._report().save(out)
 
     def in_words(self) -> str:

@@ -33,7 +33,7 @@ _TITLES = {
 
 @dataclass(repr=False)
 class StudyReport(StudyResult):
-    """A result as Python's users get it. Jupyter shows its page."""
+    """The result of `agree` or `outcome`. Jupyter displays it as a page."""
 
     name: str = "study"
 
@@ -46,11 +46,11 @@ class StudyReport(StudyResult):
         return report
 
     def save(self, out: str | Path) -> Path:
-        """Write the page, JSON, tables and figures into that folder. Returns the page's path."""
+        """Write the page, JSON, tables and figures into a folder, and return the page's path."""
         return Path(save_in_folder(as_path(out, "out"), self._files()))
 
     def to_dataframe(self, table: str) -> "DataFrame":
-        """One table, by its key in the JSON, such as "pairs" or "linear"."""
+        """Return one table, by its key in the JSON, such as "pairs" or "linear"."""
         if table not in (tables := tables_in(self.to_json())):
             raise NotFoundError(f"The table {table!r}", f"is not among: {', '.join(tables)}.")
         return Rows(tables[table]).to_dataframe()

@@ -31,9 +31,9 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Scores:
-    """None is "not assessable". `status` has the reason, and marks what is provisional.
+    """A slide's scores and grades, each as an attribute, such as `ifta_percent`.
 
-    docs/reference/scores.md defines each.
+    A score that cannot be given is None. docs/reference/scores.md defines them all.
     """
 
     slide: str
@@ -109,12 +109,14 @@ class Scores:
     chronicity_grade: str | None = None
     donor_range: tuple[int, int] | None = None
     status: dict[str, str] = field(default_factory=dict)
+    """For each score that is provisional or missing, the reason."""
 
     def to_json(self) -> dict[str, Any]:
+        """Return a dictionary of all the scores, with the keys of `scores.json`."""
         return asdict(self)
 
     def to_dataframe(self) -> "DataFrame":
-        """One row, as in `scores.csv`. `pandas.concat` makes a cohort of them, for `outcome`."""
+        """Make one row, as in `scores.csv`. Join several with `pandas.concat` for `outcome`."""
         from nephroloop.scoring.score_labels import table_row
 
         return Rows([table_row(self.to_json())]).to_dataframe()
@@ -123,9 +125,11 @@ class Scores:
         return f"<Scores of {self.slide}: {self.summary()}>"
 
     def is_provisional(self, name: str) -> bool:
+        """Tell whether the score of that name rests on outlines that nobody has checked."""
         return self.status.get(name, "").startswith(PROVISIONAL)
 
     def summary(self) -> str:
+        """Describe the main scores and the slide's flags, in one line."""
         if self.tissue_mm2 == 0:
             return "No tissue"
         parts = {}
@@ -161,7 +165,9 @@ def score(
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
 ) -> Scores:
-    """Score the layers. If they were segmented within a region, the scores are that region's.
+    """Calculate a slide's scores and grades from its outlines.
+
+    If the layers were segmented within a region, the scores are for that region.
 
     Args:
         slide: A path, an array or an open slide.
@@ -169,7 +175,7 @@ def score(
         reviewed: The layers that you have checked on the whole slide, or "all".
 
     Returns:
-        Each figure and grade. One that cannot be given is None, with the reason in `status`.
+        Each score and grade. One that cannot be given is None, and `status` has the reason.
 
     Example:
         >>> nephroloop.score(slide, layers, specimen="transplant").ifta_percent

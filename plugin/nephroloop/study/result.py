@@ -27,6 +27,7 @@ class Section:
 class StudyResult:
     title: str
     summary: str = ""
+    """The main result, in words."""
     figures: Row = field(default_factory=dict)
     """The headline numbers."""
     sections: list[Section] = field(default_factory=list)
@@ -73,6 +74,7 @@ class StudyResult:
         return "\n".join([*lines, *(f"Read {line}." for line in self.read_in_words())])
 
     def to_json(self) -> Row:
+        """Return every number and table, and what was read, as in the study's JSON file."""
         tables = {section.key: section.rows for section in self.sections if section.key}
         parts = [{"title": part.title} | part.to_json() for part in self.parts]
         lists = {"notes": self.notes, "flags": self.flags, "left_out": self.left_out}

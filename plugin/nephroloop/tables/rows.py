@@ -12,6 +12,7 @@ class Rows(list[dict[str, Any]]):
     """A list of dictionaries, one for each row. Jupyter shows it as a table."""
 
     def to_dataframe(self) -> "DataFrame":
+        """Convert the rows to a pandas DataFrame."""
         import pandas
 
         return pandas.DataFrame(list(self))

@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TrainingResult:
+    """The result of `train`."""
+
     parent: Model | None
     trained: Model
     """With the layers that passed the gate or, if none did, with all that were trained."""
@@ -46,11 +48,12 @@ class TrainingResult:
 
     @property
     def passed(self) -> bool:
+        """True if a layer passed the gate, or if the model has no parent to compare with."""
         return self.parent is None or any(layer.verdict.passed for layer in self.layers)
 
     @property
     def model(self) -> Model:
-        """The one to use: the parent, if nothing better was found."""
+        """The model to use: the new one, or the parent if nothing passed the gate."""
         return self.trained if self.passed or self.parent is None else self.parent
 
     def clear_checkpoints(self, checkpoints: CheckpointStore) -> None:
@@ -61,6 +64,7 @@ class TrainingResult:
 
     @property
     def message(self) -> str:
+        """The gate's verdict on each layer, in words."""
         return " ".join(layer.summary(self.parent is not None) for layer in self.layers)
 
 
@@ -146,8 +150,8 @@ def train(
 
     Args:
         source: A folder of slides with their label files, or a manifest.
-        out: The model file to write. If nothing better was found, it holds the parent.
-        progress: Called with the share that is done, and a message.
+        out: The model file to write. If nothing passes the gate, it gets a copy of the parent.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         The new model, and whether each layer passed the gate.

@@ -55,9 +55,9 @@ def agree(
 
     Args:
         source: A table of ratings, as a file or a DataFrame. Or a folder of slides with a
-            subfolder of label files for each rater, whom the model then joins.
+            subfolder of label files for each rater. The model is then one more rater.
         out: A folder for the page, its tables and its figures.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         The result. `summary` has the headline, `to_json()` every number and what was read,

@@ -62,7 +62,7 @@ def train_classifier(
     Args:
         table: A manifest with the columns image, patient and diagnosis.
         out: The classifier file to write.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         The classifier. Its `card` has the cross-validated figures, and `held_out` the
@@ -99,8 +99,8 @@ def classify(
 
     Args:
         slide: A path, an array or an open slide.
-        layers: From `segment` or `read_layers`. Glomeruli is classified, and Cortex, if given,
-            shows whether the tissue is kidney.
+        layers: From `segment` or `read_layers`. Glomeruli is needed. Cortex, if it is there, is
+            used to check that the tissue is kidney.
         classifier: From `train_classifier`, or its file.
         levels: The grouping of serial sections, as for `score`.
 

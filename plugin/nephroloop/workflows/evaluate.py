@@ -63,12 +63,12 @@ def evaluate(
 ) -> Evaluation:
     """Segment labelled slides, and measure how well the outlines match the labels.
 
-    Give a list as `model` to set several side by side.
+    To compare several models, give a list as `model`.
 
     Args:
         source: A folder of slides with their label files, or a manifest.
         out: A folder for the page, its tables and figures, and the folds' models.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         A dictionary, as in `evaluation.json`. Its `to_dataframe` gives each table.

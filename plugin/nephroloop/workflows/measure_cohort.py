@@ -44,13 +44,16 @@ _IDS, _NAMES = ("biopsy", "patient"), ("slide", "layer", "class")
 
 @dataclass(frozen=True)
 class MeasuredCohort:
+    """The results of `measure_cohort`."""
+
     objects: int
+    """The number of objects that were measured."""
     failed: list[Row]
     """The slides that are left out, each with its `reason`."""
     table: Path
-    """A row for each object."""
+    """The path of `objects.csv`, which has a row for each object."""
     medians: Path
-    """A row for each case, layer and class."""
+    """The path of `medians.csv`, which has a row for each case, layer and class."""
 
     def __str__(self) -> str:
         left_out = f", with {counted(len(self.failed), 'slide')} left out" * bool(self.failed)
@@ -68,12 +71,14 @@ def measure_cohort(
     nuclei: bool = MeasureOptions.nuclei,
     threads: int | None = None,
 ) -> MeasuredCohort:
-    """Measure the outlines that a cohort's slides have in `out`. Call it again to carry on.
+    """Measure every object of a segmented cohort, and pool them in one table.
+
+    Slides that are already measured are skipped, so call it again to resume.
 
     Args:
-        source: As for `segment_cohort`.
+        source: The slides, as you gave them to `segment_cohort`.
         out: The folder that `segment_cohort` wrote to.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         The paths of the pooled table of objects and of each case's medians.

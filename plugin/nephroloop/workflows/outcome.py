@@ -52,7 +52,7 @@ def outcome(
     date_order: str = OutcomeOptions.date_order,
     censored: str = OutcomeOptions.censored,
 ) -> StudyReport:
-    """Set each score against eGFR, its slope, kidney failure and any outcome that you name.
+    """Test whether a cohort's scores predict eGFR, its slope, kidney failure or other outcomes.
 
     Args:
         cohort: The table that `segment_cohort` or `batch` wrote, with a row for each slide.

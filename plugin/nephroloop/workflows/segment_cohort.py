@@ -54,14 +54,15 @@ def segment_cohort(
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
 ) -> Cohort:
-    """Segment the slides that this model has not done yet. Call it again to carry on.
+    """Segment many slides on this machine, and write the cohort's tables.
 
-    A bad slide gets the reason in its row, and the others still finish.
+    Slides that this model has already segmented are skipped, so call it again to resume. If a
+    slide cannot be read, its row gives the reason, and the other slides still finish.
 
     Args:
         source: A folder of slides, a manifest, or a list of folders, manifests and slides.
         out: A folder for each slide's results, and the cohort's tables and pages.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         A row for each slide and for each case, and the paths of the table and the page.

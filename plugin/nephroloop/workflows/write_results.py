@@ -19,8 +19,12 @@ from nephroloop.workflows.segment import save_proposals
 
 @dataclass(frozen=True)
 class Results:
+    """What `write_results` wrote for one slide."""
+
     scores: Scores
+    """The slide's `Scores`."""
     report: Path
+    """The path of `report.html`."""
 
 
 @documents_options(SlideOptions, ScoreOptions)
@@ -35,12 +39,12 @@ def write_results(
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
 ) -> Results:
-    """Write a slide's annotations, scores and report to `out`/<the slide's file name>.
+    """Write a slide's annotations, scores and report, in a folder that is named after the slide.
 
     Args:
         slide: A path, an array or an open slide.
-        layers: From `segment`, in which case they are joined with the corrections that the folder
-            holds; or from `read_layers`, in which case they replace the layers of their names.
+        layers: Layers from `segment` are merged with the corrections that the folder holds.
+            Layers from `read_layers` replace the stored layers of the same names.
         out: The folder that holds every slide's results.
         reviewed: The layers that you have checked on the whole slide, or "all".
 

@@ -37,14 +37,15 @@ def batch(
     image: str | None = None,
     threads: int | None = None,
 ) -> Cohort:
-    """Segment the slides that their folder's model has not done yet. Call it again to carry on.
+    """Segment a folder or collection in an archive, on its workers, and write the cohort's tables.
 
-    The work is done by the archive's workers. The API key is taken from GIRDER_API_KEY.
+    Slides that their folder's model has already segmented are skipped, so call it again to resume.
+    The API key is read from the environment variable GIRDER_API_KEY.
 
     Args:
         place: The id or path of a folder or collection.
         out: A folder for the cohort's tables and pages.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         A row for each slide and for each case, and the paths of the table and the page.
@@ -83,8 +84,8 @@ def cancel_batch(out: str | Path, api_url: str | None = None) -> int:
     """Cancel the jobs that an interrupted batch left running.
 
     Args:
-        out: The batch's own `out` folder.
-        api_url: The archive's address. Unset, it is taken from GIRDER_API_URL.
+        out: The `out` folder that you gave to `batch`.
+        api_url: The archive's address. By default, it is read from GIRDER_API_URL.
 
     Returns:
         How many jobs were still running.

@@ -89,11 +89,16 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A trained classifier of glomerular disease, for `classify`."""
+
     card: ClassifierCard
+    """Its classes, its method and its cross-validated results."""
     weights: bytes
     """JSON for the feature method, and safetensors for a network."""
     held_out: Sequence[HeldOut] = ()
-    """Only after training. They are not in the file, which names no patient."""
+    """The out-of-fold prediction of each glomerulus. It is there only directly after training,
+    because the classifier's file names no patient.
+    """
 
     def __repr__(self) -> str:
         return f"<Classifier of {', '.join(self.card.classes)}. {self.card.summary()}>"

@@ -18,16 +18,21 @@ _FEWEST_TO_CALIBRATE = 6
 
 @dataclass(frozen=True)
 class Prediction:
+    """The diagnosis that `classify` suggests for one biopsy."""
+
     diagnosis: str | None
+    """The most probable class, or None if the biopsy has too few glomeruli."""
     confidence: float | None
-    """How often, in cross-validation, a prediction this strong was right."""
+    """How often a prediction of this strength was right in cross-validation."""
     probabilities: dict[str, float]
+    """Each class's mean probability in the four most confident glomeruli."""
     notes: list[str]
     glomeruli: list[tuple[GlomerulusSample, Explanation]]
     flags: tuple[str, ...] = ()
-    """The slide's, as in its report."""
+    """The slide's flags, as in its report."""
 
     def summary(self) -> str:
+        """Give the diagnosis, its confidence and any warnings, in one line."""
         confidence = "" if self.confidence is None else f", confidence {self.confidence:.0%}"
         headline = f"{self.diagnosis}{confidence}." if self.diagnosis else "No diagnosis."
         return " ".join([headline, *(f"{flag}." for flag in self.flags), *self.notes])
