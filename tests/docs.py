@@ -17,6 +17,6 @@ def lines_of(code):
 
 
 def examples(pages=PAGES):
-    """Each one's language and code. A diagram is no example."""
+    """Each one's language and code. Plain text and the docstrings' examples are only shown."""
     blocks = (re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S) for page in pages)
-    return [block for own in blocks for block in own if block[0] != "mermaid"]
+    return [block for own in blocks for block in own if block[0] not in ("text", "pycon")]
