@@ -43,7 +43,7 @@ _OBJECTS_OF = {GLOMERULI: glomeruli_of, ARTERIES: vessels_of}
 
 @documents_options(SegmentOptions)
 class Segmenter:
-    """A model loaded on its device. Keep one to segment many slides.
+    """A model that is loaded on its device. Keep one to segment many slides.
 
     Example:
         >>> segmenter = nephroloop.Segmenter(layers=["Glomeruli"])
@@ -102,10 +102,10 @@ class Segmenter:
         *,
         um_per_px: float | None = None,
     ) -> Layers:
-        """A proposal for each layer. With a `region`, only the objects whose centre is in it.
+        """Outline one slide, as `nephroloop.segment` does.
 
-        A layer that lies in another follows the corrections to that one in `current`. The other
-        arguments are those of `nephroloop.segment`.
+        `current` holds the slide's corrected layers, if it has any. A layer that lies in another,
+        as IFTA lies in the cortex, then follows those corrections.
         """
         slide = open_slide(slide, um_per_px)
         within = find_region(RegionOptions(region=region).region, slide)
@@ -239,17 +239,17 @@ def segment(
     levels: str | None = None,
     stain: str = ScoreOptions.stain,
 ) -> Layers:
-    """Outline one slide. For many slides, `Segmenter` loads the model only once.
+    """Outline the structures of one slide. For many slides, a `Segmenter` is faster.
 
     Args:
         slide: A file's path, an RGB array with its `um_per_px`, or a slide from `open_slide`.
         region: Left, top, width and height, or a polygon's x, y pairs, in full-resolution pixels.
             Only objects whose centre is in it are found.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
-        The model's default layers, or those that were asked for, as a list that also takes a
-        layer's name. It remembers `um_per_px`, `specimen`, `levels` and `stain` for `score`.
+        The layers that you asked for, or else the model's default ones. They remember
+        `um_per_px`, `specimen`, `levels` and `stain`, so `score` does not need those again.
 
     Example:
         >>> nephroloop.segment("biopsy.svs")["Glomeruli"].to_dataframe()

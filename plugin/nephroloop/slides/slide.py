@@ -46,9 +46,10 @@ class ArrayPyramid:
 
 @dataclass(frozen=True, eq=False)
 class Slide:
-    """An open slide, from `open_slide`. What is measured on it is worked out once, on first use."""
+    """An open slide, from `open_slide`. Its tissue and stain are found once, on first use."""
 
     name: str
+    """The file's name."""
     pyramid: Pyramid
     scale: Scale
     corner: tuple[int, int] = (0, 0)
@@ -67,14 +68,17 @@ class Slide:
 
     @property
     def um_per_px(self) -> float:
+        """The width of a full-resolution pixel, in micrometres."""
         return self.scale.um_per_px
 
     @property
     def width(self) -> int:
+        """The width, in full-resolution pixels."""
         return self.pyramid.width
 
     @property
     def height(self) -> int:
+        """The height, in full-resolution pixels."""
         return self.pyramid.height
 
     @property
@@ -103,7 +107,7 @@ class Slide:
 
     @property
     def stain(self) -> str:
-        """PAS, H&E, silver, trichrome or other: as a person gave it, or else as it looks."""
+        """PAS, H&E, silver, trichrome or other. It is recognised, unless a person gave it."""
         return self.given_stain or self.texture.stain
 
     def with_stain(self, stain: str) -> "Slide":
@@ -162,11 +166,14 @@ class Slide:
     def to_array(
         self, um_per_px: float | None = None, region: Sequence[float] | None = None
     ) -> np.ndarray:
-        """The slide's pixels, as RGB uint8 (height, width, 3).
+        """Read the slide's pixels.
 
         Args:
-            um_per_px: The size of the array's pixels. Unset, the slide's own.
-            region: Left, top, width and height, in full-resolution pixels. Unset, the whole slide.
+            um_per_px: The size of the array's pixels. By default, the slide's own.
+            region: Left, top, width and height, in full-resolution pixels. By default, all of it.
+
+        Returns:
+            An RGB array of uint8, with the shape (height, width, 3).
 
         Example:
             >>> overview = slide.to_array(um_per_px=8)
