@@ -12,7 +12,7 @@ theme:
 
 markdown_extensions:
   - codehilite: {guess_lang: false, noclasses: true}
-  - toc: {permalink: "#"}
+  - toc: {permalink: true}
 
 strict: true
 validation:
@@ -37,14 +37,14 @@ nav:
       - how-to/agreement.md
       - how-to/outcomes.md
       - how-to/classify.md
-      - Repeat the four papers:
-          - Overview: papers/README.md
-          - Ginley 2021: papers/ginley-2021.md
-          - Hara 2022: papers/hara-2022.md
-          - Kawazoe 2022: papers/kawazoe-2022.md
-          - Basso 2022: papers/basso-2022.md
       - how-to/deploy.md
       - how-to/develop.md
+  - Repeat the four papers:
+      - Overview: papers/README.md
+      - Ginley 2021: papers/ginley-2021.md
+      - Hara 2022: papers/hara-2022.md
+      - Kawazoe 2022: papers/kawazoe-2022.md
+      - Basso 2022: papers/basso-2022.md
   - Explanation:
       - explanation/accuracy.md
       - explanation/speed.md
