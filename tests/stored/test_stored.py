@@ -1,12 +1,15 @@
 """What released versions wrote. These files are never rewritten; a new format adds its own."""
 
 import json
+import shutil
 
 import pytest
 
 from nephroloop import classify, evaluate, open_slide, read_layers, score
 from nephroloop.annotations.corrections.rerun import next_round
 from nephroloop.annotations.formats.dsa import to_dsa
+from nephroloop.cli.main import main
+from nephroloop.models.card import ModelCard
 from nephroloop.synthetic.biopsy import draw_biopsy
 from tests.annotations.item import NORMAL, PITCH, SCLEROTIC, Item, disc, found
 from tests.helpers import STORED, filled, named, slide_of
@@ -27,6 +30,36 @@ def test_a_model_segments_and_still_knows_the_slides_that_it_learned_from(path, 
     assert [slide["trained_on"] for slide in figures["slides"]] == [False, True]
     assert figures["pooled"]["classes"] == figures["slides"][0]["classes"]
     assert figures["pooled"]["classes"]["any"]["dice"] > 0.85
+
+
+def test_the_card_of_the_old_starter_keeps_each_layers_kind_and_rules():
+    """Every model that a lab retrained with 0.2.0 or 0.3.0 has these layers."""
+    stored = json.loads((STORED / "starter-card-0.3.0.json").read_bytes())
+    layers = ModelCard.from_json(stored).layers
+    kinds = ["instances", *["semantic regions"] * 3, "touching instances"]
+    assert [layer.kind for layer in layers] == kinds
+    for layer, old in zip(layers, stored["layers"], strict=True):
+        assert (layer.smoothing_um, layer.gap_um) == (old["grain_um"], old["gap_um"])
+        assert (list(layer.within), layer.by_default) == (old["within"], old["by_default"])
+        assert (
+            list(layer.training.training_fingerprints) == old["training"]["training_fingerprints"]
+        )
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
+def test_a_result_folder_keeps_its_corrections_and_reviews_through_a_new_segment(version, tmp_path):
+    """That version's commands wrote it. Of three glomeruli, she deleted one and reclassified one.
+    From 0.2.0 she then marked every layer as reviewed.
+    """
+    folder = shutil.copytree(STORED / "results" / version, tmp_path / "biopsy.tif")
+    old = json.loads((folder / "scores.json").read_bytes())
+    assert main(["segment", str(STORED / "results/biopsy.tif"), "--out", str(tmp_path)]) == 0
+    new = json.loads((folder / "scores.json").read_bytes())
+    assert (new["glomeruli"], new["globally_sclerotic"]) == (2, 2)
+    if version != "0.1.0":
+        assert old["review"].items() <= new["review"].items()
+        assert (new["banff_ci"], new["banff_ct"]) == (old["banff_ci"], old["banff_ct"]) == (2, 2)
+        assert new["ifta_percent"] == pytest.approx(old["ifta_percent"], abs=0.5)
 
 
 @each("*.nlclassifier")
