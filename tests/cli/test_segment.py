@@ -128,5 +128,6 @@ def test_the_demo_says_that_it_is_synthetic_and_finds_what_it_drew(tmp_path, cap
     assert main(["demo", "--out", str(tmp_path)]) == 0
     layers = read_layers(tmp_path / "slides/synthetic-biopsy.json")
     drawn = next(layer for layer in layers if layer.name == "Glomeruli")
-    assert "synthetic PAS biopsy, not real tissue" in capsys.readouterr().out
+    assert "synthetic PAS biopsy, not real tissue" in (printed := capsys.readouterr().out)
+    assert printed.split()[-1] == (tmp_path / "synthetic-biopsy.tif/report.html").as_uri()
     assert scores_in(tmp_path / "synthetic-biopsy.tif")["glomeruli"] == len(drawn.shapes)

@@ -43,4 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
             "globally sclerotic."
         )
         arguments.slides = [path]
-    return segment.run(arguments)
+    pages: list[Path] = []
+    exit_code = segment.run(arguments, pages)
+    if pages:
+        show("\nTo see the outlines and scores, open this in a browser:")
+        for page in pages:
+            show(f"  {page.absolute().as_uri()}")
+    return exit_code

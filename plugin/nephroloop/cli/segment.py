@@ -37,22 +37,25 @@ def add_segment_options(parser: argparse.ArgumentParser) -> None:
     add_options(parser, SlideOptions, RegionOptions, SegmentOptions, ScoreOptions)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace, pages: list[Path] | None = None) -> int:
+    """The path of each slide's report, or of the cohort's page, is added to `pages`."""
     from nephroloop.datasets.sources import is_cohort
 
+    pages = [] if pages is None else pages
     if any(map(is_cohort, arguments.slides)):
-        return _run_cohort(arguments)
+        return _run_cohort(arguments, pages)
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
     from nephroloop.workflows.segment import segment_slide  # While the networks load.
 
     def segment(store: "FolderStore", progress: Progress) -> None:
         options = ScoreOptions.of(vars(arguments))
-        show(str(segment_slide(store, segmenter, options, arguments.region, progress)))
+        show(str(result := segment_slide(store, segmenter, options, arguments.region, progress)))
+        pages.extend([Path(result.report)] if result.report else [])
 
     return for_each_slide(arguments, segment)
 
 
-def _run_cohort(arguments: argparse.Namespace) -> int:
+def _run_cohort(arguments: argparse.Namespace, pages: list[Path]) -> int:
     if arguments.region is not None:
         raise OptionError("--region", "is for one slide. Name the slide, and not its cohort.")
     groups = SlideOptions, SegmentOptions, ScoreOptions
@@ -61,6 +64,7 @@ def _run_cohort(arguments: argparse.Namespace) -> int:
         arguments.slides, arguments.out, progress=ProgressLine(), **options
     )
     show(str(cohort))
+    pages.append(cohort.page)
     return InputError.exit_code if cohort.failed else 0
 
 
