@@ -1,9 +1,12 @@
 """What she sees: outlines on opening, one version of each layer, the menu, and links."""
 
+import io
 import json
 import re
 
+import numpy as np
 import shapely
+from PIL import Image
 
 from tests.archive.grid import NORMAL, SCLEROTIC, VIEW, Grid, centre, disc
 from tests.archive.jobs import layer_on, user_with_access
@@ -104,3 +107,14 @@ def test_it_works_on_a_server_that_is_configured_with_its_proxys_path(stack, gri
         grid.show(viewer.without_panel()).delete(*centre(0))
         grid.await_agreement({0: None}, viewer)
         viewer.page.close()
+
+
+def test_a_glomerulus_keeps_its_colour_where_a_hole_in_ifta_has_the_same_edge(grid, viewer):
+    grid.show(viewer.without_panel())
+    grid.add("IFTA", [(disc(1, 140) - disc(1), "ifta")])
+    viewer.await_drawn(7)
+    viewer.with_slide("({viewer}) => viewer.whenDrawn()")
+    x, y = viewer.on_page(*disc(1).exterior.coords[0])
+    picture = viewer.page.screenshot(clip={"x": x - 4, "y": y - 4, "width": 8, "height": 8})
+    red, _, blue = np.array(Image.open(io.BytesIO(picture)).convert("RGB")).min((0, 1))
+    assert red > 128 > blue  # On the pale glass there is yellow, and no green.

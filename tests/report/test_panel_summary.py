@@ -78,3 +78,11 @@ def test_the_slides_name_for_each_printed_page_cannot_end_the_style_sheet():
     slide = replace(proposed().biopsy.slide, name='a"}</style>é.svs')
     page = render_page(*scored(glomeruli(), slide)).decode()
     assert r'content: "a\000022\00007d\00003c\00002fstyle\00003e\0000e9\00002esvs"' in page
+
+
+def test_a_likely_vessel_is_not_offered_on_bare_glass():
+    in_tissue = replace(proposed().false_alarm, group="arteriole")
+    on_glass = replace(in_tissue, geometry=shapely.box(0, 0, 60, 60))
+    layer = replace(proposed().vessel_layers[0], likely_misses=(on_glass, in_tissue))
+    (offered,) = summary(layer)["likely_vessels"]
+    assert polygon(offered["ring"]).contains(in_tissue.geometry.centroid)

@@ -6,6 +6,7 @@ carries this, so outlines are short text, and the viewer's plots do not list the
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def panel_summary(
         "flags": [*region, *scores.flags],
         "layers": [_layer(annotated, name, views) for name in annotated.trust],
         "likely_misses": _likely_misses(glomeruli) if glomeruli else [],
-        "likely_vessels": _likely_misses(_strongest_misses(vessels)) if vessels else [],
+        "likely_vessels": _likely_misses(_strongest_misses(vessels, annotated.tissue))
+        if vessels
+        else [],
         "views": [points_text(np.reshape(view.bounds, (2, 2))) for view in views],
         "uncertainty": round(sum(e.score for e in review_queue(filter(None, [glomeruli]))), 2),
         "sign_off": sign_off,
@@ -98,8 +101,8 @@ def _counts(scores: Scores, name: str, glomeruli: Layer | None) -> dict[str, Any
 def _layer(annotated: AnnotatedSlide, name: str, views: Sequence[Polygon]) -> dict[str, Any]:
     trust = annotated.trust[name]
     layer, region = trust.layer, trust.layer.origin and trust.layer.origin.region
-    is_taught = has_truth(layer) and name not in UNLEARNED_LAYERS
-    truth = truth_of(layer, annotated.slide) if is_taught else None
+    is_learned = has_truth(layer) and name not in UNLEARNED_LAYERS
+    truth = truth_of(layer, annotated.slide) if is_learned else None
     points = union_of(mark for mark in layer.of(REVIEWED) if not mark.geometry.area)
     proposed = [shape.geometry for shape in layer.objects if shape.by_model]
     accepted = int(shapely.intersects(points, proposed).sum()) if points and proposed else 0
@@ -131,10 +134,14 @@ def _reviewed_views(layer: Layer, tissue: Geometry, views: Sequence[Polygon]) ->
     return [number for number, view in enumerate(views) if not (view & left).area]
 
 
-def _strongest_misses(layer: Layer) -> Layer:
-    """Many small things look a little like an arteriole. The largest matter most."""
+def _strongest_misses(layer: Layer, tissue: Geometry) -> Layer:
+    """Many small things look a little like an arteriole. The largest matter most.
+
+    The glass beside the tissue's edge can look like a lumen, and is left out.
+    """
     misses = sorted(layer.likely_misses, key=lambda s: -(s.confidence or 0) * s.geometry.area)
-    return replace(layer, likely_misses=tuple(misses[:_MOST_LIKELY_VESSELS]))
+    on_tissue = (s for s in misses if (s.geometry & tissue).area > s.geometry.area / 2)
+    return replace(layer, likely_misses=tuple(islice(on_tissue, _MOST_LIKELY_VESSELS)))
 
 
 def _likely_misses(layer: Layer) -> list[dict[str, Any]]:

@@ -181,7 +181,7 @@ export class Layout {
   #tabButton(tab) {
     const isOpen = tab === this.#tab;
     const left = {
-      Gallery: () => this.gallery.entries.filter((entry) => !entry.isSettled).length,
+      Gallery: () => this.gallery.left,
       Sweep: () => this.sweep.left().filter(Boolean).length,
       Models: () => 0,
       Results: () => 0,

@@ -7,10 +7,13 @@ import { SlideViewer } from "./viewer.js";
 
 /** @import {SlideEditing} from "../editing/editing.js" */
 
+const AREAS = ["Cortex", "IFTA"];
+
 /** @param {any} view The ImageView, with its map drawn.
  * @param {SlideEditing} editing @param {AbortSignal} signal */
 export function joinSlide(view, editing, signal) {
   const viewer = new SlideViewer(view, editing, signal);
+  keepAreasUnderneath(view.viewerWidget, editing);
   new Mirror(view, editing, signal);
   openMenuOnRightClick(view, editing);
   saveEachDrag(view, signal);
@@ -48,6 +51,22 @@ export function joinSlide(view, editing, signal) {
     return letter === "z" || letter === "y";
   });
   return viewer;
+}
+
+/** The viewer paints its latest annotation on top, and the edge of a hole in IFTA would then hide
+ * the colour of the glomerulus in it. @param {any} widget @param {SlideEditing} editing */
+function keepAreasUnderneath(widget, editing) {
+  // large_image 1.35 calls this with an annotation's features, whenever it has made them.
+  const restyle = widget._mutateFeaturePropertiesForHighlight;
+  /** @param {string} id @param {any[]} features */
+  widget._mutateFeaturePropertiesForHighlight = (id, features) => {
+    const layers = editing.annotations.all.find((own) => own.id === id)?.layers ?? [];
+    if (layers.length && layers.every((name) => AREAS.includes(name))) {
+      const parts = features.flatMap((feature) => [feature, ...feature.dependentFeatures()]);
+      for (const part of parts) if (part.bin() !== 0) part.bin(0);
+    }
+    return restyle.call(widget, id, features);
+  };
 }
 
 /** @param {any} view */

@@ -13,6 +13,8 @@ export const COLUMNS = 3;
 const PICTURE_PX = 176;
 const FETCHED_AHEAD = 5 * COLUMNS;
 const SEEN_SHARE = 0.9;
+// A card that only flashes by, in a scroll or while the panel is laid out, has not been seen.
+const SEEN_MS = 400;
 
 /** @param {Ring} ring */
 const pointsOf = (ring) => ring.map(([x, y]) => `${x},${y}`).join(" ");
@@ -22,6 +24,10 @@ export class Cards {
   #loaded = new Set();
   /** @type {Set<string>} Each picture that was in view, with the class that it showed. */
   #seen = new Set();
+  /** @type {Map<string, number>} Those that are in view now, and since when. */
+  #inView = new Map();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
   /** @type {Entry[]} */
   #entries = [];
   #first = 0;
@@ -55,6 +61,9 @@ export class Cards {
   #look() {
     const grid = this.#grid();
     const frame = grid?.getBoundingClientRect();
+    const [before, now] = [this.#inView, performance.now()];
+    this.#inView = new Map();
+    clearTimeout(this.#timer);
     if (!grid || !frame?.height || document.hidden) return;
     const bottom = Math.min(frame.bottom, window.innerHeight);
     const [seenBefore, firstBefore] = [this.#seen.size, this.#first];
@@ -65,8 +74,13 @@ export class Cards {
       if (!card || card.top > bottom) break;
       const share = (Math.min(card.bottom, bottom) - Math.max(card.top, frame.top)) / card.height;
       const { href } = this.#picture(entry);
-      if (share >= SEEN_SHARE && this.#loaded.has(href)) this.#seen.add(`${href} ${entry.group}`);
+      const key = `${href} ${entry.group}`;
+      if (share < SEEN_SHARE || !this.#loaded.has(href) || this.#seen.has(key)) continue;
+      const since = before.get(key) ?? now;
+      if (now - since >= SEEN_MS) this.#seen.add(key);
+      else this.#inView.set(key, since);
     }
+    if (this.#inView.size) this.#timer = setTimeout(() => this.#look(), SEEN_MS / 4);
     if (this.#seen.size !== seenBefore || this.#first !== firstBefore) this.#panel.update();
   }
 

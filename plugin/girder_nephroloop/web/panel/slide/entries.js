@@ -49,7 +49,8 @@ function readMiss({ ring: text, centre, group, confidence }) {
   return { key: centre, ring, box: boxAround(ring), centre: { x, y }, group, confidence };
 }
 
-/** The least certain come first, as in the queue. An edit keeps the order.
+/** The least certain come first, as in the queue. An edit keeps the order. Most likely misses of
+ * vessels are tubules, so those come after the outlined ones.
  * @param {Panel} panel @param {string} layerName */
 export function listEntries({ editing }, layerName) {
   const summary = summaryOf(editing.item);
@@ -117,7 +118,10 @@ export function listEntries({ editing }, layerName) {
     ...objects.map(outlined),
     ...misses.filter((m) => missOf.has(m)).map(unoutlined),
   ];
-  return entries.sort((a, b) => b.uncertainty - a.uncertainty || a.box.top - b.box.top);
+  const isLate = (/** @type {Entry} */ { miss }) => Number(areVessels && Boolean(miss));
+  return entries.sort(
+    (a, b) => isLate(a) - isLate(b) || b.uncertainty - a.uncertainty || a.box.top - b.box.top,
+  );
 }
 
 /** The smallest entry under a point of the slide. @param {Entry[]} entries @param {Point} point */

@@ -58,6 +58,11 @@ export class Gallery {
     return this.#entriesOf(this.#layer);
   }
 
+  /** How many are not settled, in every layer. */
+  get left() {
+    return LAYERS.flatMap((layer) => this.#entriesOf(layer)).filter((e) => !e.isSettled).length;
+  }
+
   /** @param {string} layer */
   #entriesOf(layer) {
     const entries = this.#entries.get(layer) ?? listEntries(this.#panel, layer);
