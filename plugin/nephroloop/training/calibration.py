@@ -123,8 +123,8 @@ def _threshold(
 
     def gain(value: float) -> float:
         votes = signs * ((presences >= value).astype(int) - (presences >= now))
-        doubt = 0 if is_fine_tuned else _STANDARD_ERRORS * math.sqrt(np.count_nonzero(votes))
-        return votes.sum() if votes.sum() >= doubt and votes @ areas >= 0 else -1
+        margin = 0 if is_fine_tuned else _STANDARD_ERRORS * math.sqrt(np.count_nonzero(votes))
+        return votes.sum() if votes.sum() >= margin and votes @ areas >= 0 else -1
 
     values = [now, *(value for value in _THRESHOLDS if value > now or not is_fine_tuned)]
     usual = max(now, _FINE_TUNED_THRESHOLD) if is_fine_tuned else now

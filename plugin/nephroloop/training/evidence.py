@@ -152,8 +152,8 @@ def _drift(
             own = solid(area - shapely.union_all([Polygon(), *vouched]))
             shapes = (s for s in old.of(name) if not is_counted or (s.confidence or 0) >= _SURE)
             was = solid(union_of(shapes) & own)
-            taught = [c for c in tissue.card.classes if c not in classes and is_a(c, name)]
-            kept = _grown(union_of(new.of(name, *taught)), -moved_px)
+            new_kinds = [c for c in tissue.card.classes if c not in classes and is_a(c, name)]
+            kept = _grown(union_of(new.of(name, *new_kinds)), -moved_px)
             sure[name] += was.area * px_um2
             lost[name] += (was - kept).area * px_um2
         covered = solid(union_of(old.objects) & area)

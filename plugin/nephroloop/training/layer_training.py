@@ -81,8 +81,8 @@ def train_layer(
     tissue = GateTissue.choose(split.validation, others, card, old_classes, seconds)
     # An accepted outline says where an instance is. Its edge would only teach the parent's own.
     is_instances = card.kind == LayerKind.INSTANCES
-    taught = list(map(without_accepted_edges, split.training)) if is_instances else split.training
-    rasters = _rasters(taught, card, settings)
+    to_fit = list(map(without_accepted_edges, split.training)) if is_instances else split.training
+    rasters = _rasters(to_fit, card, settings)
     sampler = _sampler(split, rasters, card, recipe, settings.seed)
     replay = replay_sampler(card, recipe, settings.seed) if recipe.replayed else None
     judged = _rasters(list(map(without_accepted_edges, tissue.held_out)), card, settings)

@@ -58,8 +58,8 @@ def starting_card(
             f"have {len(classes)} classes. A layer needs from 1 to {MAX_CLASSES}.",
         )
     # What a lab has taught is part of its default Segment.
-    is_taught = parent is not None and classes != card.classes
-    return replace(card, classes=classes, by_default=card.by_default or is_taught)
+    has_new_classes = parent is not None and classes != card.classes
+    return replace(card, classes=classes, by_default=card.by_default or has_new_classes)
 
 
 def _new_card(settings: TrainOptions, layer: str, parent: Model | None) -> LayerCard:
