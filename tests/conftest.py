@@ -1,11 +1,13 @@
 import os
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from nephroloop import Segmenter, open_slide
-from nephroloop.synthetic.biopsy import draw_biopsy
+from nephroloop.synthetic import biopsy as synthetic
 from tests.helpers import require
 
 # Tests run side by side, and torch's threads would spin while they wait for a core.
@@ -13,6 +15,17 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+_drawn = lru_cache(64)(synthetic.draw_biopsy)
+
+
+def draw_biopsy(*arguments, **options):
+    """A biopsy takes seconds to draw, and many tests and every replay ask for the same ones."""
+    drawn = _drawn(*arguments, **options)
+    return replace(drawn, pixels=drawn.pixels.copy(), layers=[*map(replace, drawn.layers)])
+
+
+synthetic.draw_biopsy = draw_biopsy  # Before any module takes it by name.
 
 _SLOW = (
     "tests/training/", "tests/test_papers.py", "tests/archive/", "tests/segmentation/",

@@ -17,7 +17,7 @@ def test_an_edit_to_ifta_changes_the_percentage_and_review_gives_the_grade(
     data, archive, folder, viewer, jobs
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
-    jobs.succeed("Segment", item)
+    jobs.succeed("Segment", item, layers="Glomeruli,Cortex,IFTA")
     before = metadata(archive, item)["nephroloop"]
     assert before["banff_ci"] is None
 
@@ -79,7 +79,7 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
         1,
     )
     assert b"Glomeruli with crescents" in attached(archive, item, "report.html")
-    jobs.succeed("Retrain", item, minutes="0.3")
+    jobs.succeed("Retrain", item, minutes="0.02")  # A few steps give it the classes.
     registry = ModelRegistry(archive, folder["_id"])
     (stored,) = registry.items()
     model = fetch_model(

@@ -100,7 +100,7 @@ def test_the_queue_leads_to_an_object_and_a_key_and_a_click_accept_it(
     data, stack, archive, folder, viewer, jobs
 ):
     item = load_slide(archive, folder, data / "sections/train/aaa6a05cc.tif")
-    jobs.succeed("Segment", item)
+    jobs.succeed("Segment", item, layers="Glomeruli")
     queue = viewer.page
 
     def open_queue():

@@ -18,7 +18,7 @@ def registry(archive, folder):
 
 
 def named(name):
-    return new_model(name, load_model().layers, load_model())
+    return new_model(name, load_model().layers[:1], None)
 
 
 def model_used(archive, jobs, item):

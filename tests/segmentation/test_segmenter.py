@@ -28,7 +28,7 @@ def section(data):
 
 @pytest.fixture(scope="module")
 def usual(section):
-    return Segmenter(device="cpu").segment(section)
+    return Segmenter(device="cpu", layers=DEFAULT_LAYERS[:3]).segment(section)
 
 
 def test_the_front_door_scores_a_biopsy(biopsy, biopsy_path):
@@ -57,7 +57,7 @@ def test_the_same_tissue_at_40x_and_20x_gives_the_same_glomeruli(segmenter, tmp_
     "options", [{"window_um": 400}, {"window_um": 6000}, {"threads": 1}, {"device": "cpu-float"}]
 )
 def test_window_threads_and_precision_barely_change_the_result(options, usual, section):
-    glomeruli, cortex, ifta = Segmenter(**options).segment(section)[:3]
+    glomeruli, cortex, ifta = Segmenter(layers=DEFAULT_LAYERS[:3], **options).segment(section)[:3]
     assert len(usual[0].shapes) > 80
     assert dice(usual[0].shapes, glomeruli.shapes) >= 0.99
     assert dice(usual[1].of("cortex"), cortex.of("cortex")) >= 0.99

@@ -120,7 +120,16 @@ def test_one_class_or_one_patient_gets_an_explanation(change, words, table):
         fit_classifier(samples, ClassifierOptions(), 0)
 
 
-def test_real_crops_are_learned_and_shuffled_labels_give_chance(data, tmp_path):
+def test_real_crops_are_learned_and_shuffled_labels_give_chance(data, tmp_path, monkeypatch):
+    def prepare(method, samples, measure=FeatureMethod.prepare):
+        """A glomerulus's features do not depend on its label, so they are measured once."""
+        key = method.um_per_px, *((s.slide.fingerprint, s.outline) for s in samples)
+        return (
+            measured[key] if key in measured else measured.setdefault(key, measure(method, samples))
+        )
+
+    measured = {}
+    monkeypatch.setattr(FeatureMethod, "prepare", prepare)
     with (data / "manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["image"].startswith("crops/train/SES")][
             ::2
