@@ -1,7 +1,5 @@
 """A real archive of the tests' own, on free ports, from the install that `make test` makes."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -12,7 +10,7 @@ from stack import INSTALL, Stack, free_port
 from tests.archive.grid import Grid
 from tests.archive.jobs import Jobs
 from tests.archive.lab import Lab
-from tests.archive.viewer import Viewer, launch
+from tests.archive.viewer import CHROMIUM, Viewer, launch
 from tests.helpers import STORED, require
 from tests.proposed import proposed
 from tests.watched import watched
@@ -67,7 +65,7 @@ def grid(archive, item):
 
 @pytest.fixture(scope="module")
 def playwright():
-    require(shutil.which("chromium"), "chromium is not on the PATH")
+    require(CHROMIUM, "chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright
 

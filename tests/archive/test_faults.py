@@ -3,12 +3,17 @@
 import os
 import resource
 import signal
+from dataclasses import replace
 from functools import cache
 from itertools import count
+from zlib import crc32
 
 import pytest
 
 from nephroloop.archive import client
+from nephroloop.models import cpu_runtime
+from nephroloop.models.model import new_model
+from nephroloop.report import study_figures
 from nephroloop.study.classifiers import training
 from nephroloop.tasks.main import TASKS
 from nephroloop.training import trainer
@@ -27,17 +32,36 @@ def proxy(stack):
 
 @pytest.fixture(scope="module", autouse=True)
 def hurried():
-    """Nothing pauses before it tries again, and each kind of training is done once."""
+    """Nothing pauses before it tries again, and slow work that writes nothing is done once."""
 
-    def once(work):
-        results = []
-        return lambda *arguments: (results or results.append(work(*arguments)) or results)[0]
+    def once(work, key=lambda *_: None):
+        results = {}
 
+        def remembered(*arguments):
+            if (own := key(*arguments)) not in results:
+                results[own] = work(*arguments)
+            return results[own]
+
+        return remembered
+
+    def improve(*arguments, improve=trainer.improve):
+        """The model is stored and read back after every fault, so it keeps only its new layer."""
+        result = improve(*arguments)
+        return replace(result, trained=new_model("", result.trained.layers[:1], None))
+
+    runtime = cpu_runtime.CpuRuntime
+    load = once(runtime, lambda layer, *_: layer.cpu_weights)
+    predict = once(
+        runtime.predict, lambda own, rgb, *more: (own, rgb.shape, crc32(rgb.copy()), more)
+    )
     handler = signal.getsignal(signal.SIGTERM)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(client, "_PAUSES_SECONDS", (0,) * len(client._PAUSES_SECONDS))
         patch.setattr(client, "_RETRY", client._RETRY.new(backoff_factor=0))
-        patch.setattr(trainer, "improve", once(trainer.improve))
+        patch.setattr(trainer, "improve", once(improve))
+        patch.setattr(study_figures, "to_svg", once(study_figures.to_svg))
+        patch.setattr(cpu_runtime, "CpuRuntime", load)
+        patch.setattr(runtime, "predict", lambda *arguments: predict(*arguments).copy())
         patch.setattr(training, "fit_classifier", once(training.fit_classifier))
         yield
     signal.signal(signal.SIGTERM, handler)
