@@ -58,6 +58,7 @@ specs: .venv/installed
 	  $(BIN)/nephroloop-task $$task --xml > slicer_cli_specs/$$task.xml; done
 	$(BIN)/python -m nephroloop.archive.class_table \
 	  > plugin/girder_nephroloop/web/editing/class-table.js
+	cp plugin/nephroloop/tables/ids.py plugin/girder_nephroloop/
 
 starter: .venv/installed
 	$(BIN)/python -m starter.build $(LAYERS)

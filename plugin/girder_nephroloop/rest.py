@@ -13,6 +13,7 @@ from girder.models.item import Item
 from girder_large_image_annotation.models.annotation import Annotation
 
 from girder_nephroloop import saving, sharing
+from girder_nephroloop.cases import slides_of_case
 from girder_nephroloop.versions import Document, annotations_of, version_statuses
 
 
@@ -22,6 +23,7 @@ class NephroloopResource(Resource):
         self.resourceName, self._version = "nephroloop", version
         self.route("GET", (), self.about)
         self.route("GET", ("item", ":id"), self.listing)
+        self.route("GET", ("item", ":id", "case"), self.case)
         self.route("POST", ("annotation", ":id", "saves"), self.save)
 
     @access.public
@@ -51,6 +53,15 @@ class NephroloopResource(Resource):
         }
         now = hashlib.sha256(json.dumps(content, default=str, sort_keys=True).encode()).hexdigest()
         return {"digest": now} | ({} if now == digest else content)
+
+    @access.public(scope=TokenScope.DATA_READ)
+    @autoDescribeRoute(
+        Description("The slides of a slide's case, itself included.").modelParam(
+            "id", model=Item, level=AccessType.READ
+        )
+    )
+    def case(self, item: Document) -> list[Document]:
+        return slides_of_case(item)
 
     @access.user(scope=TokenScope.DATA_WRITE)
     @autoDescribeRoute(

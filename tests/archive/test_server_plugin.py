@@ -12,6 +12,7 @@ from nephroloop.archive.class_table import class_table
 from nephroloop.archive.client import Archive
 from nephroloop.archive.store import ArchiveStore
 from nephroloop.errors import ArchiveError
+from nephroloop.tables import ids
 from stack import PLUGIN
 from tests.archive.grid import NORMAL, SCLEROTIC, Grid
 from tests.archive.jobs import metadata, user_with_access
@@ -184,3 +185,7 @@ def test_submitting_a_job_keeps_the_status_that_its_worker_has_set_meanwhile(sta
 
 def test_the_viewers_class_table_is_up_to_date():
     assert (PLUGIN / "web/editing/class-table.js").read_text() == class_table(), "run make specs"
+
+
+def test_the_servers_rule_for_cases_is_the_librarys():
+    assert (PLUGIN / "ids.py").read_text() == Path(ids.__file__).read_text(), "run make specs"

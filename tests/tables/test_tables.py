@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from nephroloop.errors import TableError
 from nephroloop.tables.cells import categories, measurements, numbers, yes_or_no
 from nephroloop.tables.dates import dates
-from nephroloop.tables.ids import matcher, patients_in
+from nephroloop.tables.id_columns import patients_in
+from nephroloop.tables.ids import matcher
 from nephroloop.tables.reading import parse_table
 from nephroloop.tables.table import ReadSettings
 from nephroloop.tables.writing import to_csv, to_xlsx

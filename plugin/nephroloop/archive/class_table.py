@@ -6,10 +6,8 @@ from nephroloop.annotations.classes import CLASSES
 from nephroloop.annotations.formats.dsa import FORMAT_VERSION
 from nephroloop.annotations.formats.dsa_elements import style_of
 from nephroloop.annotations.formats.files import LABEL_SUFFIXES
-from nephroloop.archive.metadata import BIOPSY_KEYS, PATIENT_KEYS
 from nephroloop.scoring.case_figures import STAIN_ORDER
 from nephroloop.slides.files import SLIDE_SUFFIXES
-from nephroloop.tables.table import MISSING
 
 
 def class_table() -> str:
@@ -20,9 +18,6 @@ def class_table() -> str:
     return (
         "// Written by `make specs` from nephroloop/annotations/classes.py.\n\n"
         f"export const FORMAT_VERSION = {FORMAT_VERSION};\n\n"
-        f"export const PATIENT_KEYS = {json.dumps(PATIENT_KEYS)};\n\n"
-        f"export const BIOPSY_KEYS = {json.dumps(BIOPSY_KEYS)};\n\n"
-        f"export const MISSING = {json.dumps(sorted(MISSING))};\n\n"
         f"export const STAIN_ORDER = {json.dumps(STAIN_ORDER)};\n\n"
         f"export const SLIDE_SUFFIXES = {json.dumps(SLIDE_SUFFIXES)};\n\n"
         f"export const LABEL_SUFFIXES = {json.dumps(LABEL_SUFFIXES)};\n\n"

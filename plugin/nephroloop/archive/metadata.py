@@ -12,9 +12,7 @@ from nephroloop.options.choices import SPECIMENS, UNSET
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.scoring.score_labels import COLUMNS, column_texts
 from nephroloop.slides.stain_names import stain_named
-from nephroloop.tables.ids import BIOPSY, PATIENT
-from nephroloop.tables.reading import column_key
-from nephroloop.tables.table import is_missing
+from nephroloop.tables.ids import BIOPSY, PATIENT, column_key, given_in, value_in
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +30,7 @@ FAILURE_KEY = "nephroloop_failure"
 """Why the slide could not be segmented, in a job of several slides."""
 CASE_KEY = "nephroloop_case"
 """On the item of a case's report: its slides, and when it was made. The panel finds it by this."""
-PATIENT_KEYS, BIOPSY_KEYS = (tuple(map(column_key, titles)) for titles in (PATIENT, BIOPSY))
+_PATIENT_KEYS, _BIOPSY_KEYS = (tuple(map(column_key, titles)) for titles in (PATIENT, BIOPSY))
 
 
 def for_scores(scores: Mapping[str, Any], sources: Document) -> Document:
@@ -118,12 +116,14 @@ def patient_of(item: Document) -> str:
 
 def identity_of(item: Document, folder: Document) -> dict[str, Any]:
     """The fields of a `CohortSlide` that come from metadata. The rest of that is the user's own."""
-    patient, biopsy = (_given(item, *keys) for keys in (PATIENT, BIOPSY))
+    patient, biopsy = (given_in(item.get("meta", {}), *keys) for keys in (PATIENT, BIOPSY))
 
     def is_read(key: str, text: str) -> bool:
         if key == "specimen":
             return text.casefold() in map(str.casefold, SPECIMENS)
-        is_id = (key in PATIENT_KEYS and text == patient) or (key in BIOPSY_KEYS and text == biopsy)
+        is_id = (key in _PATIENT_KEYS and text == patient) or (
+            key in _BIOPSY_KEYS and text == biopsy
+        )
         return is_id or key == "stain" or key.startswith(SCORES_KEY)
 
     own = {
@@ -136,16 +136,9 @@ def identity_of(item: Document, folder: Document) -> dict[str, Any]:
 
 
 def _stain_name(item: Document, folder: Document) -> str:
-    return _given(item, "stain") or _given(folder, "stain")
-
-
-def _given(document: Document, *keys: str) -> str:
-    """Slides whose biopsy is "n/a" are not of one biopsy."""
-    return "" if is_missing(value := value_of(document, *keys)) else value
+    return given_in(item.get("meta", {}), "stain") or given_in(folder.get("meta", {}), "stain")
 
 
 def value_of(document: Document, *keys: str) -> str:
     """The first of those metadata that it has, however the key is spelled, or ""."""
-    values = {column_key(key): value for key, value in document.get("meta", {}).items()}
-    found = (values[key] for key in map(column_key, keys) if values.get(key) is not None)
-    return str(next(found, "")).strip()
+    return value_in(document.get("meta", {}), *keys)

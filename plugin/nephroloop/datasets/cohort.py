@@ -17,9 +17,10 @@ from nephroloop.errors import InputError, OptionError, TableError
 from nephroloop.options.choices import SPECIMENS, UNSET
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.tables.cells import numbers
-from nephroloop.tables.ids import BIOPSY, PATIENT, id_key, ids_in
+from nephroloop.tables.id_columns import ids_in
+from nephroloop.tables.ids import BIOPSY, PATIENT, column_key, id_key
 from nephroloop.tables.reading import read_table
-from nephroloop.tables.table import Table, column_key
+from nephroloop.tables.table import Table
 
 logger = logging.getLogger(__name__)
 

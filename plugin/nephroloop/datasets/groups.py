@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nephroloop.errors import OptionError
+from nephroloop.tables.ids import is_missing
 from nephroloop.tables.reading import read_table
-from nephroloop.tables.table import is_missing
 
 STAIN, NOT_GIVEN = "stain", "not given"
 

@@ -20,7 +20,7 @@ from nephroloop.slides.fallback_scale import open_with_fallback
 from nephroloop.slides.files import open_slide
 from nephroloop.slides.slide import Slide
 from nephroloop.tables.cells import numbers
-from nephroloop.tables.ids import patients_in
+from nephroloop.tables.id_columns import patients_in
 from nephroloop.tables.reading import Table, read_table
 
 logger = logging.getLogger(__name__)

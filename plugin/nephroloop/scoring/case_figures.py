@@ -14,7 +14,7 @@ from nephroloop.scoring.score_builder import PROVISIONAL
 from nephroloop.scoring.score_labels import GRADES
 from nephroloop.scoring.scores import FIGURES
 from nephroloop.slides.stain_names import stain_named
-from nephroloop.tables.table import column_key
+from nephroloop.tables.ids import column_key
 from nephroloop.tables.writing import Row
 
 STAIN_ORDER = ("PAS", "silver", "trichrome", "H&E")

@@ -16,7 +16,7 @@ from nephroloop.scoring.case_figures import (
 from nephroloop.scoring.cohort import DONE, CohortSlide, with_metadata
 from nephroloop.scoring.collagen import disagreement
 from nephroloop.scoring.score_labels import GRADES, LABELS
-from nephroloop.tables.ids import id_key
+from nephroloop.tables.ids import case_keys
 
 _UNNAMED = "These slides name no biopsy, and are taken for one because they have one patient"
 
@@ -110,16 +110,9 @@ class Case:
 
 
 def group_cases(slides: Sequence[CohortSlide]) -> list[Case]:
-    """By biopsy or else by patient, and never across patients. Any other slide is its own case."""
-    patients = defaultdict(set)
-    for slide in (slide for slide in slides if slide.biopsy and slide.patient):
-        patients[id_key(slide.biopsy)].add(id_key(slide.patient))
     groups: dict[object, list[CohortSlide]] = defaultdict(list)
-    for slide in slides:
-        biopsy, patient = id_key(slide.biopsy), id_key(slide.patient)
-        if not patient and len(patients[biopsy]) == 1:
-            (patient,) = patients[biopsy]
-        groups[(patient, biopsy) if patient or biopsy else slide].append(slide)
+    for slide, key in zip(slides, case_keys([(s.patient, s.biopsy) for s in slides]), strict=True):
+        groups[key].append(slide)
     return [Case(sorted(own, key=_place)) for own in groups.values()]
 
 

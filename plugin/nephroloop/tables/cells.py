@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from nephroloop.errors import TableError
-from nephroloop.tables.table import ReadSettings, Table, as_text, column_key, is_missing
+from nephroloop.tables.ids import column_key, is_missing
+from nephroloop.tables.table import ReadSettings, Table, as_text
 
 _YES_NO = dict.fromkeys(("yes", "y", "true"), 1.0) | dict.fromkeys(("no", "n", "false"), 0.0)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

@@ -1,11 +1,26 @@
-"""The columns that name a case, and how the ids of one table match those of another."""
+"""The titles that name a slide, biopsy or patient, how their ids match, and which make one case.
+
+The server plugin is installed without nephroloop, and `make specs` copies this module into it. So
+edit only nephroloop/tables/ids.py, and import only the standard library.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
-from nephroloop.errors import TableError
-from nephroloop.tables.table import Table, column_key, is_missing, words_of
+MISSING = {
+    "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "nd", "n.d.", "unknown",
+    "missing", "not assessable", "-", "--", "–", "—", ".", "?",
+}  # fmt: skip
+
+
+def is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.casefold() in MISSING
+
+
+def column_key(title: str) -> str:
+    return re.sub(r"[\W_]+", "", title.replace("%", "percent").casefold())
 
 
 def _titles(*nouns: str) -> tuple[str, ...]:
@@ -28,26 +43,6 @@ def is_id_title(title: str, column: int) -> bool:
     return key in _ID_KEYS and (column == 0 or key not in ("pat", "pt", "no", "nr"))
 
 
-def ids_in(table: Table, titles: tuple[str, ...]) -> dict[int, str]:
-    """By row, without the rows that give none. `titles` is BIOPSY, SLIDE or PATIENT."""
-    texts = table.texts(table.find(*titles))
-    return {row: text for row, text in texts.items() if not is_missing(text)}
-
-
-def patients_in(table: Table) -> dict[int, str]:
-    """Each row's patient, or else its biopsy, or "". Splits and folds keep these together."""
-    if table.find(*PATIENT) is None:
-        for title in table.header:
-            if any(word.startswith(("patient", "subject")) for word in words_of(title)):
-                raise TableError(
-                    table.name,
-                    f"has a column {title!r}, which may name the patient. Title the patient's "
-                    "column 'patient', or remove that one.",
-                )
-    ids = ids_in(table, PATIENT) or ids_in(table, BIOPSY)
-    return {row: ids.get(row, "") for row in table.rows}
-
-
 def id_key(text: str) -> str:
     """Spreadsheets drop leading zeros, pandas writes 7 as 7.0, and people omit an extension."""
     key = _SLIDE_SUFFIX.sub("", " ".join(text.casefold().split()))
@@ -61,3 +56,32 @@ def matcher(known: Iterable[str]) -> Callable[[str], list[str]]:
         exact[text.casefold()].append(text)
         loose[id_key(text)].append(text)
     return lambda text: exact.get(text.casefold()) or loose.get(id_key(text), [])
+
+
+def value_in(metadata: Mapping[str, Any], *keys: str) -> str:
+    """The first of those that it has, however the key is spelled, or ""."""
+    values = {column_key(key): value for key, value in metadata.items()}
+    found = (values[key] for key in map(column_key, keys) if values.get(key) is not None)
+    return str(next(found, "")).strip()
+
+
+def given_in(metadata: Mapping[str, Any], *keys: str) -> str:
+    """As `value_in`, but "n/a" is no value: slides with that biopsy are not of one biopsy."""
+    return "" if is_missing(value := value_in(metadata, *keys)) else value
+
+
+def case_keys(slides: Sequence[tuple[str, str]]) -> list[Hashable]:
+    """From each slide's patient and biopsy, a key that just the slides of its case share.
+
+    They go by biopsy or else by patient, and never across patients. Any other slide is alone.
+    """
+    ids = [(id_key(patient), id_key(biopsy)) for patient, biopsy in slides]
+    patients = defaultdict(set)
+    for patient, biopsy in filter(all, ids):
+        patients[biopsy].add(patient)
+    keys: list[Hashable] = []
+    for place, (patient, biopsy) in enumerate(ids):
+        if not patient and len(patients[biopsy]) == 1:
+            (patient,) = patients[biopsy]
+        keys.append((patient, biopsy) if patient or biopsy else place)
+    return keys

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from nephroloop.tables.table import column_key
+from nephroloop.tables.ids import column_key
 
 
 def own_titles(ours: Iterable[str], own: Iterable[str]) -> dict[str, str]:

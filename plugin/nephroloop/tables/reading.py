@@ -12,8 +12,8 @@ from nephroloop.errors import TableError
 from nephroloop.saving import as_path
 from nephroloop.tables.cells import decimal_mark_of, is_number
 from nephroloop.tables.grids import WORKBOOKS, Grid, check_size, delimited_grid, sheet_grids
-from nephroloop.tables.ids import is_id_title
-from nephroloop.tables.table import ReadSettings, Table, as_text, column_key, is_missing
+from nephroloop.tables.ids import column_key, is_id_title, is_missing
+from nephroloop.tables.table import ReadSettings, Table, as_text
 from nephroloop.tables.writing import FORMULA_STARTS
 
 if TYPE_CHECKING:

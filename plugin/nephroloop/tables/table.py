@@ -8,11 +8,8 @@ from typing import Any, Self
 from nephroloop.errors import TableError
 from nephroloop.options.choices import AUTO
 from nephroloop.options.parameter import Options, flag
+from nephroloop.tables.ids import column_key
 
-MISSING = {
-    "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "nd", "n.d.", "unknown",
-    "missing", "not assessable", "-", "--", "–", "—", ".", "?",
-}  # fmt: skip
 _UNIT = re.compile(r"[(\[,].*|\bml ?/ ?min.*", re.IGNORECASE)
 # "eGFR (5 years)" is another variable than "eGFR", where "eGFR (mL/min)" is the same one.
 _LATER = re.compile(r"\d[ -]?(y(ea)?r?|mo?(nth)?|w(ee)?k?|d(ay)?)s?\b(?! ?[2²^])|follow|last", re.I)
@@ -119,17 +116,9 @@ def check_titles(*tables: Table) -> None:
             tables[0].column(title)
 
 
-def is_missing(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.casefold() in MISSING
-
-
 def as_text(cell: Any) -> str:
     """A workbook's 7.0 is "7"."""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def column_key(title: str) -> str:
-    return re.sub(r"[\W_]+", "", title.replace("%", "percent").casefold())
 
 
 def words_of(title: str) -> list[str]:

@@ -23,8 +23,8 @@ from nephroloop.study.classifiers.classifier import SUFFIX, Classifier, load_cla
 from nephroloop.study.classifiers.predictions import Prediction, predict_patient
 from nephroloop.study.classifiers.samples import read_samples, samples_on
 from nephroloop.study.flags import flags_of
+from nephroloop.tables.ids import is_missing
 from nephroloop.tables.reading import read_table
-from nephroloop.tables.table import is_missing
 from nephroloop.tables.writing import to_csv
 from nephroloop.workflows.annotated_slides import AnyStore, slide_or_none, with_layers
 from nephroloop.workflows.store import Store

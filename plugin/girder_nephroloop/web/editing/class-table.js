@@ -2,12 +2,6 @@
 
 export const FORMAT_VERSION = 3;
 
-export const PATIENT_KEYS = ["patient", "patientid", "patientno", "patientnr", "patientnum", "patientnumber", "patientcode", "patientidentifier", "patientname", "pat", "patid", "patno", "patnr", "patnum", "patnumber", "patcode", "patidentifier", "patname", "pt", "ptid", "ptno", "ptnr", "ptnum", "ptnumber", "ptcode", "ptidentifier", "ptname", "subject", "subjectid", "subjectno", "subjectnr", "subjectnum", "subjectnumber", "subjectcode", "subjectidentifier", "subjectname", "participant", "participantid", "participantno", "participantnr", "participantnum", "participantnumber", "participantcode", "participantidentifier", "participantname", "mrn", "mrnid", "mrnno", "mrnnr", "mrnnum", "mrnnumber", "mrncode", "mrnidentifier", "mrnname", "donor", "donorid", "donorno", "donornr", "donornum", "donornumber", "donorcode", "donoridentifier", "donorname"];
-
-export const BIOPSY_KEYS = ["biopsy", "biopsyid", "biopsyno", "biopsynr", "biopsynum", "biopsynumber", "biopsycode", "biopsyidentifier", "biopsyname", "case", "caseid", "caseno", "casenr", "casenum", "casenumber", "casecode", "caseidentifier", "casename", "accession", "accessionid", "accessionno", "accessionnr", "accessionnum", "accessionnumber", "accessioncode", "accessionidentifier", "accessionname"];
-
-export const MISSING = ["", "#n/a", "-", "--", ".", "<na>", "?", "missing", "n.a.", "n.d.", "n/a", "na", "nan", "nat", "nd", "not assessable", "null", "unknown", "\u2013", "\u2014"];
-
 export const STAIN_ORDER = ["PAS", "silver", "trichrome", "H&E"];
 
 export const SLIDE_SUFFIXES = [".svs", ".ndpi", ".tif", ".tiff", ".btf", ".dcm", ".mrxs", ".scn", ".bif", ".vms", ".czi", ".jpg", ".jpeg", ".png", ".bmp", ".webp"];

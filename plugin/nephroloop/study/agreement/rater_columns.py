@@ -12,8 +12,8 @@ from nephroloop.options.studies import CATEGORY, RatingOptions
 from nephroloop.study.agreement.ratings import Ratings
 from nephroloop.study.agreement.scales import is_rated_in_numbers
 from nephroloop.tables.cells import filled, numbers
-from nephroloop.tables.ids import is_id_title
-from nephroloop.tables.table import Table, column_key, words_of
+from nephroloop.tables.ids import column_key, is_id_title
+from nephroloop.tables.table import Table, words_of
 
 SUMMARY_WORDS = frozenset(
     ("mean", "means", "average", "avg", "median", "total", "totals", "subtotal", "sum", "std",

@@ -22,8 +22,8 @@ from nephroloop.study.agreement.ratings import MODEL, Ratings
 from nephroloop.study.agreement.scales import is_rated_in_numbers, read_on_one_scale
 from nephroloop.study.result import Row, source_of
 from nephroloop.tables.cells import categories, filled, measurements
-from nephroloop.tables.ids import CASE, id_key, is_id_title
-from nephroloop.tables.table import Table, check_titles, column_key, words_of
+from nephroloop.tables.ids import CASE, column_key, id_key, is_id_title
+from nephroloop.tables.table import Table, check_titles, words_of
 
 _MODEL_NAMES = (MODEL, "nephroloop", "cnn", "ai")
 _LONG_COLUMNS = {

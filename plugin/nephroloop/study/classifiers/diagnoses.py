@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from nephroloop.errors import TableError
-from nephroloop.tables.ids import PATIENT, SLIDE, ids_in, matcher, patients_in
+from nephroloop.tables.id_columns import ids_in, patients_in
+from nephroloop.tables.ids import PATIENT, SLIDE, matcher
 from nephroloop.tables.table import Table
 
 

@@ -25,7 +25,8 @@ from nephroloop.scoring.annotated_slide import AnnotatedSlide
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.slides.slide import Slide
 from nephroloop.study.flags import flags_of
-from nephroloop.tables.table import Table, is_missing
+from nephroloop.tables.ids import is_missing
+from nephroloop.tables.table import Table
 
 logger = logging.getLogger(__name__)
 

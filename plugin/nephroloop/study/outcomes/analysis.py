@@ -16,7 +16,8 @@ from nephroloop.study.outcomes.pooling import slide_flags
 from nephroloop.study.outcomes.variables import SLOPE, VariableReader, Variables
 from nephroloop.study.result import Row, StudyResult, software, source_of
 from nephroloop.tables.dates import dates
-from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, ids_in
+from nephroloop.tables.id_columns import ids_in
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key
 from nephroloop.tables.table import Table, check_titles
 
 _METHODS = {

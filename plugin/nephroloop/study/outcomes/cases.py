@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nephroloop.errors import TableError
-from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, ids_in, matcher
+from nephroloop.tables.id_columns import ids_in
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, id_key, matcher
 from nephroloop.tables.table import Table
 
 

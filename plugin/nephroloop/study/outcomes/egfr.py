@@ -13,7 +13,8 @@ from nephroloop.study.outcomes.cases import Case
 from nephroloop.study.result import StudyResult, source_of
 from nephroloop.tables.cells import measurements
 from nephroloop.tables.dates import dates
-from nephroloop.tables.ids import BIOPSY, PATIENT, ids_in, matcher
+from nephroloop.tables.id_columns import ids_in
+from nephroloop.tables.ids import BIOPSY, PATIENT, matcher
 from nephroloop.tables.table import Table
 
 EGFR = "eGFR"

@@ -10,7 +10,8 @@ import numpy as np
 from nephroloop.scoring.case_figures import WEIGHTS, case_figure, status_column
 from nephroloop.study.outcomes.cases import Case
 from nephroloop.tables.cells import measurements, numbers
-from nephroloop.tables.table import Table, column_key
+from nephroloop.tables.ids import column_key
+from nephroloop.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from nephroloop.study.outcomes.cases import Case
 from nephroloop.study.outcomes.egfr import BIOPSY_DATE, EGFR, EGFR_LIMITS
 from nephroloop.study.outcomes.pooling import Score, limits_of, pooled
 from nephroloop.tables.cells import categories, has_numbers, measurements, yes_or_no
-from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE
-from nephroloop.tables.table import Table, column_key
+from nephroloop.tables.ids import BIOPSY, PATIENT, SLIDE, column_key
+from nephroloop.tables.table import Table
 
 Columns = dict[str, np.ndarray]
 SLOPE, FAILURE, TIME = "eGFR slope", "kidney failure", "time to event"

@@ -1,45 +1,57 @@
 // The slides of the open slide's case: a button for each stain, and the case's report.
 
-/** @import {Document, Panel} from "../types.js" */
+/** @import {Panel} from "../types.js" */
 /** @import {Outliner} from "../slide/outliner.js" */
+import { STAIN_ORDER } from "../../editing/class-table.js";
+import { request } from "../../rest.js";
 import { whenAllSaved } from "../../viewer/index.js";
 import { activity } from "../common/activity.js";
 import { h } from "../common/dom.js";
 import { button } from "../common/widgets.js";
-import { caseOf, hasCase, stainOf } from "./cases.js";
 import { addressOf } from "./results.js";
+
+/** @typedef {{_id: string, name: string, label: string, stain: string}} Slide */
+
+/** @param {Slide} slide */
+const placeOf = ({ stain }) => [...STAIN_ORDER, stain].indexOf(stain);
 
 export class CaseSlides {
   #panel;
   #outliner;
-  /** @type {{items: Document[], item: Document, slides: Document[]} | undefined} */
-  #found;
-  #hasAsked = false;
+  /** @type {Slide[]} */
+  #slides = [];
+  /** The metadata that the slides were last asked for with. */
+  #asked = "";
 
   /** @param {Panel} panel @param {Outliner} outliner */
   constructor(panel, outliner) {
     this.#panel = panel;
     this.#outliner = outliner;
+    panel.editing.on("item", () => this.#load());
+    this.#load();
   }
 
-  /** The panel is drawn after every key, and a folder may have thousands of slides. */
-  get #slides() {
-    const { folder, editing } = this.#panel;
-    const { item } = editing;
-    if (!hasCase(item)) return [];
-    if (!this.#hasAsked && !folder.items.some(({ _id }) => _id === item._id)) folder.load();
-    this.#hasAsked = true;
-    if (this.#found?.items !== folder.items || this.#found.item !== item) {
-      this.#found = { items: folder.items, item, slides: caseOf(item, folder.slides) };
-    }
-    return this.#found.slides;
+  /** The server groups them. It is asked again only if her metadata or the stain has changed. */
+  async #load() {
+    const { _id, meta = {} } = this.#panel.editing.item;
+    const given = Object.entries(meta).filter(([key]) => !key.startsWith("nephroloop"));
+    const asked = JSON.stringify([given, meta.nephroloop?.stain]);
+    if (!given.length && !this.#asked) return;
+    if (asked === this.#asked) return;
+    this.#asked = asked;
+    /** @type {Slide[] | null} */
+    const slides = await request("GET", `nephroloop/item/${_id}/case`).catch(() => null);
+    if (asked !== this.#asked) return;
+    if (slides) this.#slides = slides.sort((a, b) => placeOf(a) - placeOf(b));
+    else this.#asked = "failed";
+    this.#panel.update();
   }
 
   get #activity() {
     return activity("Case report", this.#panel.folder.id);
   }
 
-  /** An edit goes on being saved after its slide is closed. @param {Document} item */
+  /** An edit goes on being saved after its slide is closed. @param {Slide} slide */
   async #open({ _id }) {
     const { viewer, signal } = this.#panel;
     await this.#outliner.fitting;
@@ -78,7 +90,7 @@ export class CaseSlides {
     const { viewer } = this.#panel;
     const slides = this.#slides;
     if (slides.length < 2) return null;
-    const stains = slides.map(stainOf);
+    const stains = slides.map(({ label }) => label);
     const buttons = slides.map((item, at) => {
       const isOpen = item._id === viewer.itemId;
       const props = {
