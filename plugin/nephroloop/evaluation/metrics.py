@@ -122,19 +122,18 @@ def _match(
     found: list[Geometry], labelled: list[Geometry], known: Geometry
 ) -> tuple[int, int, int]:
     """Pair objects one to one, best overlap first. One that is mostly unknown is not an error."""
-    tree = shapely.STRtree(labelled)
-    overlaps = [
-        ((shape & labelled[j]).area / (shape | labelled[j]).area, i, j)
-        for i, shape in enumerate(found)
-        for j in tree.query(shape, "intersects")
-    ]
+    ours, theirs = np.array(found, object), np.array(labelled, object)
+    pairs = shapely.STRtree(theirs).query(ours, "intersects")
+    shared = shapely.area(shapely.intersection(ours[pairs[0]], theirs[pairs[1]]))
+    ious = shared / (shapely.area(ours)[pairs[0]] + shapely.area(theirs)[pairs[1]] - shared)
     extra, missed = dict(enumerate(found)), dict(enumerate(labelled))
-    for iou, i, j in sorted(overlaps, reverse=True):
+    for iou, i, j in sorted(zip(ious.tolist(), *pairs.tolist(), strict=True), reverse=True):
         if iou >= MATCH_IOU and i in extra and j in missed:
             del extra[i], missed[j]
+    shapely.prepare(known)
 
     def count_known(shapes: dict[int, Geometry]) -> int:
-        return sum((shape & known).area > shape.area / 2 for shape in shapes.values())
+        return sum(known.covers(s) or (s & known).area > s.area / 2 for s in shapes.values())
 
     return len(found) - len(extra), count_known(extra), count_known(missed)
 
