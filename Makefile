@@ -6,7 +6,7 @@ CONDA := $(shell command -v micromamba mamba conda 2>/dev/null)
 # A slide's path reaches the commands through the environment, so any name is safe.
 export SLIDE UM_PER_PX PYTHON
 
-.PHONY: demo nuclei test test-gpu fuzz lint archive archive-stop image test-image pins specs starter \
+.PHONY: demo nuclei test test-gpu fuzz lint docs archive archive-stop image test-image pins specs starter \
   bench bench-gpu bench-accuracy bench-loop bench-batch
 
 demo: .venv/installed
@@ -36,6 +36,10 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/lint-imports --no-cache
 	npm run --silent lint
 
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
+	@echo "Open out/manual/index.html"
+
 archive: .venv/installed-dev .archive/installed
 	@$(BIN)/python docker/local/demo.py start $${SLIDE:+"$$SLIDE"} --port $(PORT)
 
@@ -52,13 +56,14 @@ pins: | $(BIN)/pip
 	$(BIN)/pip install --dry-run --ignore-installed . | sed -n 's/^Would install //p' \
 	  | tr ' ' '\n' | sed -E '/^nephroloop-/d; s/-([^-]+)$$/==\1/' > docker/constraints.txt
 
-specs: .venv/installed
+specs: .venv/installed-dev
 	$(BIN)/nephroloop-task --list_cli > slicer_cli_specs/slicer_cli_list.json
 	for task in $$($(BIN)/python -c 'from nephroloop.tasks.main import TASKS; print(*TASKS)'); do \
 	  $(BIN)/nephroloop-task $$task --xml > slicer_cli_specs/$$task.xml; done
 	$(BIN)/python -m nephroloop.archive.class_table \
 	  > plugin/girder_nephroloop/web/editing/class-table.js
 	cp plugin/nephroloop/tables/ids.py plugin/girder_nephroloop/
+	$(BIN)/python -m docs.tools.reference
 
 starter: .venv/installed
 	$(BIN)/python -m starter.build $(LAYERS)
