@@ -14,7 +14,7 @@ from nephroloop.errors import ModelError
 
 _MAX_BYTES = 2 * 1024**3
 _MAX_CARD_BYTES = 64 * 1024**2
-_DAMAGED = (
+DAMAGED = (
     zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, OSError, RuntimeError,
     TypeError, ValueError, ArithmeticError, lzma.LZMAError,
 )  # fmt: skip
@@ -39,7 +39,7 @@ def open_container(
                     "Upgrade nephroloop.",
                 )
             yield card, archive.read
-    except _DAMAGED as error:
+    except DAMAGED as error:
         raise ModelError(
             name,
             f"is not a nephroloop {kind}, or is damaged. Give a file that 'nephroloop {command}' "

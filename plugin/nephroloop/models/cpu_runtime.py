@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from nephroloop.errors import ModelError
+from nephroloop.models.compiled_cache import compile_cached
 from nephroloop.models.model import LayerModel
 from nephroloop.models.openvino import openvino
 
@@ -16,7 +17,7 @@ class CpuRuntime:
     """One stream for each thread: whole windows side by side beat one window split over cores."""
 
     def __init__(self, layer: LayerModel, threads: int) -> None:
-        core = openvino.Core()
+        core, sources = openvino.Core(), (layer.cpu_graph, layer.cpu_weights)
         settings = {
             "NUM_STREAMS": threads,
             "INFERENCE_NUM_THREADS": threads,
@@ -25,8 +26,9 @@ class CpuRuntime:
             "INFERENCE_PRECISION_HINT": "f32",
         }
         try:
-            graph = _up_to_logits(core.read_model(layer.cpu_graph, layer.cpu_weights))
-            compiled = core.compile_model(graph, "CPU", settings)
+            compiled = compile_cached(
+                core, sources, lambda: _up_to_logits(core.read_model(*sources)), settings
+            )
         except (RuntimeError, ValueError) as error:
             raise ModelError(
                 f"The model's {layer.card.name} layer",
