@@ -116,6 +116,9 @@ class LayerCard:
     """The classes of another layer that this one lies in."""
     apart_from: tuple[str, ...] = ()
     """For instances: the classes of another layer that they give way to, and never overlap."""
+    look_alike: str = ""
+    """For instances: another layer of the model. What its network takes for its own is not
+    proposed, but listed as a likely miss."""
     is_filled: bool = False
     """For instances: they have no holes, however large. A wide lumen looks like bare glass."""
     by_default: bool = True

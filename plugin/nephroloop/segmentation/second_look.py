@@ -4,16 +4,14 @@ import cv2
 import numpy as np
 
 from nephroloop.models.card import LayerCard
-from nephroloop.models.tiling import STRIDE_PX
 from nephroloop.segmentation.augmented_inference import VIEWS, Predict, mean_of, predict_views
 from nephroloop.segmentation.blobs import Blob, foreground
 from nephroloop.segmentation.instances import strong_candidates
-from nephroloop.slides.box import Box
+from nephroloop.segmentation.windows import square_around
 from nephroloop.slides.slide import Slide
 
 _CORE_PROBABILITY = 0.4
 _MOST_GAINED = 0.05  # Of presence. A second look seldom adds more.
-_CONTEXT_PX = 24
 _LARGEST_PX = 256
 
 
@@ -31,15 +29,8 @@ def look_again(blob: Blob, card: LayerCard, slide: Slide, predict: Predict) -> B
         or not any(strong_candidates(blob, card, _MOST_GAINED))
     ):
         return blob
-    crop = _square_around(blob.box)
+    crop = square_around(blob.box)
     turned = predict_views(predict, slide.read(crop, card.um_per_px), VIEWS[1:4])
     answers = [blob.probabilities, *(own[:, *blob.box.within(crop)] for own in turned)]
     is_own = cv2.dilate((anything > card.thresholds.suspected).view(np.uint8), np.ones((5, 5)))
     return Blob(blob.box, mean_of(answers) * is_own)
-
-
-def _square_around(box: Box) -> Box:
-    """Of few sizes, since a runtime prepares itself anew for each."""
-    side = max(4, -(-(max(box.width, box.height) + 2 * _CONTEXT_PX) // STRIDE_PX)) * STRIDE_PX
-    left, top = (box.left + box.right - side) // 2, (box.top + box.bottom - side) // 2
-    return Box(left, top, left + side, top + side)

@@ -69,11 +69,12 @@ class Segmenter:
         # The cortex comes first, since it is quick and other layers wait for it.
         networks.sort(key=lambda m: (len(self._needed([m.card])), -m.card.um_per_px))
         self._order = [layer.card for layer in networks]
+        networks += filter(None, (self.model.layer(card.look_alike) for card in self._order))
         # Networks are loaded beside the opening of the slide, and the first layer's work.
         device, loader = choose_device(settings.device), ThreadPoolExecutor(1)
         self._runtimes = {
             layer.card.name: loader.submit(open_runtime, layer, device, settings.thread_count)
-            for layer in networks
+            for layer in dict.fromkeys(networks)
         }
         loader.shutdown(wait=False)
         self._coarse = load_model(settings.coarse_model) if settings.coarse_model else None
@@ -211,6 +212,10 @@ class Segmenter:
                 tuple(yield_to_corrections(own, origin, closed=taken, overlap_um2=0))
                 for own in (shapes, misses)
             )
+        other = self.model.layer(card.look_alike)
+        if other and shapes and slide.um_per_px <= coarsest_um_per_px(other.card):
+            runtime = self._runtimes[other.card.name].result()
+            shapes, misses = inference.without_look_alikes((shapes, misses), other.card, runtime)
         return Layer(card.name, shapes, origin, History(round=1), misses)
 
     def _likely(self, fine: TiledInference, limit: Geometry | None) -> Geometry | None:

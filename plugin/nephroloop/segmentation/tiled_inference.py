@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from nephroloop.models.runtime import Runtime
 from nephroloop.segmentation.augmented_inference import VIEWS, mean_of, predict_views
 from nephroloop.segmentation.blobs import Blob, find_blobs, join_blobs
 from nephroloop.segmentation.instances import read_blob
+from nephroloop.segmentation.look_alikes import is_look_alike
 from nephroloop.segmentation.outline_offset import offset_instances, offset_regions
 from nephroloop.segmentation.second_look import look_again
 from nephroloop.segmentation.semantic_regions import join_regions, read_regions
@@ -77,6 +79,14 @@ class TiledInference:
             return join_regions([pieces], card, slide, crops[crop])
 
         return _in_order([s for shapes in self._each(list(crops), read) for s in shapes]), ()
+
+    def without_look_alikes(self, found: Found, other: LayerCard, runtime: Runtime) -> Found:
+        """The objects that the `other` layer's network takes for its own become likely misses."""
+        check = partial(is_look_alike, other=other, slide=self.slide, predict=runtime.predict)
+        objects, misses = found
+        pairs = list(zip(objects, self.pool.map(self.card.name, check, objects), strict=True))
+        doubted = (replace(s, undecided=False, presence=None) for s, alike in pairs if alike)
+        return tuple(s for s, alike in pairs if not alike), _in_order([*misses, *doubted])
 
     def _instances(self, windows: Sequence[Window]) -> tuple[list[Shape], list[Shape]]:
         suspected = self.card.thresholds.suspected

@@ -14,6 +14,7 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _LONGEST_CELLS = 32
+_SQUARE_MARGIN_PX, _SMALLEST_SQUARE_CELLS = 24, 4
 # What a window costs beyond its pixels, and what a runtime takes to prepare for a new size of one.
 _WINDOW_CELLS, _NEW_SIZE_CELLS = 60, 100
 
@@ -78,6 +79,14 @@ def window_around(slide: Slide, outline: Geometry, um_per_px: float, margin_um: 
     box = Box(0, 0, columns, rows).scaled(STRIDE_PX)
     box = box.moved(round((left + right - box.width) / 2), round((top + bottom - box.height) / 2))
     return Window(box, np.ones((rows, columns), bool), box)
+
+
+def square_around(box: Box) -> Box:
+    """A crop of one object, of few sizes, since a runtime prepares itself anew for each."""
+    cells = math.ceil((max(box.width, box.height) + 2 * _SQUARE_MARGIN_PX) / STRIDE_PX)
+    side = max(_SMALLEST_SQUARE_CELLS, cells) * STRIDE_PX
+    left, top = (box.left + box.right - side) // 2, (box.top + box.bottom - side) // 2
+    return Box(left, top, left + side, top + side)
 
 
 def _tissue_cells(slide: Slide, um_per_px: float) -> np.ndarray:
