@@ -1,13 +1,14 @@
 """Which device and how many threads, on machines that are stood in for."""
 
 import os
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from nephroloop.errors import OptionError
-from nephroloop.models import cuda
+from nephroloop.models import cuda, runtime
 from nephroloop.models.runtime import choose_device
 from nephroloop.options import cores
 from nephroloop.options.segmenting import ThreadOptions
@@ -24,6 +25,8 @@ def machine(monkeypatch):
         monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: gpu)
         monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: kernels)
 
+    for name, module in {"obstacle": cuda, "_warn_once": runtime}.items():
+        monkeypatch.setattr(module, name, cache(getattr(module, name).__wrapped__))
     return with_gpu
 
 
@@ -45,10 +48,11 @@ def test_auto_takes_a_gpu_that_torch_has_kernels_for(machine, capability):
 )
 def test_a_gpu_that_cannot_be_used_gives_the_cpu_with_the_reason(machine, facts, reason, caplog):
     machine(**facts)
-    assert choose_device("auto") == "cpu"
+    assert choose_device("auto") == choose_device("auto") == "cpu"
     with pytest.raises(OptionError, match=reason) as refusal:
         choose_device("cuda")
-    assert caplog.messages[0].split("because ")[1] in str(refusal.value)
+    (warning,) = caplog.messages
+    assert warning.split("because ")[1] in str(refusal.value)
 
 
 def test_a_machine_with_no_gpu_gives_the_cpu_in_silence(machine, caplog):

@@ -1,11 +1,14 @@
 """Fake CUDA tensors hold no values, so they show a tensor left on the CPU, or a wait for one."""
 
+import numpy as np
 import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from nephroloop import load_model
 from nephroloop.models.card import LayerCard
 from nephroloop.models.network import Network, Predictor
+from nephroloop.slides.box import Box
 from nephroloop.training import randomness
 from nephroloop.training.augmentation import augment
 from nephroloop.training.loss import partial_loss
@@ -36,3 +39,17 @@ def test_augmentation_and_the_loss_stay_on_the_device(network):
     rgb = augment(torch.empty(4, 3, 64, 64, device="cuda"), ruled_out)
     loss, by_patch = partial_loss(network.eval()(rgb), ruled_out)
     assert (loss.device.type, by_patch.shape) == ("cuda", (4,))
+
+
+def test_half_precision_has_room_for_the_starters_activations(biopsy_slide):
+    """Past 65,504 a GPU would get infinities, and outline nothing."""
+    tissue = biopsy_slide.read(Box(300, 200, 364, 264), 3)
+    extremes = np.random.default_rng(0).choice(np.uint8([0, 255]), tissue.shape)
+    pixels, peaks = torch.from_numpy(np.stack([tissue, extremes, 0 * tissue])), []
+    for layer in load_model().layers:
+        network = Network.load(layer).requires_grad_(False)
+        for module in network.modules():
+            if isinstance(module, torch.nn.Conv2d | torch.nn.BatchNorm2d):
+                module.register_forward_hook(lambda _, __, out: peaks.append(out.abs().max()))
+        Predictor(network)(pixels)
+    assert max(peaks) < torch.finfo(torch.float16).max / 10

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import warnings
+from functools import cache
 
 NO_DRIVER = "there is no NVIDIA driver here"
 
@@ -17,6 +18,7 @@ def driver_version() -> tuple[int, int] | None:
     return version.value // 1000, version.value % 1000 // 10
 
 
+@cache  # Threads that load networks ask too, and catch_warnings is not safe among them.
 def obstacle() -> str:
     """What keeps torch from using the GPU, with its cure. Empty if nothing does."""
     if not (driver := driver_version()):

@@ -1,6 +1,7 @@
 """Choose the device, and the runtime that runs a layer's network on it."""
 
 import logging
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -29,8 +30,14 @@ def choose_device(device: str) -> str:
     if device == "cuda":
         raise OptionError("--device", f"is cuda, but {obstacle}. With auto, the CPU is used.")
     if obstacle != cuda.NO_DRIVER:
-        logger.warning("The CPU is used and not the GPU, because %s.", obstacle)
+        _warn_once(obstacle)
     return "cpu"
+
+
+@cache
+def _warn_once(obstacle: str) -> None:
+    """A Retrain chooses its device many times."""
+    logger.warning("The CPU is used and not the GPU, because %s.", obstacle)
 
 
 def describe_device(device: str) -> str:

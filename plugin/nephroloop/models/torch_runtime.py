@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from nephroloop.errors import DeviceMemoryError
-from nephroloop.models.memory import unless_out_of_memory
+from nephroloop.models.memory import needing_memory, unless_out_of_memory
 from nephroloop.models.model import LayerModel
 from nephroloop.models.network import Network, Predictor
 from nephroloop.models.tiling import CONTEXT_PX, STRIDE_PX
@@ -31,9 +31,8 @@ class TorchRuntime:
         self._device, self._on_gpu = device, device == "cuda"
         self._too_large_px = math.inf
         predictor = Predictor(Network.load(layer)).eval().to(memory_format=torch.channels_last)
-        if unless_out_of_memory(lambda: predictor.to(device)) is None:
-            raise DeviceMemoryError
-        self._predictor = predictor
+        with needing_memory():
+            self._predictor = predictor.to(device)
         if not self._on_gpu:
             _LAUNCHER.submit(torch.set_num_threads, threads)
 

@@ -13,6 +13,7 @@ import torch
 from nephroloop.errors import InputError
 from nephroloop.models.card import LayerCard, LayerKind
 from nephroloop.models.compiler import compile_layer
+from nephroloop.models.memory import needing_memory
 from nephroloop.models.model import Model
 from nephroloop.models.network import Network
 from nephroloop.options.training import TrainOptions
@@ -51,6 +52,7 @@ _FULL_RATE_ERROR = 0.2
 _MIN_RATE_FACTOR = 0.3
 
 
+@needing_memory()
 def train_layer(
     name: str,
     parent: Model | None,

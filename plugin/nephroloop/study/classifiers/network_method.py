@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nephroloop.errors import OptionError
+from nephroloop.models.memory import needing_memory
 from nephroloop.models.network import load_weights
 from nephroloop.slides.box import Box
 from nephroloop.study.classifiers.method import Explanation
@@ -67,6 +68,7 @@ class GlomerulusNetwork(nn.Module):
         """uint8, as `_rgb` takes them."""
         return list(torch.from_numpy(inputs).to(next(self.parameters()).device).split(_BATCH))
 
+    @needing_memory()
     @torch.no_grad()
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """The mean over four turns of each picture."""
@@ -76,6 +78,7 @@ class GlomerulusNetwork(nn.Module):
         ]
         return torch.cat(logits).softmax(1).cpu().numpy()
 
+    @needing_memory()
     def explain(self, inputs: np.ndarray) -> list[Explanation]:
         heat_maps: list[np.ndarray] = []
         for batch in self.batches(inputs):
@@ -120,6 +123,7 @@ class NetworkMethod:
     def _pretrained(self) -> GlomerulusNetwork:
         return self._placed(GlomerulusNetwork(ENCODERS[self.method][0], self.classes, True))
 
+    @needing_memory()
     def fit(self, inputs: np.ndarray, labels: np.ndarray, seconds: float) -> GlomerulusNetwork:
         start = time.monotonic()
         torch.manual_seed(self.seed)
@@ -144,6 +148,7 @@ class NetworkMethod:
             )
         return network.eval()
 
+    @needing_memory()
     def load(self, weights: bytes) -> GlomerulusNetwork:
         network = GlomerulusNetwork(ENCODERS[self.method][0], self.classes, False)
         load_weights(network, weights, "The classifier")
