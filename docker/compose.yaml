@@ -2,7 +2,7 @@
 name: nephroloop
 
 x-archive: &archive
-  image: dsarchive/dsa_common
+  image: &dsa-image ${DSA_IMAGE:-dsarchive/dsa_common}
   restart: unless-stopped
   environment:
     DSA_USER: ${DSA_USER:?Set DSA_USER to your user and group ids, such as 1000:1000}
@@ -14,7 +14,8 @@ services:
   # It only puts the image on this host, for the archive to register.
   plugin:
     image: nephroloop:latest
-    pull_policy: build
+    # It is built if it is missing, or with --build. Any build can change its digest.
+    pull_policy: never
     build:
       context: ..
       args:
@@ -33,7 +34,8 @@ services:
       - assetstore:/assetstore
       - logs:/logs
     depends_on:
-      plugin: { condition: service_completed_successfully }
+      # Tasks are bound to the image's digest, and Girder adds the image again when it starts.
+      plugin: { condition: service_completed_successfully, restart: true }
       memcached: { condition: service_started }
       mongodb: { condition: service_started }
       rabbitmq: { condition: service_started }
@@ -50,22 +52,22 @@ services:
 
   # New volumes belong to root, and the archive runs as DSA_USER.
   volumes:
-    image: dsarchive/dsa_common
+    image: *dsa-image
     command: chown ${DSA_USER} /assetstore /logs
     volumes: ["assetstore:/assetstore", "logs:/logs"]
 
   mongodb:
-    image: mongo:8
+    image: mongo:8.0
     restart: unless-stopped
     volumes: ["database:/data/db"]
 
   memcached:
-    image: memcached:1
+    image: memcached:1.6
     restart: unless-stopped
     command: --memory-limit 4096 --max-item-size 8M
 
   rabbitmq:
-    image: rabbitmq:4
+    image: rabbitmq:4.1
     restart: unless-stopped
     configs: [{ source: rabbitmq.conf, target: /etc/rabbitmq/conf.d/90-nephroloop.conf }]
 

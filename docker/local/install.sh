@@ -11,10 +11,13 @@ conda=$(command -v micromamba || command -v mamba || command -v conda) || {
   exit 2
 }
 
-echo "Installing MongoDB, Redis and Node"
+echo "Installing MongoDB, Redis, Node and Compose"
 [ -x "$home/services/bin/mongod" ] ||
   "$conda" create -y -q -p "$home/services" -c conda-forge mongodb=8 redis-server=8
 [ -x "$home/node/bin/node" ] || "$conda" create -y -q -p "$home/node" -c conda-forge nodejs=14
+# The tests check docker/compose.yaml with it, which needs no Docker engine.
+[ -x "$home/compose/bin/docker-compose" ] ||
+  "$conda" create -y -q -p "$home/compose" -c conda-forge docker-compose
 
 echo "Installing Girder and HistomicsUI"
 "${PYTHON:-python3}" -m venv "$home/venv"
