@@ -32,6 +32,8 @@ def prepare_folder(folder: Path) -> None:
         raise InputError(
             folder, f"cannot be made a folder ({error.strerror}). Choose another --out."
         ) from error
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(folder, "is a folder that you may not write to. Choose another --out.")
 
 
 def save(path: Path, content: bytes) -> None:

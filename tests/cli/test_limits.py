@@ -138,3 +138,11 @@ def test_input_past_a_limit_is_refused(name, tmp_path):
     message = result.stderr.splitlines()[-1]
     assert (result.returncode, message.split()[0]) == (2, name), result.stderr
     assert cause in message
+
+
+def test_a_mask_at_the_limit_is_converted_in_under_1_gb(tmp_path):
+    (mask := Image.new("L", (16_384, 16_384))).paste(1, (8000, 8000, 8200, 8200))
+    mask.save(tmp_path / "a.mask.png", compress_level=1)
+    command = "-m", "nephroloop", "convert", "a.mask.png", "a.geojson"
+    result = run_python(*command, cwd=tmp_path, preexec_fn=capped)
+    assert result.stdout.startswith("1 shape"), result.stderr

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from nephroloop import __version__
-from nephroloop.cli.arguments import Parser
 from nephroloop.cli.console import run_command
 from nephroloop.cli.process import run_process
 
@@ -19,6 +18,12 @@ def start() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    from nephroloop.cli.arguments import Parser  # Here, Ctrl-C is already one message.
+
     parser = Parser(
         prog="nephroloop", description="Segment kidney biopsies. For research use only."
     )
@@ -29,9 +34,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-
-    def run() -> int:
-        arguments = parser.parse_args(argv)
-        return modules[arguments.command].run(arguments)
-
-    return run_command(run)
+    arguments = parser.parse_args(argv)
+    return modules[arguments.command].run(arguments)
