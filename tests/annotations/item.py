@@ -1,6 +1,5 @@
 """A slide's annotations as the server would keep them, and the edits that the viewer would make."""
 
-import json
 from itertools import count
 
 import shapely
@@ -9,6 +8,7 @@ from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.rerun import carry_forward
 from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.formats.dsa_elements import from_element, to_element
+from nephroloop.annotations.formats.json_text import encoded, parse_document
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 
 NORMAL, SCLEROTIC = CLASSES = ("glomerulus", "sclerotic glomerulus")
@@ -40,7 +40,7 @@ class Item:
         self._clock = count(clock)
 
     def layers(self):
-        documents = json.loads(json.dumps(self.documents))
+        documents = parse_document(encoded(self.documents))
         return current_layers("slide", from_dsa("slide", documents, as_labels=False))
 
     def layer(self):

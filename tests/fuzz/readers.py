@@ -93,9 +93,17 @@ def _read_dsa(content):
         for entry in (documents := _parsed(content)):
             record = entry["annotation"]["attributes"]["nephroloop"]
             packed = zlib.compress(json.dumps(record["proposal"]).encode())
-            record["proposal"] = base64.b64encode(packed).decode()
+            record["proposal"] = base64.b64encode(packed + _points(record["round_id"])).decode()
             content = json.dumps(documents).encode()
     return _labels("x.json", content)
+
+
+def _points(round_id):
+    """The second stream of that round's record."""
+    records = (d["annotation"]["attributes"]["nephroloop"] for d in _item().documents)
+    texts = {record["round_id"]: record["proposal"] for record in records}
+    (first := zlib.decompressobj()).decompress(base64.b64decode(texts.get(round_id, "")))
+    return first.unused_data
 
 
 def _dsa_samples():

@@ -50,8 +50,10 @@ def vessels_of(layer: Layer) -> list[Shape]:
 
 def outermost(shapes: Sequence[Shape]) -> list[Shape]:
     """The brush paints a new shape over one of another group. Of twins, the later counts."""
+    drawn = np.flatnonzero([not shape.by_model for shape in shapes])
+    if not len(drawn):  # A model's never nest.
+        return list(shapes)
     outlines = np.array([shape.geometry for shape in shapes], object)
-    drawn = np.flatnonzero([not shape.by_model for shape in shapes])  # A model's never nest.
     asked, second = shapely.STRtree(outlines).query(outlines[drawn], "intersects")
     first = drawn[asked]
     first, second = first[first != second], second[first != second]
@@ -78,6 +80,10 @@ def class_areas(layer: Layer, shapes: Sequence[Shape] | None = None) -> Mapping[
     areas: dict[str, Geometry] = defaultdict(MultiPolygon)
     taken = ignored_area(layer)
     for (_, _, group), own in sorted(stacks.items(), reverse=True):
-        area = solid(union_of(own) - taken)
-        areas[group], taken = solid(areas[group] | area), solid(taken | area)
+        area = solid(union_of(own) - taken if taken else union_of(own))
+        areas[group], taken = _joined(areas[group], area), _joined(taken, area)
     return areas
+
+
+def _joined(first: Geometry, second: Geometry) -> Geometry:
+    return solid(first | second) if first else second

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import contourpy
@@ -10,6 +12,7 @@ import numpy as np
 import shapely
 from shapely import Geometry, LineString, MultiPolygon, Point, Polygon, affinity
 
+from nephroloop.annotations.scanlines import covered_centres
 from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
@@ -22,6 +25,7 @@ _CONTOURS: dict = {
     "quad_as_tri": False,
     "z_interp": contourpy.ZInterp.Linear,
 }
+_NOTHING = MultiPolygon()
 _OUTLINES: WeakKeyDictionary[Slide, Geometry] = WeakKeyDictionary()
 
 
@@ -31,8 +35,9 @@ def polygons_in(geometry: Geometry) -> list[Polygon]:
         geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
     if isinstance(geometry, Polygon):
         return [geometry] if geometry.area > 0 else []
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    return [part for part in parts if isinstance(part, Polygon) and part.area > 0]
+    parts = shapely.get_parts(geometry)
+    parts = parts if isinstance(geometry, MultiPolygon) else shapely.get_parts(parts)
+    return parts[shapely.area(parts) > 0].tolist()
 
 
 def solid(geometry: Geometry) -> MultiPolygon:
@@ -40,7 +45,8 @@ def solid(geometry: Geometry) -> MultiPolygon:
 
     GEOS 3.14 can fail on an overlay of such a mixture, so keep to areas between overlays.
     """
-    return MultiPolygon(polygons_in(geometry))
+    parts = polygons_in(geometry)
+    return shapely.multipolygons(np.array(parts, object)) if parts else _NOTHING
 
 
 def as_one(parts: Sequence[Polygon]) -> Geometry:
@@ -86,6 +92,38 @@ def polygon_from(outline: Iterable, holes: Iterable[Iterable] = ()) -> Polygon:
     if sum(map(len, rings)) > _MOST_WINDING:
         _check_mendable(polygon)
     return polygon
+
+
+def simple_polygons(rings: Sequence[Any]) -> list[Polygon | None]:
+    """What `polygon_from` gives for each ring that needs no mending, in a tenth of the time.
+
+    Anything else gets None, and is left for `polygon_from` to read or refuse.
+    """
+    polygons = np.full(len(rings), None)
+    counts = np.array([len(ring) if isinstance(ring, list) else 0 for ring in rings], int)
+    chosen = np.flatnonzero(counts > 3)
+    try:
+        points = np.array(list(chain.from_iterable(rings[i] for i in chosen.tolist())), float)
+        made = polygons_of_rings(points[:, :2], counts[chosen])
+    except (ArithmeticError, IndexError, TypeError, ValueError):
+        return polygons.tolist()
+    is_simple = shapely.is_valid(made) & (shapely.area(made) > 0)
+    polygons[chosen[is_simple]] = made[is_simple]
+    return polygons.tolist()
+
+
+def polygons_of_rings(points: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A polygon with no holes from each run of `points` (count, 2). It need not be valid."""
+    _check_near(points)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return shapely.polygons(shapely.linearrings(points, indices=owners))
+
+
+def has_one_ring(geometries: Sequence[Geometry] | np.ndarray) -> np.ndarray:
+    """bool for each: it is a polygon in one piece, with no holes."""
+    is_polygon = shapely.get_type_id(geometries) == shapely.GeometryType.POLYGON
+    is_whole = shapely.get_num_interior_rings(geometries) == 0
+    return is_polygon & is_whole & ~shapely.is_empty(geometries)
 
 
 def line_from(points: Sequence) -> Geometry:
@@ -182,10 +220,7 @@ def rasterise(geometries: Iterable[Geometry], box: Box, step: float = 1) -> np.n
         near = Box(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
         near = near.clipped(box)
         if not near.is_empty:
-            x = (np.arange(near.left, near.right) + 0.5) * step
-            y = (np.arange(near.top, near.bottom) + 0.5) * step
-            shapely.prepare(geometry)
-            mask[near.within(box)] |= shapely.contains_xy(geometry, x, y[:, None])
+            mask[near.within(box)] |= covered_centres(geometry, near, step)
     return mask
 
 

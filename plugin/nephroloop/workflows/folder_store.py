@@ -9,16 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import orjson
 from filelock import FileLock
 
 from nephroloop.annotations.class_map import ClassMap
+from nephroloop.annotations.collector import collector_paused
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.review import as_reviewed, with_review_stated
 from nephroloop.annotations.corrections.truth import has_truth
 from nephroloop.annotations.formats.dsa import from_dsa, to_dsa_file
 from nephroloop.annotations.formats.elements import explained
-from nephroloop.annotations.formats.files import parse_json, read_layers
+from nephroloop.annotations.formats.files import read_layers
+from nephroloop.annotations.formats.json_text import encoded, parse_json
 from nephroloop.annotations.formats.slide_stamp import check_fingerprints, fingerprints_in, stamped
 from nephroloop.annotations.layer import Layer
 from nephroloop.errors import InputError, LabelError
@@ -182,9 +183,10 @@ class FolderStore:
             self._file = _parse(str(self._source / ANNOTATIONS), content, self.class_map)
         return self._file
 
+    @collector_paused()
     def _write(self, layers: list[Layer], keep_copy: bool) -> None:
         documents = to_dsa_file(list(map(with_review_stated, layers)))
-        content = orjson.dumps([stamped(document, self.slide) for document in documents])
+        content = encoded([stamped(document, self.slide) for document in documents])
         # An editor takes no lock, and may have saved while these layers were being encoded.
         keep_copy = keep_copy or self._file.is_edited or self.has_changed()
         (save_keeping if keep_copy else save)(self.path / ANNOTATIONS, content)
@@ -213,6 +215,7 @@ class FolderStore:
             logger.warning("The results of another slide of that name are now in %s.", aside)
 
 
+@collector_paused()
 def _parse(source: str, content: bytes, class_map: ClassMap) -> _AnnotationFile:
     """A file of ours that cannot be read is an error: its corrections would be passed over."""
     try:

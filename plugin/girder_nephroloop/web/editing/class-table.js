@@ -1,6 +1,6 @@
 // Written by `make specs` from nephroloop/annotations/classes.py.
 
-export const FORMAT_VERSION = 3;
+export const FORMAT_VERSION = 4;
 
 export const STAIN_ORDER = ["PAS", "silver", "trichrome", "H&E"];
 

@@ -186,16 +186,16 @@ class EditMerger:
     def _add(self, shape: Shape, annotation: Annotation, is_current: bool) -> None:
         if shape.is_object and not self._base.is_misplaced(shape):
             for other in self._shapes.objects_under(shape.geometry):
-                side_by_side = self._added_in.get(other.key) == annotation.key or any(
-                    other.key == kept.key for kept in annotation.edits.kept
-                )
+                is_added_with_it = self._added_in.get(other.key) == annotation.key
+                side_by_side = is_added_with_it or other.key in annotation.edits.kept_keys
+                if side_by_side and not other.by_model:
+                    continue
                 covered = mostly_inside(other.geometry, shape.geometry)
-                # Of two versions in different annotations, the one saved last wins.
-                rival = not side_by_side and (
-                    covered or mostly_inside(shape.geometry, other.geometry)
-                )
-                # An area that is drawn over keeps the rest of itself.
-                if (covered and self._origin.countable) if other.by_model else rival:
+                if other.by_model:  # An area that is drawn over keeps the rest of itself.
+                    is_replaced = covered and self._origin.countable
+                else:  # Of two versions in different annotations, the one saved last wins.
+                    is_replaced = covered or mostly_inside(shape.geometry, other.geometry)
+                if is_replaced:
                     self._shapes.remove([other])
             if not is_current:
                 self._clear(objects=[shape])
@@ -229,6 +229,6 @@ class EditMerger:
 
 
 def _as_manual(shape: Shape, made: str) -> Shape:
-    return replace(
-        shape, area_um2=None, confidence=None, undecided=False, made=made, by_model=False
+    return shape.with_details(
+        area_um2=None, confidence=None, undecided=False, made=made, by_model=False
     )

@@ -1,7 +1,7 @@
 """One annotation as it is now, and how that differs from what was posted."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import shapely
@@ -20,6 +20,10 @@ class Edits:
     added: tuple[Shape, ...]
     removed: tuple[Shape, ...]
     """A reshaped or reclassified object is both removed and added."""
+
+    @cached_property
+    def kept_keys(self) -> frozenset[str]:
+        return frozenset(shape.key for shape in self.kept)
 
     def seen(self) -> MergedEdits:
         return MergedEdits(
@@ -77,7 +81,7 @@ class Annotation:
         kept, gone = [], []
         for before in keyed(self.posted.shapes if self.posted else ()):
             if same := now.pop(before.key, None):
-                kept.append(_as_kept(before, same))
+                kept.append(before if same is before else _as_kept(before, same))
             else:
                 gone.append(before)
         new = list(now.values())
@@ -89,21 +93,18 @@ class Annotation:
             if same is None:
                 removed.append(before)
                 continue
-            kept.append(replace(before, note=now.pop(same.key).note))
+            kept.append(before.with_details(note=now.pop(same.key).note))
             if same.group != before.group:
                 accepted.append(Shape(before.geometry.representative_point(), REVIEWED))
-        added = (replace(shape, made=self.made) for shape in (*now.values(), *accepted))
+        added = (shape.with_details(made=self.made) for shape in (*now.values(), *accepted))
         return Edits(tuple(kept), tuple(added), (*removed, *self.deleted))
 
 
 def _as_kept(before: Shape, now: Shape) -> Shape:
     """A typed label may look like one of ours, which `from_element` takes for no note."""
     label = ((now.element or {}).get("label") or {}).get("value")
-    kept = replace(
-        before, note=before.note if label == before.note else now.note, element=now.element
-    )
-    vars(kept)["key"] = before.key  # Working it out again would double the time of a merge.
-    return kept
+    note = before.note if label == before.note else now.note
+    return before.with_details(note=note, element=now.element)
 
 
 def _is_unchanged(before: Shape, now: Shape) -> bool:

@@ -25,7 +25,9 @@ def with_imported(current: Sequence[Layer], imported: Layer, is_complete: bool) 
     base = with_mapped_names(before) if before else replace(imported, shapes=(), history=None)
     history, own = base.history or History(), imported.keys
     known = base.keys | {shape.key for shape in history.rejected}
-    new = {s.key: replace(s, element=None) for s in keyed(imported.shapes) if s.key not in known}
+    new = {
+        s.key: s.with_details(element=None) for s in keyed(imported.shapes) if s.key not in known
+    }
     objects = [shape for shape in new.values() if shape.is_object]
     proposed = [shape for shape in base.shapes if shape.by_model]
     manual = [shape for shape in base.shapes if not shape.by_model]

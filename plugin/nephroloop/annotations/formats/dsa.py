@@ -2,25 +2,27 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import shapely
+from msgspec import Raw
 
 from nephroloop.annotations.classes import class_name, name_key
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.edits import Annotation
 from nephroloop.annotations.corrections.routing import rated_layer
-from nephroloop.annotations.formats.dsa_elements import from_element, to_element
+from nephroloop.annotations.formats.dsa_elements import element_texts, from_element, simple_outlines
 from nephroloop.annotations.formats.elements import explained, read_elements
+from nephroloop.annotations.formats.json_text import encoded, parsed
+from nephroloop.annotations.formats.limits import check_shapes
 from nephroloop.annotations.formats.proposal_record import pack, unpack
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.errors import LabelError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The viewer pages an annotation that has over 5,000 elements and 500,000 vertices, and can then
 # lose edits. These leave room for what people add.
 MAX_ELEMENTS = 4000
@@ -29,33 +31,39 @@ MAX_SHOWN_ON_OPENING = 2500  # More take the viewer seconds to draw.
 
 
 def to_dsa(layers: Iterable[Layer]) -> list[dict[str, Any]]:
-    """One annotation for each layer, or several where it is large."""
-    annotations = []
-    for layer in layers:
-        parts = [_in_list_order(part) for part in _split(layer.shapes)]
-        round_id = f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"
-        for number, part in enumerate(parts, 1):
-            record: dict[str, Any] = {}
-            if layer.origin or layer.history:
-                record = {
-                    "model": layer.origin.model_name if layer.origin else "",
-                    "round_id": round_id,
-                    "part": [number, len(parts)],
-                    "proposal": pack(replace(layer, shapes=tuple(part))),
-                }
-            name = _title(layer) + (f" ({number} of {len(parts)})" if len(parts) > 1 else "")
-            document = _document(layer.name, name, _describe(layer), record, part)
-            # A job cannot hide older versions, since that would save them and could undo an edit.
-            is_shown_on_opening = len(layer.shapes) <= MAX_SHOWN_ON_OPENING
-            annotations.append(document | {"display": {"visible": is_shown_on_opening or "new"}})
-    return annotations
+    """Their annotations, as plain lists and dictionaries."""
+    return parsed(encoded([annotation for layer in layers for annotation in annotations_of(layer)]))
+
+
+def annotations_of(layer: Layer) -> Iterator[dict[str, Any]]:
+    """One annotation, or several where the layer is large, for `encoded`.
+
+    Each is made when it is asked for, so the one before can be on its way meanwhile.
+    """
+    parts = [_in_list_order(part) for part in _split(layer.shapes)]
+    round_id = f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"
+    for number, part in enumerate(parts, 1):
+        record: dict[str, Any] = {}
+        texts = element_texts(part)
+        if layer.origin or layer.history:
+            record = {
+                "model": layer.origin.model_name if layer.origin else "",
+                "round_id": round_id,
+                "part": [number, len(parts)],
+                "proposal": pack(replace(layer, shapes=tuple(part)), texts),
+            }
+        name = _title(layer) + (f" ({number} of {len(parts)})" if len(parts) > 1 else "")
+        document = _document(layer.name, name, _describe(layer), record, list(map(Raw, texts)))
+        # A job cannot hide older versions, since that would save them and could undo an edit.
+        is_shown_on_opening = len(layer.shapes) <= MAX_SHOWN_ON_OPENING
+        yield document | {"display": {"visible": is_shown_on_opening or "new"}}
 
 
 def to_dsa_file(layers: Sequence[Layer]) -> list[dict[str, Any]]:
-    """As `to_dsa`, for a self-contained file: a review of the whole slide is included."""
+    """As `annotations_of`, for a self-contained file: a review of the whole slide is included."""
     documents = []
     for layer in layers:
-        documents += (parts := to_dsa([layer]))
+        documents += (parts := list(annotations_of(layer)))
         if layer.history and layer.history.reviewed:
             (written,) = current_layers("", from_dsa("", parts))
             documents.append(review_to_dsa(written))
@@ -75,13 +83,13 @@ def review_to_dsa(layer: Layer) -> dict[str, Any]:
 
 
 def _document(
-    layer: str, name: str, description: str, record: dict[str, Any], shapes: list[Shape]
+    layer: str, name: str, description: str, record: dict[str, Any], elements: list[Raw]
 ) -> dict[str, Any]:
     return {
         "name": name or "Outlines",
         "description": description,
         "attributes": {"nephroloop": {"format": FORMAT_VERSION, "layer": layer, **record}},
-        "elements": [to_element(shape) for shape in shapes],
+        "elements": elements,
     }
 
 
@@ -169,15 +177,18 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
         raise LabelError(source, "was written by a newer nephroloop. Upgrade nephroloop.")
     is_proposal = "proposal" in record
     fallback = rated_layer(name) or name if as_labels and not record else ""
-    read = partial(from_element, fallback_group=fallback, in_round=is_proposal)
     elements, updated = body["elements"], str(entry.get("updated", ""))
     if not (is_proposal or as_labels):
         elements = [e | {"group": ""} if _is_a_programs(e) else e for e in elements]
+    with explained(source):
+        posted, unchanged = (
+            unpack(name, record["proposal"], elements) if is_proposal else (None, {})
+        )
     author = entry.get("updatedBy") or f"user {entry.get('updatedId')}"
     annotation = Annotation(
         created=str(entry.get("created", "")),
         name=name,
-        shapes=read_elements(source, elements, read),
+        shapes=_shapes_of(source, elements, unchanged, fallback, is_proposal),
         title=str(body.get("name", "")),
         updated=updated,
         creator=str(entry.get("creatorId", "")),
@@ -187,9 +198,27 @@ def _read(source: str, entry: dict[str, Any], as_labels: bool) -> Annotation:
     if not is_proposal:
         return annotation
     round_id, (number, parts) = str(record["round_id"]), map(int, record["part"])
-    with explained(source):
-        posted = unpack(name, record["proposal"])
     return replace(annotation, posted=posted, round_id=round_id, part=number, parts=parts)
+
+
+def _shapes_of(
+    source: str, elements: Sequence[Any], unchanged: Mapping[int, Shape], group: str, in_round: bool
+) -> tuple[Shape, ...]:
+    """Only the elements whose places are not in `unchanged` are read. `group` is the fallback."""
+    check_shapes(source, len(elements))
+    others = {
+        place: parsed(element) if isinstance(element, Raw) else element
+        for place, element in enumerate(elements)
+        if place not in unchanged
+    }
+    simple = dict(zip(others, simple_outlines(list(others.values())), strict=True))
+
+    def read(place: int) -> list[Shape]:
+        if place in unchanged:
+            return [unchanged[place]]
+        return from_element(others[place], group, in_round, simple[place])
+
+    return read_elements(source, range(len(elements)), read)
 
 
 def _user(element: Any) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """The elements of a Digital Slide Archive annotation, as each of the viewer's tools draws them."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+import orjson
 import shapely
 from shapely import Geometry, LineString, MultiPolygon, Point, Polygon
 
@@ -16,13 +19,15 @@ from nephroloop.annotations.classes import (
     is_unmapped,
     layer_of,
 )
-from nephroloop.annotations.formats.elements import shapes_from
+from nephroloop.annotations.formats.elements import shape_of, shapes_from
 from nephroloop.annotations.geometry import (
     checked,
     ellipse,
+    has_one_ring,
     line_from,
     polygon_from,
     rectangle,
+    simple_polygons,
     single_ring,
 )
 from nephroloop.annotations.layer import Shape
@@ -45,13 +50,31 @@ def style_of(group: str) -> dict[str, Any]:
     return {"lineColor": f"rgb({rgb})", "fillColor": f"rgba({rgb}, {opacity})", "lineWidth": 2}
 
 
-def to_element(shape: Shape) -> dict[str, Any]:
+def element_texts(shapes: Sequence[Shape]) -> list[bytes]:
+    """The JSON of each shape's element. Most outlines go from an array straight to text."""
+    outlines = np.array([shape.geometry for shape in shapes], object)
+    outlines[~has_one_ring(outlines)] = None
+    points = shapely.get_coordinates(outlines)
+    ends = np.cumsum(shapely.get_num_coordinates(outlines)).tolist()
+    return [
+        orjson.dumps(to_element(shape, _text_of(points[start : end - 1]) if end > start else None))
+        for shape, start, end in zip(shapes, [0, *ends], ends, strict=False)
+    ]
+
+
+def _text_of(ring: np.ndarray) -> orjson.Fragment:
+    text = orjson.dumps(ring, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.Fragment(text.replace(b"]", b",0]", len(ring)))
+
+
+def to_element(shape: Shape, ring: orjson.Fragment | None = None) -> dict[str, Any]:
+    """`ring` is the points of an outline that has only one, if they are at hand."""
     if shape.element is not None and not shape.by_model:
         element = {key: value for key, value in shape.element.items() if key not in ("id", "label")}
         if not isinstance(user := element.get("user"), dict) or "area_um2" in user:
             element.pop("user", None)  # Our figures, which an edit may have made stale.
     else:
-        element = _outline(shape.geometry) | style_of(shape.group)
+        element = (_closed(ring) if ring else _outline(shape.geometry)) | style_of(shape.group)
     if shape.stored_group:
         element["group"] = shape.stored_group
     label = shape.note
@@ -67,43 +90,65 @@ def to_element(shape: Shape) -> dict[str, Any]:
         element["user"] = element.get("user", {}) | {"description": shape.description}
     if shape.measures:
         element["user"] = element.get("user", {}) | dict(shape.measures)
-    return element | ({"label": {"value": label}} if label else {})
+    if label:
+        element["label"] = {"value": label}
+    return element
 
 
 def _outline(geometry: Geometry) -> dict[str, Any]:
     if isinstance(geometry, Point):
         return {"type": "point", "center": _points(geometry)[0]}
     if isinstance(geometry, MultiPolygon):
-        points = [[x, y, 0] for x, y in single_ring(geometry).tolist()]
-        return {"type": "polyline", "closed": True, "points": points}
+        return _closed(_listed(single_ring(geometry)))
     if not isinstance(geometry, Polygon):
         return {"type": "polyline", "closed": False, "points": _points(geometry)}
-    rings = shapely.get_rings(geometry) if shapely.get_num_interior_rings(geometry) else [geometry]
-    outer, *holes = (_points(ring)[:-1] for ring in rings)
-    return {"type": "polyline", "closed": True, "points": outer} | (
-        {"holes": holes} if holes else {}
-    )
+    outer, *holes = (_points(ring)[:-1] for ring in shapely.get_rings(geometry))
+    return _closed(outer) | ({"holes": holes} if holes else {})
+
+
+def _closed(ring: list[list[float]] | orjson.Fragment) -> dict[str, Any]:
+    return {"type": "polyline", "closed": True, "points": ring}
 
 
 def _points(geometry: Geometry) -> list[list[float]]:
-    return [[x, y, 0] for x, y in shapely.get_coordinates(geometry).tolist()]
+    return _listed(shapely.get_coordinates(geometry))
 
 
-def from_element(element: dict[str, Any], fallback_group: str, in_round: bool) -> list[Shape]:
+def _listed(coordinates: np.ndarray) -> list[list[float]]:
+    return [[x, y, 0] for x, y in coordinates.tolist()]
+
+
+def simple_outlines(elements: Sequence[Any]) -> list[Polygon | None]:
+    """For `from_element`: the outline of each element that is a plain, valid polygon."""
+
+    def ring_of(element: Any) -> Any:
+        is_plain = isinstance(element, dict) and element.get("closed") and not element.get("holes")
+        return element.get("points") if is_plain and element.get("type") == "polyline" else None
+
+    return simple_polygons(list(map(ring_of, elements)))
+
+
+def from_element(
+    element: dict[str, Any], fallback_group: str, in_round: bool, simple: Polygon | None = None
+) -> list[Shape]:
     """In a round every point and line is kept, so that a rerun can carry it forward."""
-    geometry, group = _geometry(element), element.get("group") or fallback_group
+    group = element.get("group") or fallback_group
     label, user = (element.get("label") or {}).get("value", ""), element.get("user")
     user = user if isinstance(user, dict) else {}
     note = "" if (in_round or "undecided" in user) and _OUR_LABEL.fullmatch(label) else label
     if fallback_group and not element.get("group") and _names_the_class(note, fallback_group):
         group, note = note, ""
+    description = user.get("description", "")
+    if simple is not None:
+        return [shape_of(simple, group, note, description, element=element)]
+    geometry = _geometry(element)
     if in_round and isinstance(geometry, Point | LineString):
         return [Shape(checked([geometry])[0], class_name(group), note=note, element=element)]
     if element["type"] == "arrow":
         return []
     if geometry.is_empty and element["type"] not in _TYPES:
         raise ValueError(f"{element['type']!r} is no type of element")
-    return shapes_from(geometry, group, note, user.get("description", ""), element=element)
+    return shapes_from(geometry, group, note, description, element=element)
 
 
 def _names_the_class(label: str, annotation: str) -> bool:

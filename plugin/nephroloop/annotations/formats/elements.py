@@ -82,16 +82,15 @@ def shapes_from(
 
     A point or an open line is kept if it has a class, since it may stand for an object.
     """
-    group = class_name(name)
     if isinstance(geometry, Point | LineString):
-        geometries = [] if group in NO_CLASS else checked([geometry])
+        geometries = [] if class_name(name) in NO_CLASS else checked([geometry])
     else:
         geometries = [as_one(parts)] if (parts := polygons_in(geometry)) else []
-    return [
-        Shape(own, group, note=_text(note), description=_text(description), **more)
-        for own in geometries
-        if not own.is_empty
-    ]
+    return [shape_of(g, name, note, description, **more) for g in geometries if not g.is_empty]
+
+
+def shape_of(valid: Geometry, name: str, note: object, description: object, **more: Any) -> Shape:
+    return Shape(valid, class_name(name), note=_text(note), description=_text(description), **more)
 
 
 def _text(value: object) -> str:
@@ -106,7 +105,7 @@ def as_noted(shapes: Sequence[Shape], notes: Mapping[str, str]) -> list[Shape]:
 
     def proposed(shape: Shape, noted: str) -> Shape:
         confidence = None if noted == str(None) else min(1, max(0, float(noted)))
-        return replace(shape, confidence=confidence, by_model=True)
+        return shape.with_details(confidence=confidence, by_model=True)
 
     if not notes:
         return list(shapes)

@@ -1,17 +1,12 @@
 """Read and write a label file of any format."""
 
-import gc
 import io
-import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, iterparse
 
-import orjson
 from defusedxml import DefusedXmlException, ElementTree
 from shapely import LineString
 
@@ -23,6 +18,7 @@ from nephroloop.annotations.classes import (
     layer_name,
     mask_classes_of,
 )
+from nephroloop.annotations.collector import collector_paused
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.routing import rated_layer
 from nephroloop.annotations.formats import asap
@@ -38,6 +34,7 @@ from nephroloop.annotations.formats.elements import (
 from nephroloop.annotations.formats.fit import check_fit, check_stated_scale
 from nephroloop.annotations.formats.geojson import from_geojson, is_geojson, to_geojson
 from nephroloop.annotations.formats.imagescope import from_imagescope, to_imagescope
+from nephroloop.annotations.formats.json_text import encoded, parse_json
 from nephroloop.annotations.formats.labelme import from_labelme, is_labelme
 from nephroloop.annotations.formats.limits import MAX_XML_DEPTH, check_size, check_vertices
 from nephroloop.annotations.formats.mask import PNG_START, from_mask
@@ -109,7 +106,7 @@ def parse_layers(
     """As `read_layers`, from a file's name and content."""
     if not content:
         raise LabelError(source, "is empty (0 bytes). Export or copy it again.")
-    with explained(source), _collector_paused():
+    with explained(source), collector_paused():
         layers = _parse(
             source, unpacked(source, content), class_map or ClassMap(), slide, mask_classes
         )
@@ -117,18 +114,6 @@ def parse_layers(
     if slide:
         check_fit(source, layers, slide)
     return list(map(with_mapped_names, layers))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Each vertex is a list, and searching millions of them for cycles doubles the time to read."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _parse(
@@ -196,14 +181,6 @@ def _stem(mask: str) -> str:
     return mask[: -len(".png")].removesuffix(".mask")
 
 
-def parse_json(source: str, content: bytes) -> Any:
-    """Parsed, a file takes twenty times its size, so its vertices are first counted roughly."""
-    check_vertices(source, max(content.count(b"["), content.count(b"{"), content.count(b",") // 4))
-    document = json.loads(decoded(content))
-    orjson.dumps([[[document]]])  # Refuse now what could not be written back.
-    return document
-
-
 def _parse_xml(source: str, content: bytes) -> Element:
     check_vertices(source, content.count(b"<"))
     depth = 0
@@ -218,6 +195,7 @@ def _parse_xml(source: str, content: bytes) -> Element:
     return root
 
 
+@collector_paused()
 def encode_layers(
     name: str, layers: Sequence[Layer], classes: Sequence[str] = (), slide: Slide | None = None
 ) -> dict[str, bytes]:
@@ -226,11 +204,9 @@ def encode_layers(
     _note_lost(name, suffix, layers)
     if suffix == ".json":
         documents = to_dsa_file(layers)
-        return {
-            name: orjson.dumps([stamped(own, slide) for own in documents] if slide else documents)
-        }
+        return {name: encoded([stamped(own, slide) for own in documents] if slide else documents)}
     if suffix == ".geojson":
-        return {name: orjson.dumps(to_geojson(with_marks_shared(layers)))}
+        return {name: to_geojson(with_marks_shared(layers))}
     if suffix == ".xml":
         return {name: to_imagescope(with_marks_shared(layers))}
     if suffix != ".png":

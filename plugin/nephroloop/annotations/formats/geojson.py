@@ -8,11 +8,18 @@ from typing import Any
 
 import orjson
 import shapely
-from shapely import Geometry, Point
+from shapely import Geometry, Point, Polygon
 
 from nephroloop.annotations.classes import colour_of
-from nephroloop.annotations.formats.elements import as_noted, read_elements, shapes_from
-from nephroloop.annotations.geometry import as_one, line_from, polygon_from, polygons_in
+from nephroloop.annotations.formats.elements import as_noted, read_elements, shape_of, shapes_from
+from nephroloop.annotations.formats.limits import check_shapes
+from nephroloop.annotations.geometry import (
+    as_one,
+    line_from,
+    polygon_from,
+    polygons_in,
+    simple_polygons,
+)
 from nephroloop.annotations.layer import Layer, Shape, keyed, plain_layer
 
 logger = logging.getLogger(__name__)
@@ -50,12 +57,16 @@ def from_geojson(source: str, document: Any) -> list[Layer]:
             notes.update([facts[_PROPOSAL_KEY].split()])  # type: ignore[list-item]
         return shapes
 
-    def read(feature: dict[str, Any]) -> list[Shape]:
+    def read(pair: tuple[dict[str, Any], Polygon | None]) -> list[Shape]:
+        feature, simple = pair
         properties = feature.get("properties") or {}
         facts = _unquoted(properties.get("metadata")) or {}
-        return note(facts, _read_feature(feature["geometry"], properties, facts))
+        return note(facts, _read_feature(feature["geometry"], simple, properties, facts))
 
-    read_elements(source, features := list(_features(document)), read)
+    features = list(_features(document))
+    check_shapes(source, len(features))
+    simple = simple_polygons([_only_ring(feature.get("geometry")) for feature in features])
+    read_elements(source, zip(features, simple, strict=True), read)
     if any((feature.get("properties") or {}).get("measurements") for feature in features):
         logger.warning("%s: its measurements are not read.", source)
     for facts in () if isinstance(document, list) else document.get(_EMPTY_KEY, ()):
@@ -84,19 +95,32 @@ def _features(document: Any) -> Iterator[dict[str, Any]]:
                 yield from _features(own)
 
 
+def _only_ring(geometry: Any) -> Any:
+    match geometry:
+        case {"type": "Polygon", "coordinates": [ring]}:
+            return ring
+    return None
+
+
 def _read_feature(
-    geometry: dict[str, Any] | None, properties: dict[str, Any], facts: dict[str, str]
+    geometry: dict[str, Any] | None,
+    simple: Polygon | None,
+    properties: dict[str, Any],
+    facts: dict[str, str],
 ) -> list[Shape]:
     group = _class_of(next(filter(None, map(properties.get, _CLASS_KEYS)), ""))
     name = str(properties.get("name") or "")
     if not (group or _LAYER_KEY in facts):
         group, name = name, ""
+    description = facts.get(_DESCRIPTION_KEY) or properties.get("description") or ""
+    # QuPath stars the classes that it leaves out of its own measurements, as in "Ignore*".
+    group = group.rstrip("*")
+    if simple is not None:
+        return [shape_of(simple, group, name, description)]
     parts = _parts(geometry) if geometry else []
     if len(parts) > 1 and (areas := [p for part in parts for p in polygons_in(part)]):
         parts = [as_one(areas)]
-    description = facts.get(_DESCRIPTION_KEY) or properties.get("description") or ""
-    # QuPath stars the classes that it leaves out of its own measurements, as in "Ignore*".
-    return [s for part in parts for s in shapes_from(part, group.rstrip("*"), name, description)]
+    return [shape for part in parts for shape in shapes_from(part, group, name, description)]
 
 
 def _class_of(value: Any) -> str:
@@ -120,12 +144,11 @@ def _parts(geometry: dict[str, Any]) -> list[Geometry]:
     return _GEOMETRIES[geometry["type"]](own) if (own := geometry["coordinates"]) else []
 
 
-def to_geojson(layers: Sequence[Layer]) -> dict[str, Any]:
+def to_geojson(layers: Sequence[Layer]) -> bytes:
     features = [feature for layer in layers for feature in _features_of(layer)]
     empty = [_facts(layer) for layer in layers if not layer.shapes]
-    return {"type": "FeatureCollection", "features": features} | (
-        {_EMPTY_KEY: empty} if empty else {}
-    )
+    document = {"type": "FeatureCollection", "features": features}
+    return orjson.dumps(document | ({_EMPTY_KEY: empty} if empty else {}))
 
 
 def _facts(layer: Layer) -> dict[str, str]:
@@ -143,4 +166,4 @@ def _features_of(layer: Layer) -> Iterator[dict[str, Any]]:
             properties["classification"] = {"name": shape.group, "color": colour_of(shape.group)}
         if shape.note:
             properties["name"] = shape.note
-        yield {"type": "Feature", "geometry": orjson.loads(outline), "properties": properties}
+        yield {"type": "Feature", "geometry": orjson.Fragment(outline), "properties": properties}

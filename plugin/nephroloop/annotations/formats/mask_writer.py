@@ -78,7 +78,8 @@ def objects_in(image: PngImageFile, note: MaskNote, values: np.ndarray) -> list[
     records = [chunk[1] for chunk in image.private_chunks if chunk[0] == _OBJECTS_CHUNK]
     if not records or note.checksum != zlib.crc32(values.data):
         return None
-    return list(unpack(note.layer, records[0].decode()).shapes)
+    layer, _ = unpack(note.layer, records[0].decode())
+    return list(layer.shapes)
 
 
 def _paint(values: np.ndarray, outline: Geometry, value: int, step: int) -> None:
