@@ -31,6 +31,11 @@ def test_segmental_sclerosis_counts_in_the_total_only_and_marks_not_at_all():
     assert scores.status["glomerulosclerosis_percent"].startswith("provisional")
 
 
+def test_a_segmentally_sclerotic_glomerulus_counts_when_it_has_a_crescent_too():
+    layers = proposal("glomerulus", "segmentally sclerotic glomerulus with active crescent")
+    assert score(SLIDE, layers).segmentally_sclerotic == 1
+
+
 def test_no_glomeruli_is_not_assessable_and_not_zero_percent():
     scores = score(SLIDE, proposal())
     assert (scores.glomeruli, scores.glomerulosclerosis_percent) == (0, None)

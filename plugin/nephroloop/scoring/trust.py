@@ -12,6 +12,7 @@ from nephroloop.annotations.classes import (
     REVIEWED,
     TUBULES,
     WITH_CAST,
+    is_a,
 )
 from nephroloop.annotations.counting import ignored_area
 from nephroloop.annotations.geometry import solid
@@ -43,7 +44,7 @@ class Trust:
         """
         layer = self.layer
         if layer.origin:
-            return group in layer.origin.classes or bool(layer.of(group))
+            return group in layer.origin.classes or any(is_a(own, group) for own in layer.groups)
         related = next((own for own in _SOUGHT_TOGETHER if group in own), (group,))
         return layer.name not in (TUBULES, COMPONENTS) or bool(layer.of(*related))
 
@@ -79,7 +80,8 @@ def trust_in(layer: Layer, applies: Geometry, flags: tuple[str, ...] = ()) -> Tr
     marks, origin = layer.of(REVIEWED), layer.origin
     if layer.is_reviewed_all_over:
         return Trust(layer, 1, ())
-    applies = solid(applies - ignored_area(layer))
+    if ignored := ignored_area(layer):
+        applies = solid(applies - ignored)
     reviewed = solid(union_of(marks))
     share = (applies & reviewed).area / applies.area if applies.area else 0
     objections = flags + (origin.unfamiliar if origin else ())
