@@ -6,6 +6,7 @@ from nephroloop import open_slide, score
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.errors import OptionError
 from nephroloop.scoring.bands import wilson_interval
+from nephroloop.scoring.section_matching import hamming_distances
 from nephroloop.scoring.serial_sections import find_levels
 from tests.helpers import slide_of
 
@@ -60,3 +61,11 @@ def test_a_person_overrules_the_grouping(cores):
     assert [score(slide, layers, levels=text).glomeruli for text in ("one", "1,3; 2")] == [18, 12]
     with pytest.raises(OptionError, match="numbered 1 to 3"):
         score(slide, layers, levels="1; 4")
+
+
+@pytest.mark.parametrize("count", [1, 30, 31, 32])
+def test_hamming_distances_count_the_bits_that_differ(count):
+    random = np.random.default_rng(count)
+    first, second = (random.random((n, 256)) < random.random((n, 1)) for n in (40, count))
+    distances = hamming_distances(first.astype(np.float32), second.astype(np.float32))
+    assert (distances == (first[:, None] != second).sum(2)).all()

@@ -1,14 +1,16 @@
 """What every page shares. A page needs no other file, and users' text stays text in it."""
 
 import base64
+import threading
 from functools import cache
 from typing import Any
 
 import cv2
 import jinja2
 import numpy as np
+import orjson
 import shapely
-from shapely import Geometry
+from shapely import Geometry, Polygon
 
 from nephroloop import __version__
 from nephroloop.annotations.classes import colour_of, is_a
@@ -17,6 +19,13 @@ from nephroloop.annotations.classes import colour_of, is_a
 def render(template: str, **values: Any) -> bytes:
     page = _templates().get_template(template).render(version=__version__, **values)
     return page.encode(errors="replace")  # A file's name need not be UTF-8.
+
+
+@cache
+def compile_meanwhile(*templates: str) -> None:
+    """On another thread, and once. A slide's page takes a tenth of a second to compile."""
+    environment = _templates()
+    threading.Thread(target=lambda: list(map(environment.get_template, templates))).start()
 
 
 @cache
@@ -52,8 +61,8 @@ def jpeg_url(pixels: np.ndarray) -> str:
 
 
 def _svg_path(outline: Geometry) -> str:
-    rings = (
-        shapely.get_coordinates(ring).tolist()
-        for ring in shapely.get_rings(shapely.get_parts(outline))
-    )
-    return "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in ring) + "Z" for ring in rings)
+    is_ring = isinstance(outline, Polygon) and not shapely.get_num_interior_rings(outline)
+    rings = [outline] if is_ring else shapely.get_rings(shapely.get_parts(outline))
+    numbers = (shapely.get_coordinates(ring).round().astype(int).ravel() for ring in rings)
+    texts = (orjson.dumps(own, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for own in numbers)
+    return b"".join(b"M%bZ" % text for text in texts).decode()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import shapely
 from shapely import Geometry
 
 from nephroloop.annotations.classes import (
@@ -15,6 +14,7 @@ from nephroloop.annotations.classes import (
     base_class,
     colour_of,
 )
+from nephroloop.annotations.drawing import DRAWN_BITS, rings_to_draw
 from nephroloop.annotations.layer import Shape
 from nephroloop.report.html import jpeg_url
 from nephroloop.slides.box import Box
@@ -61,17 +61,14 @@ def tubule_map(slide: Slide, tubules: Sequence[Shape]) -> Picture:
     step = um_per_px / slide.um_per_px
     faded = cv2.cvtColor(slide.read(box, um_per_px), cv2.COLOR_RGB2GRAY) // 2 + 127
     pixels = cv2.cvtColor(faded, cv2.COLOR_GRAY2RGB)
+    outlines = rings_to_draw([shape.geometry for shape in tubules], box, step)
+    groups = [base_class(shape.group) for shape in tubules]
     for is_marked in (False, True):
         under = pixels.copy()
-        for shape in tubules:
-            if (base_class(shape.group) in _MARKED) == is_marked:
-                parts = getattr(shape.geometry, "geoms", [shape.geometry])
-                rings = [
-                    ((shapely.get_coordinates(part) / step - box[:2]) * 16).astype(np.int32)
-                    for part in parts
-                ]
-                cv2.fillPoly(pixels, rings, colour_of(base_class(shape.group)), shift=4)
-                cv2.polylines(pixels, rings, True, (255, 255, 255), shift=4)
+        for group, rings in zip(groups, outlines, strict=True):
+            if (group in _MARKED) == is_marked:
+                cv2.fillPoly(pixels, rings, colour_of(group), shift=DRAWN_BITS)
+                cv2.polylines(pixels, rings, True, (255, 255, 255), shift=DRAWN_BITS)
         opacity = 0.95 if is_marked else 0.3
         pixels = cv2.addWeighted(pixels, opacity, under, 1 - opacity, 0)
     return _picture(pixels, box, step)

@@ -22,7 +22,7 @@ from nephroloop.annotations.classes import (
 from nephroloop.annotations.geometry import polygons_in
 from nephroloop.annotations.layer import Shape
 from nephroloop.plurals import counted
-from nephroloop.report.html import render
+from nephroloop.report.html import compile_meanwhile, render
 from nephroloop.report.interstitium import collagen_figures, heat_bands, inflammation_figures
 from nephroloop.report.pictures import close_up, overview, tubule_map
 from nephroloop.report.sign_off import SignOff
@@ -35,6 +35,7 @@ from nephroloop.scoring.scores import Scores
 Link = Callable[[Sequence[float]], str]
 """From bounds in full-resolution pixels to that place in the viewer."""
 
+_PAGE, _THREADS = "slide.html", 4
 _GALLERY_UM, _GALLERY_PX, _VIEW_MARGIN_UM = 300, 144, 200
 _HEADLINE = ("glomeruli", "globally_sclerotic", "glomerulosclerosis_percent", "ifta_percent")
 _OF_TISSUE = ("tissue_mm2", "cortex_mm2", "medulla_mm2", "artefact_percent")
@@ -47,6 +48,11 @@ _OF_TUBULES = (
     "tubules", "tubule_diameter_um", "interstitium_percent", "abnormal_tubules_percent",
     "atrophic_tubules_percent", "tubules_with_casts_percent",
 )  # fmt: skip
+
+
+def prepare_page() -> None:
+    """Call it before slow work, and the page's template is compiled meanwhile."""
+    compile_meanwhile(_PAGE, "base.html", "parts.html", "arteries.html")
 
 
 def render_page(
@@ -69,8 +75,14 @@ def render_page(
         *annotated.vessels,
         *(s for m in own_layers if m.is_known for s in m.objects),
     ]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        tubules = (
+            pool.submit(tubule_map, slide, annotated.tubules) if scores.tubule_classes else None
+        )
+        whole, cards = pool.submit(overview, slide), pool.submit(artery_cards, annotated, link)
+        gallery = _gallery(annotated, link, pool)
     return render(
-        "slide.html",
+        _PAGE,
         scores=scores,
         sign_off=sign_off,
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
@@ -85,14 +97,14 @@ def render_page(
         components=rows(_OF_COMPONENTS) if scores.component_um2 else [],
         tubules=rows(_OF_TUBULES) if scores.tubule_classes else [],
         vessels=rows(VESSEL_FIGURES) if scores.arteries is not None else [],
-        artery_cards=artery_cards(annotated, link),
+        artery_cards=cards.result(),
         merged_tubules=_merged(scores),
-        tubule_map=tubule_map(slide, annotated.tubules) if scores.tubule_classes else None,
-        overview=overview(slide),
+        tubule_map=tubules and tubules.result(),
+        overview=whole.result(),
         px_per_mm=1000 / slide.um_per_px,
         shapes=shapes,
         pieces=_pieces(annotated),
-        gallery=_gallery(annotated, link),
+        gallery=gallery,
         trust=annotated.trust,
     )
 
@@ -165,32 +177,32 @@ def _pieces(annotated: AnnotatedSlide) -> list[dict[str, Any]]:
     sclerotic = Counter(
         o for o, s in zip(owners, glomeruli, strict=True) if is_a(s.group, SCLEROTIC)
     )
-    measured = annotated.cortex_for(IFTA)
+    areas = annotated.tissue, annotated.cortex, annotated.cortex_for(IFTA), annotated.ifta
+    by_piece = (levels.areas_by_piece(area) * annotated.slide.um_per_px**2 / 1e6 for area in areas)
     return [
         {
             "number": index + 1,
             "level": levels.of_piece[index] + 1,
-            "anchor": piece.representative_point().coords[0],
+            "anchor": levels.pieces[index].representative_point().coords[0],
             "tissue_mm2": tissue,
-            "cortex_mm2": annotated.mm2(piece & annotated.cortex),
-            "ifta": 100 * (piece & annotated.ifta).area / area
-            if (area := (piece & measured).area)
-            else None,
+            "cortex_mm2": cortex,
+            "ifta": 100 * ifta / measured if measured else None,
             "glomeruli": every[index],
             "sclerotic": sclerotic[index],
         }
-        for index, piece in enumerate(levels.pieces)
-        if (tissue := annotated.mm2(piece & annotated.tissue))
+        for index, (tissue, cortex, measured, ifta) in enumerate(zip(*by_piece, strict=True))
+        if tissue
     ]
 
 
-def _gallery(annotated: AnnotatedSlide, link: Link | None) -> list[dict[str, Any]]:
+def _gallery(
+    annotated: AnnotatedSlide, link: Link | None, pool: ThreadPoolExecutor
+) -> list[dict[str, Any]]:
     slide, glomeruli, layer = annotated.slide, annotated.glomeruli, annotated.layer(COMPONENTS)
     outlines = [shape.geometry for shape in glomeruli]
     parts = layer.objects if layer else ()
     tree = shapely.STRtree([part.geometry.representative_point() for part in parts])
-    with ThreadPoolExecutor(4) as pool:
-        pictures = pool.map(lambda g: close_up(slide, g, _GALLERY_UM, _GALLERY_PX), outlines)
+    pictures = pool.map(lambda g: close_up(slide, g, _GALLERY_UM, _GALLERY_PX), outlines)
     return [
         {
             "shape": shape,

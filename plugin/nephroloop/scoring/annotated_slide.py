@@ -1,6 +1,6 @@
 """A slide's layers, sorted out for measuring: what counts, where it lies, and how sure it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,18 +100,21 @@ class AnnotatedSlide:
     @cached_property
     def cortex(self) -> Geometry:
         """People draw it past the tissue's edge, and glass is not cortex."""
-        layer = self.layer(CORTEX)
-        return solid(class_areas(layer)["cortex"] & self.sound_tissue) if layer else MultiPolygon()
+        return solid(self._cortex_and_medulla["cortex"] & self.sound_tissue)
 
     @cached_property
     def medulla(self) -> Geometry:
-        layer = self.layer(CORTEX)
-        return solid(class_areas(layer)["medulla"] & self.sound_tissue) if layer else MultiPolygon()
+        return solid(self._cortex_and_medulla["medulla"] & self.sound_tissue)
+
+    @cached_property
+    def _cortex_and_medulla(self) -> Mapping[str, Geometry]:
+        return class_areas(self.layer(CORTEX) or Layer(CORTEX, ()))
 
     def cortex_for(self, name: str) -> Geometry:
         """The cortex that a layer does not ignore, and was looked for in."""
         layer = self.layer(name)
-        area = solid(self.cortex - ignored_area(layer)) if layer else self.cortex
+        ignored = ignored_area(layer) if layer else None
+        area = solid(self.cortex - ignored) if ignored else self.cortex
         return (
             solid(area & layer.origin.region)
             if layer and layer.origin and layer.origin.region

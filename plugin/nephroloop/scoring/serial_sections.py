@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -14,13 +14,14 @@ from shapely import Geometry, Polygon
 from nephroloop.annotations.geometry import polygons_in, rasterise, tissue_outline
 from nephroloop.errors import OptionError
 from nephroloop.options.choices import AUTO, ONE_LEVEL
-from nephroloop.scoring.section_matching import SAME_CORE, PieceTexture, section_similarity
+from nephroloop.options.cores import usable_cores
+from nephroloop.scoring.section_matching import PieceTexture, are_one_core
 from nephroloop.slides.box import Box
 from nephroloop.slides.resampling import reduced
 from nephroloop.slides.slide import Slide
 from nephroloop.slides.tissue import USUAL_UM_PER_PX
 
-_MOST_COMPARED = 40
+_MOST_COMPARED, _MOST_THREADS = 40, 4
 _ROW_UM = 500
 # The fragments of a broken core add up to about as much as the whole one on another level.
 _FRAGMENTS_AREA = 1.3
@@ -53,6 +54,12 @@ class Levels:
     def count_by_level(self, outlines: Sequence[Geometry]) -> np.ndarray:
         """How many of the outlines are on each level."""
         return np.bincount(np.take(self.of_piece, self.pieces_of(outlines)), minlength=self.count)
+
+    def areas_by_piece(self, area: Geometry) -> np.ndarray:
+        """How much of an area that lies within the tissue is on each piece, in square pixels."""
+        parts = np.array(polygons_in(area), object)
+        owners = self.pieces_of(shapely.point_on_surface(parts))
+        return np.bincount(owners, shapely.area(parts), len(self.pieces))
 
     def __str__(self) -> str:
         """As the option takes it: "1,2; 3,4"."""
@@ -112,11 +119,10 @@ def _repeats(slide: Slide, pieces: Sequence[Polygon]) -> set[tuple[int, int]]:
     """The pairs of pieces that are sections of one core."""
     largest = sorted(np.argsort([-piece.area for piece in pieces])[:_MOST_COMPARED].tolist())
     sections = {index: _section(slide, pieces[index]) for index in largest if len(largest) > 1}
-    return {
-        (first, second)
-        for first, second in combinations(sections, 2)
-        if section_similarity(sections[first], sections[second]) > SAME_CORE
-    }
+    pairs = list(combinations(sections, 2))
+    with ThreadPoolExecutor(min(_MOST_THREADS, usable_cores())) as pool:
+        found = pool.map(lambda pair: are_one_core(*(sections[i] for i in pair)), pairs)
+        return set(compress(pairs, found))
 
 
 def _section(slide: Slide, piece: Polygon) -> PieceTexture:

@@ -69,18 +69,21 @@ def measure_tubules(annotated: AnnotatedSlide, builder: ScoreBuilder) -> None:
     )
     caveat = of_shapes or trust.caveat(*outlines) or of_cortex
 
+    diameters = {group: _median_diameter_um(annotated, own) for group, own in outlines.items()}
+    of_all = [diameters[group] for group, own in outlines.items() if own == tubules]
+
     def summary(group: str) -> dict[str, float] | str:
         if not trust.knows(group):
             return NOT_TRAINED
         own = outlines.get(group, [])
         figures = {"count": len(own), "area_percent": percent(areas.get(group, 0), whole)}
-        return figures | ({"diameter_um": _median_diameter_um(annotated, own)} if own else {})
+        return figures | ({"diameter_um": diameters[group]} if own else {})
 
     builder.give(
         caveat,
         tubules=int(annotated.levels.count_by_level(tubules).max()),
         tubule_classes={group: summary(group) for group in dict.fromkeys((*outlines, *_KINDS))},
-        tubule_diameter_um=_median_diameter_um(annotated, tubules),
+        tubule_diameter_um=of_all[0] if of_all else _median_diameter_um(annotated, tubules),
     )
     _measure_interstitium(annotated, builder, domain, sum(areas.values()), caveat)
     measure_tubular_lesions(trust, builder, areas, {g: len(o) for g, o in outlines.items()}, caveat)

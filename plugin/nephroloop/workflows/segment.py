@@ -6,6 +6,7 @@ from nephroloop.annotations.corrections.rerun import with_proposals
 from nephroloop.annotations.layer import Layer
 from nephroloop.options.segmenting import ScoreOptions
 from nephroloop.progress import Progress, part_of, silent
+from nephroloop.report.slide import prepare_page
 from nephroloop.scoring.serial_sections import compare_pieces, find_levels
 from nephroloop.segmentation.segmenter import Segmenter
 from nephroloop.workflows.report import REPORT, ScoredSlide, save_results
@@ -32,6 +33,7 @@ def propose(
     progress: Progress,
 ) -> list[Layer]:
     compare_pieces(store.slide)
+    prepare_page()
     slide = store.slide.with_stain(store.score_options(options).stain)
     return segmenter.segment(slide, region, part_of(progress, 0, 0.9), store.layers())
 
