@@ -2,10 +2,12 @@ import csv
 import io
 from datetime import date
 
+import openpyxl
 import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 from nephroloop.errors import TableError
 from nephroloop.tables.cells import categories, measurements, numbers, yes_or_no
@@ -308,3 +310,17 @@ def test_hidden_rows_are_refused_until_they_are_to_be_read_or_skipped():
 def test_a_cell_that_is_merged_over_rows_is_in_each_of_them():
     content = edited(lambda sheet: sheet.merge_range("A2:A3", "x"))
     assert patients_in(parse_table("t.xlsx", content)) == {2: "x", 3: "x", 4: "y"}
+
+
+def test_a_workbooks_cells_keep_their_kinds_and_columns():
+    rows = [{"a": 1, "b": " <x> & y ", "c": True}, {"c": 2.5e-9, "b": None, "a": float("nan")}]
+    sheet = openpyxl.load_workbook(io.BytesIO(to_xlsx(rows)), read_only=True).active
+    assert list(sheet.values) == [("a", "b", "c"), (1, " <x> & y ", True), ("#NUM!", None, 2.5e-9)]
+
+
+def test_text_that_xml_cannot_hold_comes_back_from_a_workbook():
+    rows = [{"id": "a\x01b", "n": 1}, {"id": "_x0041_", "n": 2}]
+    sheet = CalamineWorkbook.from_filelike(
+        io.BytesIO(to_xlsx(rows)), load_merged_cells=False
+    ).get_sheet_by_index(0)
+    assert [row[0] for row in sheet.to_python()] == ["id", "a\x01b", "_x0041_"]

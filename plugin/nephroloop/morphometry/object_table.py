@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import shapely
@@ -20,7 +21,7 @@ from nephroloop.annotations.classes import (
 )
 from nephroloop.annotations.counting import not_ignored
 from nephroloop.annotations.geometry import diameters_px
-from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.annotations.layer import Layer, Shape, keyed, union_of
 from nephroloop.annotations.slide_arguments import LayersLike, slide_arguments
 from nephroloop.morphometry.compartments import FINEST_UM_PER_PX, crop_of
 from nephroloop.morphometry.glomerular_features import features_of
@@ -49,12 +50,14 @@ COLUMNS = (
     "y_um",
     "area_um2",
 )
+_NUMBERS, _OUTLINES_AT_ONCE = (int, float), 1000
 
 
 class Morphometry:
     def __init__(self, slide: Slide, layers: Sequence[Layer], levels: str | None = None) -> None:
         self._annotated = AnnotatedSlide(slide, layers, levels)
-        self._rows: dict[str, dict[Shape, Row]] = {}
+        self._rows: dict[str, dict[str, Row]] = {}
+        """By layer, and by each shape's key."""
 
     def measure(self, settings: MeasureOptions, progress: Progress = silent) -> list[Row]:
         """Glomeruli are numbered as in the report."""
@@ -67,18 +70,20 @@ class Morphometry:
                 counted = {GLOMERULI: annotated.glomeruli, TUBULES: annotated.all_tubules}
                 shapes = counted[layer.name] if layer.name in counted else not_ignored(layer)
                 if layer.name in (ARTERIES, TUBULES):
-                    held = set(layer.objects).intersection(annotated.vessels)
+                    held = set(map(id, layer.objects))
                     shapes = [
                         *counted.get(layer.name, ()),
-                        *(s for s in annotated.vessels if s in held),
+                        *(s for s in annotated.vessels if id(s) in held),
                     ]
-                rows = _outline_rows(annotated, layer, shapes) if shapes else []
+                rows = _outline_rows(annotated, layer, shapes, pool) if shapes else []
                 share = 0.2 if layer.name == GLOMERULI else 1
                 pixels = part_of(own, 0, share)
                 add_pixels(annotated.slide, layer, shapes, rows, settings.nuclei, pool, pixels)
                 if layer.name == GLOMERULI:
                     _add_glomerular(annotated, rows, pool, part_of(own, share, 1))
-                self._rows[layer.name] = dict(zip(shapes, rows, strict=True))
+                self._rows[layer.name] = dict(
+                    zip((s.key for s in keyed(shapes)), rows, strict=True)
+                )
                 _add_walls(annotated, self._rows[layer.name])
         flags = {"flags": ". ".join(slide_flags(annotated))} if layers else {}
         return [row | flags for rows in self._rows.values() for row in rows.values()]
@@ -86,15 +91,18 @@ class Morphometry:
     def with_measures(self, layer: Layer) -> Layer:
         """The layer with its objects' figures, bar Basso's features, for the viewer's plots."""
 
-        def figures(row: Row) -> dict[str, float]:
-            return {
-                name: value
-                for name, value in row.items()
-                if isinstance(value, int | float) and not name.startswith(("basso_", "x_", "y_"))
-            }
+        @cache
+        def is_plotted(name: str) -> bool:
+            return not name.startswith(("basso_", "x_", "y_"))
+
+        def measured(shape: Shape) -> Shape:
+            if (row := rows.get(shape.key)) is None:
+                return shape
+            figures = {k: v for k, v in row.items() if isinstance(v, _NUMBERS) and is_plotted(k)}
+            return shape.with_details(measures=figures)
 
         rows = self._rows.get(layer.name, {})
-        shapes = (replace(s, measures=figures(rows[s])) if s in rows else s for s in layer.shapes)
+        shapes = map(measured, keyed(layer.shapes))
         return replace(layer, shapes=tuple(shapes))
 
 
@@ -128,8 +136,13 @@ def measure(
     return Rows(Morphometry(slide, layers, options.levels).measure(settings, progress))
 
 
-def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shape]) -> list[Row]:
+def _outline_rows(
+    annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shape], pool: ThreadPoolExecutor
+) -> list[Row]:
     um, outlines = annotated.slide.um_per_px, np.array([shape.geometry for shape in shapes], object)
+    diameters = pool.map(
+        diameters_px, np.array_split(outlines, 1 + len(shapes) // _OUTLINES_AT_ONCE)
+    )
     centres, area, length = (
         shapely.centroid(outlines),
         shapely.area(outlines),
@@ -146,7 +159,7 @@ def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shap
         "area_um2": (area * um**2).round(1),
         "perimeter_um": (length * um).round(1),
         "equivalent_diameter_um": (2 * np.sqrt(area / math.pi) * um).round(1),
-        "inscribed_diameter_um": (diameters_px(outlines) * um).round(1),
+        "inscribed_diameter_um": (np.concatenate(list(diameters)) * um).round(1),
         "length_um": (sides.max(1) * um).round(1),
         "width_um": (sides.min(1) * um).round(1),
         "circularity": (4 * math.pi * area / length**2).round(3),
@@ -158,15 +171,14 @@ def _outline_rows(annotated: AnnotatedSlide, layer: Layer, shapes: Sequence[Shap
     trust, marks = annotated.trust.get(layer.name), layer.of(REVIEWED)
     is_accepted = shapely.intersects(union_of(s for s in marks if s.geometry.area), centres)
     is_accepted |= shapely.intersects(union_of(s for s in marks if not s.geometry.area), outlines)
-    rows = []
-    for index, values in enumerate(zip(*(c.tolist() for c in columns.values()), strict=True)):
-        shape = shapes[index]
-        is_manual = layer.origin and not shape.by_model
-        status = _status(None if is_manual or is_accepted[index] else trust, shape.group)
+    statuses = {group: _status(trust, group) for group in layer.groups}
+    rows, titles = [], (*COLUMNS[:5], *columns)
+    figures = zip(*(column.tolist() for column in columns.values()), strict=True)
+    for index, (shape, values) in enumerate(zip(shapes, figures, strict=True)):
+        is_checked = (layer.origin and not shape.by_model) or is_accepted[index]
+        status = _status(None) if is_checked else statuses[shape.group]
         facts = annotated.slide.name, layer.name, index + 1, shape.group, status
-        rows.append(
-            dict(zip(COLUMNS, facts, strict=False)) | dict(zip(columns, values, strict=True))
-        )
+        rows.append(dict(zip(titles, facts + values, strict=True)))
     return rows
 
 
@@ -176,16 +188,16 @@ def _status(trust: Trust | None, *groups: str) -> str:
     return PROVISIONAL if trust.caveat(*groups) else "trusted model"
 
 
-def _add_walls(annotated: AnnotatedSlide, rows: dict[Shape, Row]) -> None:
+def _add_walls(annotated: AnnotatedSlide, rows: dict[str, Row]) -> None:
     trust = annotated.trust.get(ARTERIAL_COMPONENTS)
-    for vessel in (vessel for vessel in annotated.walls if vessel.shape in rows):
+    for vessel in (vessel for vessel in annotated.walls if vessel.shape.key in rows):
         figures = {
             "lumen_diameter_um": vessel.lumen_um,
             "wall_um": vessel.wall_um,
             "lumen_to_wall": vessel.lumen_to_wall,
             "intima_to_media": vessel.intima_to_media,
         }
-        row = rows[vessel.shape]
+        row = rows[vessel.shape.key]
         row |= {name: value and round(value, 2) for name, value in figures.items()}
         if trust and vessel.parts:
             row["components_status"] = _status(trust, *(part.group for part in vessel.parts))

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from nephroloop.annotations.classes import GLOMERULI, TUBULES
+from nephroloop.annotations.drawing import DRAWN_BITS, rings_to_draw
 from nephroloop.annotations.layer import Layer, Shape
 from nephroloop.progress import Progress
 from nephroloop.slides import nuclei
@@ -58,22 +59,18 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
     um_per_px = max(_COLOUR_UM_PER_PX, block[0][1]["length_um"] / _WIDEST_PX)
     box, step = _box_of(slide, block, um_per_px), um_per_px / slide.um_per_px
     pixels, labels = slide.read(box, um_per_px), np.zeros((box.height, box.width), np.int32)
-    outlines = [outline for outline, _ in block]
+    outlines = np.array([outline for outline, _ in block], object)
     # OpenCV fills every pixel that an edge crosses, which adds half a pixel all round.
     shrunk = shapely.buffer(outlines, -0.4 * step, join_style="bevel")
-    for label, (outline, within) in enumerate(zip(outlines, shrunk, strict=True), 1):
-        inner = shapely.get_parts(within or outline)
-        rings = [
-            shapely.get_coordinates(ring) / step - box[:2] - 0.5
-            for ring in shapely.get_rings(inner)
-        ]
-        cv2.fillPoly(labels, [(ring * 16).astype(np.int32) for ring in rings], label, shift=4)
+    shrunk = np.where(shapely.is_empty(shrunk), outlines, shrunk)
+    for label, rings in enumerate(rings_to_draw(shrunk, box, step, offset=-0.5), 1):
+        cv2.fillPoly(labels, rings, label, shift=DRAWN_BITS)
     planes: dict[str, np.ndarray] = dict(
         zip(("mean_red", "mean_green", "mean_blue"), cv2.split(pixels), strict=True)
     )
     if is_tubule:
         planes["lumen_share"] = pixels[..., 1] > _LUMEN_BRIGHTNESS * slide.tissue.glass_green
-    inside = np.flatnonzero(labels)
+    inside = np.flatnonzero(labels > 0)
     owners = labels.ravel()[inside].astype(int) - 1
     sizes = np.bincount(owners, minlength=len(block))
     for name, plane in planes.items():
@@ -90,5 +87,7 @@ def _add_nuclei(finder: nuclei.NucleusFinder, block: list[tuple[shapely.Polygon,
     box = _box_of(slide, block, nuclei.UM_PER_PX)
     centres = finder.find(box) + box[:2] + 0.5
     tree = shapely.STRtree(shapely.points(centres * nuclei.UM_PER_PX / slide.um_per_px))
-    for outline, row in block:
-        row["nuclei"] = len(tree.query(outline, "contains"))
+    owners, _ = tree.query([outline for outline, _ in block], "contains")
+    counts = np.bincount(owners, minlength=len(block)).tolist()
+    for (_, row), count in zip(block, counts, strict=True):
+        row["nuclei"] = count

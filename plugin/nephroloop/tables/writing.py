@@ -23,26 +23,19 @@ def to_csv(rows: Sequence[Row], columns: Sequence[str] = ()) -> bytes:
 
 def write_csv(file: IO[str], rows: Iterable[Row], titles: Sequence[str]) -> None:
     """Text that starts as a formula does gets an apostrophe before it."""
-    writer = csv.DictWriter(file, titles)
+    writer, places = csv.writer(file), {title: place for place, title in enumerate(titles)}
     for row in chain([{title: title for title in titles}], rows):
-        writer.writerow({name: _as_text(cell) for name, cell in row.items()})
+        line = [""] * len(titles)
+        for title, cell in row.items():
+            is_formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
+            line[places[title]] = f"'{cell}" if is_formula else cell
+        writer.writerow(line)
 
 
 def to_xlsx(rows: Sequence[Row], columns: Sequence[str] = ()) -> bytes:
-    import xlsxwriter
+    from nephroloop.tables.workbook import workbook_of
 
-    content = io.BytesIO()
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
-    with xlsxwriter.Workbook(content, options | {"nan_inf_to_errors": True}) as workbook:
-        sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})
-        sheet.freeze_panes(1, 1)
-        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
-        places = {name: place for place, name in enumerate(_titles(rows, columns))}
-        sheet.write_row(0, 0, list(places), bold)
-        for number, row in enumerate(rows, 1):  # Most of a tubule's row is empty.
-            for name, value in row.items():
-                sheet.write(number, places[name], value)
-    return content.getvalue()
+    return workbook_of(rows, _titles(rows, columns))
 
 
 def save_table(stem: Path, rows: Sequence[Row], columns: Sequence[str] = ()) -> Path:
@@ -64,8 +57,4 @@ def keep_foreign_table(stem: Path, first_columns: Sequence[str], has_workbook: b
 
 
 def _titles(rows: Sequence[Row], first: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys((*first, *(name for row in rows for name in row))))
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    return list(dict.fromkeys(chain(first, *rows)))

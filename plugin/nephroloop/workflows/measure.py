@@ -1,6 +1,7 @@
 """Measure each object of a slide, and save the table."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from nephroloop.annotations.corrections.rerun import next_round
@@ -40,11 +41,13 @@ def measure_slide(
     given = store.score_options(ScoreOptions())
     morphometry = Morphometry(store.slide.with_stain(given.stain), layers, given.levels)
     rows = morphometry.measure(options, part_of(progress, 0, 0.9))
-    with store.writing():
+    with ThreadPoolExecutor(2) as pool, store.writing():
+        # They are encoded while a server stores the shapes.
+        text, sheet = (pool.submit(encode, rows, COLUMNS) for encode in (to_csv, to_xlsx))
         if labels is None:
             _show_measures(store, morphometry)
-        table = store.save_file(f"{OBJECTS}.csv", to_csv(rows, COLUMNS))
-        workbook = store.save_file(f"{OBJECTS}.xlsx", to_xlsx(rows, COLUMNS))
+        table = store.save_file(f"{OBJECTS}.csv", text.result())
+        workbook = store.save_file(f"{OBJECTS}.xlsx", sheet.result())
     return MeasuredSlide(store.name, len(rows), table, workbook)
 
 
