@@ -13,6 +13,7 @@ class NephroloopPlugin(GirderPlugin):
         # Importing these needs the plugins that HistomicsUI has just loaded.
         from girder_nephroloop import (
             answers,
+            bulk,
             folder_files,
             job_log,
             jobs,
@@ -29,6 +30,7 @@ class NephroloopPlugin(GirderPlugin):
         folder_files.install(api_root.nephroloop)
         page.install(info["serverRoot"].hui, api_root)
         stock_routes.install(api_root.annotation)
+        bulk.install(api_root.annotation)
         out_of_date.install()
         sharing.install(api_root.annotation)
         jobs.install()

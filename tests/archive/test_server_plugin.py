@@ -189,3 +189,24 @@ def test_the_viewers_class_table_is_up_to_date():
 
 def test_the_servers_rule_for_cases_is_the_librarys():
     assert (PLUGIN / "ids.py").read_text() == Path(ids.__file__).read_text(), "run make specs"
+
+
+def test_the_quick_reading_of_an_annotation_is_the_stock_one(archive, grid):
+    client = Client(archive, grid)
+    client.save(client.regroup(0), client.remove(1))
+    stock = archive.get(client.path)
+    del stock["_elementQuery"]
+    assert archive.get(client.path, {"nephroloop": "whole"}) == stock
+
+
+def test_the_quick_reading_has_an_element_that_is_kept_in_a_file(archive, item):
+    line = {"type": "polyline", "points": [[x, x % 2, 0] for x in range(100_001)]}
+    place = {"itemId": item["_id"], "nephroloop": "brief"}
+    posted = archive.post("annotation", place, json={"name": "long", "elements": [line]})
+    read = archive.get(f"annotation/{posted['_id']}", {"nephroloop": "whole"})
+    assert read["annotation"]["elements"][0]["points"] == line["points"]
+
+
+def test_the_quick_reading_is_refused_without_access(stack, grid):
+    stranger, path = Archive(f"{stack.url}/api/v1"), f"annotation/{grid.annotations()[0]['_id']}"
+    assert status_of(stranger.get, path, {"nephroloop": "whole"}) == 401

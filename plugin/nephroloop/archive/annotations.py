@@ -1,11 +1,15 @@
 """An item's annotations, as the server holds them. None is ever changed or deleted."""
 
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 
-import orjson
-
+from nephroloop.annotations.formats.json_text import encoded, parse_document
 from nephroloop.archive.client import Archive, Document, persistently
 from nephroloop.errors import ArchiveError
+
+# With the server plugin, these give quicker answers. Any other server disregards them.
+_WHOLE, _BRIEF = {"nephroloop": "whole"}, {"nephroloop": "brief"}
 
 
 class ItemAnnotations:
@@ -23,13 +27,15 @@ class ItemAnnotations:
         """
         versions = list(self.versions_now().items())
         if versions != list(self._fetched):
-            self._fetched = {v: self._fetched.get(v) or self._fetch(v[0]) for v in versions}
+            with ThreadPoolExecutor(2) as pool:  # One is parsed while the server finds the next.
+                found = pool.map(lambda v: self._fetched.get(v) or self._fetch(v[0]), versions)
+                self._fetched = dict(zip(versions, found, strict=True))
             self._documents = list(self._fetched.values())
         self.versions = {document["_id"]: document["updated"] for document in self._documents}
         return self._documents
 
     def versions_now(self) -> dict[str, str]:
-        return {listed["_id"]: listed["updated"] for listed in self._listed()}
+        return {listed["_id"]: listed["updated"] for listed in self._listed(**_BRIEF)}
 
     def is_hidden(self, annotation_id: str) -> bool:
         """Whether it is there, but not shared with this user."""
@@ -41,23 +47,37 @@ class ItemAnnotations:
             return error.status == 403
         return False
 
-    def _listed(self) -> list[Document]:
-        query = {"itemId": self._item["_id"], "limit": 0, "sort": "_id"}
+    def _listed(self, **more: str) -> list[Document]:
+        query = {"itemId": self._item["_id"], "limit": 0, "sort": "_id", **more}
         return self._archive.get("annotation", query)
 
     def _fetch(self, annotation_id: str) -> Document:
         """With history off, a save deletes the elements that are being read. They are no edits."""
         last = None
         while True:
-            document = self._archive.get(f"annotation/{annotation_id}")
+            document = self._archive.sendRestRequest(
+                "GET", f"annotation/{annotation_id}", _WHOLE, parse=parse_document
+            )
             length = len(document["annotation"]["elements"])
             if document.get("_elementCount", length) == length or last == document["updated"]:
                 return document
             last = document["updated"]
 
-    def post(self, annotation: Document) -> None:
+    def post(self, annotations: Iterable[Document]) -> None:
+        """In order, and none after a failure. The next is made while the server stores one."""
+        with ThreadPoolExecutor(1) as sender:
+            sending: Future | None = None
+            for annotation in annotations:
+                content = encoded(annotation)
+                if sending:
+                    sending.result()
+                sending = sender.submit(self._post, annotation, content)
+            if sending:
+                sending.result()
+
+    def _post(self, annotation: Document, content: bytes) -> None:
         """If the reply is lost, look before posting again. Count its shapes afterwards."""
-        place, attempts = {"itemId": self._item["_id"]}, count()
+        place, attempts = {"itemId": self._item["_id"], **_BRIEF}, count()
 
         def is_it(listed: Document) -> bool:
             is_same = listed["annotation"].get("attributes") == annotation["attributes"]
@@ -65,7 +85,7 @@ class ItemAnnotations:
 
         def send() -> Document:
             arrived = next(filter(is_it, self._listed()), None) if next(attempts) else None
-            return arrived or self._archive.post("annotation", place, data=orjson.dumps(annotation))
+            return arrived or self._archive.post("annotation", place, data=content)
 
         posted = self._archive.get(f"annotation/{persistently(send)['_id']}", {"limit": 1})
         kept, sent = posted["_elementQuery"]["count"], len(annotation["elements"])

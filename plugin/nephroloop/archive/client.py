@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from json import JSONDecodeError
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 import girder_client
+import orjson
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
@@ -21,7 +23,7 @@ _TIMEOUT_SECONDS = 5, 300  # To connect, and to be answered.
 # A proxy answers 502 to 504 while the server restarts. A POST is repeated only if it never left.
 _PROXY_ERRORS = 502, 503, 504
 _RETRY = Retry(4, backoff_factor=0.3, status_forcelist=_PROXY_ERRORS, raise_on_status=False)
-_CUT_SHORT = requests.exceptions.ChunkedEncodingError, requests.JSONDecodeError
+_CUT_SHORT = requests.exceptions.ChunkedEncodingError, JSONDecodeError
 _PAUSES_SECONDS = 0.2, 0.5, 1, 2, 5, 15, 30, 60, 90, 90
 _WRITE_ACCESS = 1
 
@@ -64,11 +66,14 @@ class Archive(girder_client.GirderClient):
             self._session.mount(scheme, HTTPAdapter(max_retries=policy, pool_maxsize=32))
 
     def sendRestRequest(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
-        request = partial(super().sendRestRequest, timeout=_TIMEOUT_SECONDS)
+        """`parse` may name another function to read the reply's JSON."""
+        request = partial(super().sendRestRequest, timeout=_TIMEOUT_SECONDS, jsonResp=False)
+        is_json, parse = kwargs.pop("jsonResp", True), kwargs.pop("parse", orjson.loads)
 
         def send() -> Any:
             with self._explained(method, path):
-                return request(method, path, *args, **kwargs)
+                reply = request(method, path, *args, **kwargs)
+                return parse(reply.content) if is_json else reply
 
         return send() if method == "POST" else persistently(send)
 
@@ -215,7 +220,7 @@ class Archive(girder_client.GirderClient):
                 f"answered {error.status} to {method} {path}: {error.responseText[:300]}{cure}",
                 error.status,
             ) from None
-        except requests.RequestException as error:
+        except (requests.RequestException, JSONDecodeError) as error:
             is_lost = method == "POST" or isinstance(error, _CUT_SHORT)
             raise (LostReplyError if is_lost else ArchiveError)(
                 archive,

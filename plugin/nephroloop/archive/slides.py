@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from nephroloop.archive.client import Archive, Document
+from nephroloop.archive.remote_file import remote_opener
 from nephroloop.errors import EmptySlideError, SlideError
 from nephroloop.slides.box import Box
 from nephroloop.slides.files import read_scan
@@ -33,10 +33,7 @@ def open_item(archive: Archive, item: Document, um_per_px: float | None = None) 
             "Upload it again. If it is a PNG, make it a large image on its item's page.",
         )
     file = archive.getFile(item["largeImage"]["fileId"])
-
-    def opener() -> BinaryIO:
-        return io.BufferedReader(_RemoteFile(archive, file), 64 * 1024)
-
+    opener = remote_opener(archive, file)
     # A DICOMweb item's file has no bytes here. The viewer ignores a picture's EXIF orientation.
     scan = read_scan(name, opener, upright=False) if file.get("size") else None
     tiles = archive.get(f"item/{item['_id']}/tiles")
@@ -47,29 +44,6 @@ def open_item(archive: Archive, item: Document, um_per_px: float | None = None) 
     planes = [_ServerPyramid(archive, item, tiles, frames) for frames in focal_planes(name, tiles)]
     corner = scan_corner(archive.get(f"item/{item['_id']}/tiles/internal_metadata"))
     return Slide(name, sharpest_plane(name, planes), scale, corner)
-
-
-class _RemoteFile(io.RawIOBase):
-    """A file in the archive, read by ranges."""
-
-    def __init__(self, archive: Archive, file: Document) -> None:
-        self._archive, self._file, self._position = archive, file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._file["size"])[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._archive.file_bytes(self._file, self._position, self._position + len(buffer))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
 
 
 class _ServerPyramid(TiledPyramid):

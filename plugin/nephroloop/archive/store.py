@@ -2,18 +2,19 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 from nephroloop.annotations.class_map import ClassMap
+from nephroloop.annotations.collector import collector_paused
 from nephroloop.annotations.corrections.current_layers import current_layers
 from nephroloop.annotations.corrections.rerun import differs_from_shown
 from nephroloop.annotations.corrections.review import named_layers, region_marks
 from nephroloop.annotations.corrections.routing import needs_class_map, rated_layer
-from nephroloop.annotations.formats.dsa import from_dsa, review_to_dsa, to_dsa
+from nephroloop.annotations.formats.dsa import annotations_of, from_dsa, review_to_dsa, to_dsa
 from nephroloop.annotations.formats.slide_stamp import stamped
 from nephroloop.annotations.layer import Layer
 from nephroloop.archive import metadata
@@ -69,6 +70,7 @@ class ArchiveStore:
     def writing(self) -> AbstractContextManager[None]:
         return finishing()
 
+    @collector_paused()
     def layers(self) -> list[Layer]:
         documents = self._annotations.documents()
         if self._merged is None or self._merged[0] is not documents:
@@ -99,23 +101,24 @@ class ArchiveStore:
     def has_changed(self) -> bool:
         return self._annotations.versions != self._annotations.versions_now()
 
+    @collector_paused()
     def add_layers(self, layers: Sequence[Layer]) -> None:
         """One that the viewer already shows is not posted again.
 
         An edit that was saved since they were read is not lost: the next reader merges it.
         """
         shown = self._merged[1] if self._merged else []
-        for annotation in to_dsa(layer for layer in layers if differs_from_shown(shown, layer)):
-            self._post(annotation)
+        changed = (layer for layer in layers if differs_from_shown(shown, layer))
+        self._post(annotation for layer in changed for annotation in annotations_of(layer))
 
     def mark_reviewed(self, names: Sequence[str]) -> None:
         for layer in named_layers(self.name, self.layers(), names) if names else ():
             if marks := region_marks(layer):
                 (annotation,) = to_dsa([Layer(layer.name, marks)])
-                self._post(annotation | {"name": f"{layer.name}: region reviewed"})
+                self._post([annotation | {"name": f"{layer.name}: region reviewed"}])
                 logger.info("%s was segmented in a region, so only that is reviewed.", layer.name)
             elif marks is None and layer.awaits_review:
-                self._post(review_to_dsa(layer))
+                self._post([review_to_dsa(layer)])
                 logger.info(
                     "%s is now marked reviewed on all of %s. To undo that, delete the annotation "
                     "'%s: whole slide reviewed'.", layer.name, self.name, layer.name,
@@ -170,8 +173,10 @@ class ArchiveStore:
         """In the slide's item, so that it is as private as the slide."""
         return self.archive.page_address(self.archive.attach(self.item, name, content))
 
-    def _post(self, annotation: Document) -> None:
-        self._annotations.post(stamped(annotation, self.slide, self._slide.file_version))
+    def _post(self, annotations: Iterable[Document]) -> None:
+        self._annotations.post(
+            stamped(a, self.slide, self._slide.file_version) for a in annotations
+        )
 
     def _with_author(self, document: Document) -> Document:
         user = document.get("updatedId")
