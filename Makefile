@@ -70,6 +70,7 @@ starter: .venv/installed
 
 bench: .venv/installed-dev .archive/installed .peers/installed
 	$(BIN)/python -m benchmarks.features
+	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.labels
 	$(BIN)/python -m benchmarks.training

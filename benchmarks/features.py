@@ -23,7 +23,7 @@ from benchmarks.data import real_data
 from benchmarks.sampled import STAGES
 from benchmarks.workloads import FEATURES, SEGMENT, Feature, inputs
 from tests.archive.jobs import Jobs
-from tests.archive.viewer import Viewer
+from tests.archive.viewer import Viewer, launch
 
 INTERFACES = "command", "Python", "task", "viewer"
 _SAMPLED = Path(__file__).with_name("sampled.py")
@@ -49,7 +49,7 @@ class Bench:
 
     @cached_property
     def _viewer(self) -> Viewer:
-        return Viewer(self._playwright, self._stack)
+        return Viewer(launch(self._playwright), self._stack.url, self._archive.token)
 
     def time(self, feature: Feature, interface: str, files: dict, copies: int = 0) -> Timing:
         shutil.rmtree(out := self._scratch / "out", ignore_errors=True)
@@ -90,7 +90,7 @@ class Bench:
         job = self._viewer.submit()
         assert Jobs(self._archive).wait(job)["result"] == "success"
         if feature is SEGMENT:
-            self._viewer.await_polygons()
+            self._viewer.await_drawn()
 
     def _upload(self, feature: Feature, words: dict, copies: int) -> tuple[dict, dict]:
         """A new folder with the slide and what the feature needs, and those files' ids."""
