@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import shapely
 
-from nephroloop import score
+from nephroloop import read_layers, score, write_layers
 from nephroloop.annotations.classes import mask_classes_of
 from nephroloop.annotations.layer import History, Layer, Provenance, Shape
 from tests.scoring.test_scores import CLASSES, SLIDE, scarred, strip, tubules
@@ -113,6 +113,13 @@ def test_a_models_atrophic_share_never_grades_atrophy_below_ifta(ifta, atrophic,
         alone = score(SLIDE, scarred(ifta, 25))
         assert scores.chronicity_range == alone.chronicity_range
         assert scores.donor_range == alone.donor_range
+
+
+@pytest.mark.parametrize("name", ["x.geojson", "x.xml"])
+def test_a_models_atrophic_share_is_still_a_lower_bound_after_an_export(name, tmp_path):
+    write_layers(tmp_path / name, [replace(proposed_tubules(1), history=History(1))])
+    scores = score(SLIDE, [*scarred(60), *read_layers(tmp_path / name)], reviewed="Tubules")
+    assert (scores.atrophic_tubules_percent, scores.banff_ct) == (10, 3)
 
 
 def test_a_models_atrophic_share_gives_no_grade_without_ifta():

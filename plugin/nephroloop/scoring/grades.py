@@ -44,7 +44,8 @@ def _figure_for_atrophy(annotated: AnnotatedSlide, builder: ScoreBuilder) -> str
     share, ifta, tubules = "atrophic_tubules_percent", "ifta_percent", annotated.layer(TUBULES)
     if share in builder.status:
         return ifta
-    if tubules and not tubules.origin:
+    # An exported proposal has no origin, but its shapes are still a model's.
+    if tubules and not (tubules.origin or any(shape.by_model for shape in tubules.shapes)):
         return share
     is_greater = ifta not in builder.status and builder.values[share] > builder.values[ifta]
     return share if is_greater else ifta
