@@ -10,7 +10,7 @@ export SLIDE UM_PER_PX PYTHON
   bench bench-gpu bench-accuracy bench-loop bench-batch
 
 demo: .venv/installed
-	$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
+	@$(BIN)/nephroloop demo $${SLIDE:+"$$SLIDE"} $${UM_PER_PX:+--um-per-px "$$UM_PER_PX"} --out out
 
 # Counting nuclei needs nothing beyond the plain install.
 nuclei: .venv/installed

@@ -79,6 +79,9 @@ class Segmenter:
         loader.shutdown(wait=False)
         self._coarse = load_model(settings.coarse_model) if settings.coarse_model else None
         self.device = describe_device(device)
+        self._announce()
+
+    def _announce(self) -> None:
         logger.info("Model %s on the %s.", self.model.card.title, self.device)
 
     def _needed(self, cards: Sequence[LayerCard], present: Container[str] = ()) -> set[str]:

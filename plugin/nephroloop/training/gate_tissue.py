@@ -29,6 +29,11 @@ _SQUARE_PX = 768
 _OVERHANG_UM = 150  # An instance may reach into the judged tissue from this far outside it.
 
 
+class _QuietSegmenter(Segmenter):
+    def _announce(self) -> None:
+        """The gate tries many models that nobody will see again."""
+
+
 @dataclass(frozen=True)
 class Proposals:
     """One model's shapes for each example of a `GateTissue`."""
@@ -78,7 +83,7 @@ class GateTissue:
         if model is None or model.layer(name) is None:
             nothing = Layer(name, ())
             return Proposals([nothing] * len(self.held_out), [nothing] * len(self.unreviewed))
-        segmenter = Segmenter(
+        segmenter = _QuietSegmenter(
             model=model, layers=[name], device=options.device, threads=options.threads
         )
 

@@ -27,8 +27,8 @@ def complete(columns: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], np.nd
     """The columns without the cases that lack any of them, and which cases those are."""
     values = np.array(list(columns.values()))
     values = values[:, used := ~np.isnan(values).any(0)]
-    if values.shape[1] < len(values) + _SPARE_CASES:
-        raise NotEstimable(f"all that it needs is known for only {values.shape[1]} of the biopsies")
+    if (known := values.shape[1]) < (fewest := len(values) + _SPARE_CASES):
+        raise NotEstimable(f"it needs {fewest} biopsies with all its values, and has only {known}")
     for name, column in zip(columns, values, strict=True):
         if not np.ptp(column):
             raise NotEstimable(f"{name} is the same in every biopsy, so there is one class only")
