@@ -36,7 +36,7 @@ def test_a_reader_is_told_why_by_every_task_and_changes_nothing(stack, archive, 
 
 
 def test_tasks_write_only_beside_the_slide_and_never_the_token(stack, archive, jobs, lab):
-    """The worker's own log does get the token: see test_job_tokens.py."""
+    """The worker's own log does get the token: see test_job_logs.py."""
     before, token = everything(archive, lab.folder["_id"]), archive.token
     started = [jobs.submit(task, lab.item, **lab.form(task), girderToken=token) for task in TASKS]
     ended = list(map(jobs.wait, started))

@@ -1,11 +1,13 @@
-"""The worker prints a job's token to its own log, so the token must not outlive the job."""
+"""A job's log holds no live token, and gives addresses that a browser can open."""
 
 import re
 
 import pytest
+import requests
 
 from nephroloop.archive.client import Archive
 from nephroloop.archive.job_token import revoke_job_token
+from tests.archive.jobs import Jobs
 
 
 def is_valid(stack, token):
@@ -30,3 +32,15 @@ def test_a_token_that_a_script_sent_is_left_alone(stack, archive):
     for token in (from_a_key, archive.token):
         revoke_job_token(archive.urlBase, token)
         assert is_valid(stack, token)
+
+
+def test_a_results_address_is_the_browsers_and_outlasts_the_next_run(stack, archive, segmented):
+    from_the_viewer = Archive(archive.urlBase, archive.token)
+    from_the_viewer._session.headers["Referer"] = f"{stack.url}/histomics"
+    address, path = (
+        re.search(r"Report: (\S+)", Jobs(client).succeed("Report", segmented))[1]
+        for client in (from_the_viewer, archive)
+    )
+    assert address == stack.url + path
+    page = requests.get(address, cookies={"girderToken": archive.token}, timeout=60)
+    assert (page.status_code, page.headers["Content-Type"].split(";")[0]) == (200, "text/html")
