@@ -18,6 +18,10 @@ DAMAGED = (
     zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, OSError, RuntimeError,
     TypeError, ValueError, ArithmeticError, lzma.LZMAError,
 )  # fmt: skip
+_USES = {
+    "model": "A model outlines tissue: give it to Segment.",
+    "classifier": "A classifier suggests a diagnosis: give it to Classify.",
+}
 
 
 @contextmanager
@@ -32,6 +36,8 @@ def open_container(
             if archive.getinfo("card.json").file_size > _MAX_CARD_BYTES:
                 raise ModelError(name, f"has a card of over 64 MB, the limit for a {kind}.")
             card = json.loads(archive.read("card.json"))
+            if (held := _kind_of(card)) not in (kind, None):
+                raise ModelError(name, f"is a {held}, not a {kind}. {_USES[held]}")
             if (version := card["format_version"]) > newest:
                 raise ModelError(
                     name,
@@ -45,3 +51,7 @@ def open_container(
             f"is not a nephroloop {kind}, or is damaged. Give a file that 'nephroloop {command}' "
             "wrote. A pickle or another program's checkpoint is never loaded.",
         ) from error
+
+
+def _kind_of(card: dict[str, Any]) -> str | None:
+    return "model" if "layers" in card else "classifier" if "method" in card else None
