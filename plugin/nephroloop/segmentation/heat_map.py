@@ -34,7 +34,7 @@ def heat_map(tissue: Tubulointerstitium, nuclei: Iterable[np.ndarray]) -> tuple[
     free, shapes = solid(tissue.cortex.simplify(step / 8)), []
     for group, least in reversed(NUCLEI_BANDS.items()):
         traced = trace((per_mm2 / least / 2).clip(max=1), box.left, box.top)
-        above = solid(scaled(shapely.union_all(traced).simplify(0.1), step))
+        above = solid(scaled(shapely.MultiPolygon(traced).simplify(0.1), step))
         shapes += [
             Shape(part, group, round(area_um2, 1), by_model=True)
             for part in rounded(above & free)

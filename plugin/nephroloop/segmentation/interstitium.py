@@ -44,8 +44,7 @@ class Tubulointerstitium:
             centres = (own + np.add(block[:2], 0.5)) * step
             centres = centres[shapely.contains_xy(self.area, centres)]
             near = tubules.geometries[tubules.query(_square(block, step))]
-            _, tubular = shapely.STRtree(shapely.points(centres)).query(near, "contains")
-            yield np.delete(centres, tubular, axis=0)
+            yield np.delete(centres, _held_by(near, centres), axis=0)
 
     def collagen_share(self) -> float | None:
         """By counting points 8 µm apart. None if the slide does not show both dyes."""
@@ -81,6 +80,16 @@ class Tubulointerstitium:
         blocks = list(bounds.reduced(BLOCK_PX, BLOCK_PX).scaled(BLOCK_PX).blocks(BLOCK_PX))
         shapely.prepare(self.area)
         return [block for block in blocks if self.area.intersects(_square(block, step))]
+
+
+def _held_by(outlines: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The indices of the centres that lie in any of them. A tree of points takes twice as long."""
+    (left, top, right, bottom), (x, y) = shapely.bounds(outlines).T[..., None], centres.T.copy()
+    owners, near = np.nonzero((x > left) & (x < right) & (y > top) & (y < bottom))
+    shapely.prepare(outlines)
+    is_inside = shapely.contains_xy(outlines[owners], x[near], y[near])
+    shapely.destroy_prepared(outlines)  # Or memory would grow with the slide.
+    return near[is_inside]
 
 
 def _square(box: Box, step: float) -> Geometry:

@@ -89,7 +89,7 @@ class NucleusFinder:
         strength = cv2.max(_blobs(dye, fine), _blobs(softer, coarse))
         is_dot = (strength >= cv2.dilate(strength, disc(2))) & (strength > self.least[0] ** 2)
         is_dot = (is_dot & (dye > self.least[1]))[_INNER]
-        places = np.nonzero(is_dot)
+        places = np.divmod(np.flatnonzero(is_dot), is_dot.shape[1])
         figures = np.sqrt(strength[_INNER][places]), dye[_INNER][places]
         return np.column_stack(places[::-1]), np.column_stack(figures)
 
@@ -102,4 +102,6 @@ def _blobs(plane: np.ndarray, sigma: float) -> np.ndarray:
     xx, yy, xy = (
         cv2.Sobel(plane, -1, *orders, scale=sigma**1.5 / 4) for orders in ((2, 0), (0, 2), (1, 1))
     )
-    return np.minimum(xx, 0) * np.minimum(yy, 0) - xy * xy
+    for curvature in (xx, yy):  # In place, which takes half the time.
+        cv2.threshold(curvature, 0, 0, cv2.THRESH_TRUNC, curvature)
+    return cv2.subtract(cv2.multiply(xx, yy, xx), cv2.multiply(xy, xy, xy), xx)
