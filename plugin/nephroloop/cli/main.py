@@ -1,11 +1,12 @@
 """The `nephroloop` command. A subcommand imports the library only when it runs."""
 
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from nephroloop import __version__
 from nephroloop.cli.console import run_command
-from nephroloop.cli.process import run_process
+from nephroloop.cli.process import run_to_exit
 
 COMMANDS = (
     "segment", "report", "measure", "train", "evaluate", "convert", "batch", "install",
@@ -14,7 +15,7 @@ COMMANDS = (
 
 
 def start() -> int:
-    return run_process(main)
+    return run_to_exit(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,10 +30,12 @@ def _run(argv: Sequence[str] | None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"nephroloop {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    modules = {name: import_module(f"nephroloop.cli.{name.replace('-', '_')}") for name in COMMANDS}
+    words = sys.argv[1:] if argv is None else argv
+    names = words[:1] if words and words[0] in COMMANDS else COMMANDS  # All of them take 0.05 s.
+    modules = {name: import_module(f"nephroloop.cli.{name.replace('-', '_')}") for name in names}
     for name, module in modules.items():
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(words)
     return modules[arguments.command].run(arguments)

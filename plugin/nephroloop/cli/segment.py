@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import nephroloop
 from nephroloop.cli.arguments import add_options, add_out
 from nephroloop.cli.console import ProgressLine, show
+from nephroloop.cli.process import hold_until_exit
 from nephroloop.errors import InputError, OptionError
 from nephroloop.options.segmenting import RegionOptions, ScoreOptions, SegmentOptions, SlideOptions
 from nephroloop.progress import Progress, each_with_progress
@@ -45,6 +46,7 @@ def run(arguments: argparse.Namespace, pages: list[Path] | None = None) -> int:
     if any(map(is_cohort, arguments.slides)):
         return _run_cohort(arguments, pages)
     segmenter = nephroloop.Segmenter(**SegmentOptions.pick(vars(arguments)))
+    hold_until_exit(segmenter)
     from nephroloop.workflows.segment import segment_slide  # While the networks load.
 
     def segment(store: "FolderStore", progress: Progress) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from nephroloop.cancelling import stop_on_cancel
 from nephroloop.cli.console import run_command
-from nephroloop.cli.process import run_process
+from nephroloop.cli.process import run_to_exit
 from nephroloop.errors import NephroloopError, OptionError
 from nephroloop.tasks.case import CASE
 from nephroloop.tasks.diagnosis import CLASSIFY, TRAIN_CLASSIFIER
@@ -47,7 +47,7 @@ TASKS = {
 
 
 def start() -> int:
-    return run_process(main)
+    return run_to_exit(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """The task Segment."""
 
+from nephroloop.cli.process import hold_until_exit
 from nephroloop.options.segmenting import (
     ExtraLayers,
     ManySlides,
@@ -16,6 +17,7 @@ def run(job: Job) -> None:
 
     options, region = job.options(SegmentOptions), job.arguments.region
     segmenter = ItemSegmenter(job.models, job.folder, options, job.options(ExtraLayers).names)
+    hold_until_exit(segmenter)
     job.score_each(lambda store, progress: segmenter.segment(store, region, progress), "segmented")
 
 
