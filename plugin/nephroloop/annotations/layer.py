@@ -32,17 +32,20 @@ _IN_KEY = frozenset(("geometry", "group", "drawn_as"))
 
 @dataclass(frozen=True)
 class Shape:
-    """One object, or one `reviewed` or `ignore` mark."""
+    """One outlined object, or one `reviewed` or `ignore` mark."""
 
     geometry: Geometry
-    """A valid polygon in full-resolution pixels. A person's may have several parts, or be a point
-    or a line."""
+    """A valid shapely polygon, in full-resolution pixels. A shape that a person drew may have
+    several parts, or be a point or a line.
+    """
     group: str
+    """Its class, such as "sclerotic glomerulus"."""
     area_um2: float | None = None
+    """Its area in µm², if that is known."""
     confidence: float | None = None
-    """The model's mean probability for `group` inside the shape."""
+    """The model's mean probability of that class inside the shape. None if a person drew it."""
     undecided: bool = False
-    """No class won the vote, so `group` is only the layer's first class."""
+    """True if no class had a majority of its pixels. `group` is then the layer's first class."""
     note: str = ""
     """A label that a person typed."""
     made: str = ""
@@ -52,7 +55,7 @@ class Shape:
     measures: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
     """What Measure found, for the viewer's plots."""
     by_model: bool = field(default=False, kw_only=True)
-    """A model drew it, and nobody has changed it. Otherwise it is manual: a person drew it."""
+    """True if a model drew it and nobody has changed it."""
     description: str = field(default="", kw_only=True)
     """A longer note, from a label file."""
     drawn_as: str | None = field(default=None, kw_only=True)
@@ -182,9 +185,14 @@ class History:
 
 @dataclass(frozen=True)
 class Layer(LayerViews):
-    """One kind of annotation on one slide. `len` and `for` go through its objects."""
+    """One kind of outline on one slide, such as Glomeruli.
+
+    `len(layer)` counts its objects, and `for shape in layer` goes through them. Like `Layers`, it
+    also has `slide`, `__geo_interface__`, `to_dataframe` and `plot`.
+    """
 
     name: str
+    """Such as "Glomeruli" or "IFTA"."""
     shapes: tuple[Shape, ...]
     origin: Provenance | None = None
     history: History | None = None
@@ -211,6 +219,7 @@ class Layer(LayerViews):
 
     @cached_property
     def objects(self) -> tuple[Shape, ...]:
+        """The shapes that outline something, without `reviewed` and `ignore` marks."""
         return tuple(shape for shape in self.shapes if shape.is_object)
 
     @cached_property
@@ -247,7 +256,7 @@ class Layer(LayerViews):
         return self.origin.countable if self.origin else self.name in COUNTABLE_LAYERS
 
     def of(self, *groups: str) -> tuple[Shape, ...]:
-        """The shapes of those classes, or of a lab's own subclasses of them."""
+        """Return the shapes of those classes, or of a lab's own kinds of them."""
         own = {name for name in self.groups if name in groups or base_class(name) in groups}
         return tuple(shape for shape in self.shapes if shape.group in own) if own else ()
 

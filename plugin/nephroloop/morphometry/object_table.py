@@ -123,7 +123,7 @@ def measure(
         slide: A path, an array or an open slide.
         layers: From `segment` or `read_layers`, or a label file.
         levels: The grouping of serial sections, as for `score`.
-        progress: Called with the share that is done, and a message.
+        progress: A function to call with the fraction that is done, and a message.
 
     Returns:
         A list with a dictionary for each object, with the columns of `objects.csv`.

@@ -70,7 +70,7 @@ def read_layers(
 
     Args:
         path: DSA, labelme or COCO JSON, GeoJSON, ImageScope, HALO or ASAP XML, or a PNG mask.
-        classes: Our class for each of the file's own names, such as `{"Normal": "glomerulus"}`.
+        classes: The class that each of the file's names means, as in `{"Normal": "glomerulus"}`.
             Or a list: the classes of a mask's values, or of ImageScope's unnamed layers, in order.
         slide: A path, an array or an open slide. With it, a reduced mask is scaled to the slide,
             and labels that do not fit the slide are refused.
