@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import shapely
@@ -118,3 +119,15 @@ def test_a_glomerulus_keeps_its_colour_where_a_hole_in_ifta_has_the_same_edge(gr
     picture = viewer.page.screenshot(clip={"x": x - 4, "y": y - 4, "width": 8, "height": 8})
     red, _, blue = np.array(Image.open(io.BytesIO(picture)).convert("RGB")).min((0, 1))
     assert red > 128 > blue  # On the pale glass there is yellow, and no green.
+
+
+def test_a_link_leads_to_its_slide_after_she_logs_in(stack, grid, browse):
+    viewer = browse(SimpleNamespace(token=None)).without_panel()
+    viewer.page.goto(f"{viewer.url}#?image={grid.item['_id']}")
+    viewer.page.wait_for_selector("#g-login:focus")
+    viewer.page.fill("#g-login", "admin")
+    viewer.page.fill("#g-password", stack.password)
+    with viewer.page.expect_event("load"):
+        viewer.page.click("#g-login-button")
+    viewer.await_drawn(grid.count)
+    assert not viewer.page.is_visible("#g-login")

@@ -59,8 +59,9 @@ class Viewer:
         self.url, self.errors = f"{url}/histomics", []
         self.context = browser.new_context(viewport={"width": 1280, "height": 720})
         self.context.set_default_timeout(1000 * _PATIENCE_SECONDS)
-        self.context.add_cookies([{"name": "girderToken", "value": token, "url": url}])
-        self.context.add_init_script(f"try {{ localStorage.girderToken = {token!r} }} catch {{}}")
+        if token:
+            self.context.add_cookies([{"name": "girderToken", "value": token, "url": url}])
+            self.context.add_init_script(f"try {{localStorage.girderToken = {token!r}}} catch {{}}")
         self.context.on("weberror", lambda error: self.errors.append(error.error.stack))
         self.page = self.context.new_page()
 

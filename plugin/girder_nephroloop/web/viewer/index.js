@@ -11,6 +11,7 @@ import {
   wrap,
 } from "./internals.js";
 import { followLink, installLinks } from "./links.js";
+import { installLogin } from "./login.js";
 import { installMenu } from "./menu.js";
 import { joinSlide } from "./slide.js";
 import { guardUnsaved } from "./unsaved.js";
@@ -102,6 +103,7 @@ function install() {
   viewerEvents.on("h:imageOpened", (/** @type {any} */ item) => (item ? announce() : close()));
   installMenu(() => open?.editing);
   installLinks(currentSlide);
+  installLogin(() => editings().length > 0);
   guardUnsaved(editings);
 }
 

@@ -13,7 +13,8 @@ export const viewerEvents = find("histomicsui.events");
 
 const METHODS = {
   "histomicsui.views.body.ImageView.prototype": `_editAnnotation _editElementShape _getConfig
-    _editElementShapeFinish _openContextMenu _closeContextMenu _resetSelection mouseClickAnnotation`,
+    _editElementShapeFinish _openContextMenu _closeContextMenu _resetSelection mouseClickAnnotation
+    openImage`,
   "histomicsui.panels.AnnotationSelector.prototype": `setItem _refreshAnnotations _saveAnnotation
     _debounceRender _debounceTriggerRedraw _deactivateAnnotation _setActiveAnnotationWithoutLoad`,
   "histomicsui.views.popover.AnnotationContextMenu.prototype": `_getAnnotationGroups
