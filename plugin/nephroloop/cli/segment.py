@@ -27,8 +27,8 @@ def add_slides(parser: argparse.ArgumentParser, help_text: str = "Slides or pict
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_slides(
         parser,
-        "Slides or pictures. A folder of them, or a manifest, is a cohort: it gets tables and "
-        "pages too, and the slides that are done are skipped.",
+        "Slides or pictures. A folder of slides, or a manifest, is run as a cohort: it also "
+        "gets tables and pages, and slides that are already done are skipped.",
     )
     add_segment_options(parser)
 

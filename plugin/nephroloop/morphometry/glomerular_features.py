@@ -1,6 +1,6 @@
 """A glomerulus's colour, shape and texture, by the families of Basso et al. 2022.
 
-docs/how-to/classify.md names them all.
+docs/reference/measurements.md names them all.
 """
 
 # With scikit-image 0.26 (regionprops, local_binary_pattern, graycomatrix) a glomerulus takes five
