@@ -25,7 +25,9 @@ sys.addaudithook(watch)
 try:
     exec({code!r})
 finally:
-    assert not contacts, contacts
+    if contacts:  # An exception would not do: a task's exit handler ends it with its own code.
+        print("Contacted:", contacts, file=sys.stderr, flush=True)
+        os._exit(1)
 """
 
 

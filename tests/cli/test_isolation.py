@@ -34,7 +34,9 @@ def with_small_disk(place, megabytes):
 
 def test_the_watch_sees_a_contact_whose_failure_is_hidden(tmp_path):
     code = "import socket\ntry: socket.socket().connect(('127.0.0.1', 0))\nexcept OSError: pass"
-    assert "AssertionError: [('127.0.0.1', 0)]" in run_watched(code, tmp_path).stderr
+    task = "\nsys.argv[1:] = ['--list_cli']\nimport nephroloop.tasks.__main__"
+    result = run_watched(code + task, tmp_path)
+    assert (result.returncode, result.stderr) == (1, "Contacted: [('127.0.0.1', 0)]\n")
 
 
 def test_segmenting_on_the_cpu_imports_no_torch_and_contacts_nobody(biopsy_path, tmp_path):
