@@ -194,4 +194,7 @@ def _why_it_failed(job: jobs.RemoteJob, task: jobs.RemoteTask) -> str:
             f"nephroloop install --image {task.image}. A worker on another host needs the image "
             "too, or a registry to pull it from."
         )
-    return f'It stopped at "{job.last_words}". Check that the worker has 2 GB of memory free.'
+    return (
+        f'It stopped at "{job.last_words}". If it was killed, give the worker 2 GB of memory. If '
+        "its log has a CUDA error, upgrade the NVIDIA driver, or use the CPU image."
+    )
