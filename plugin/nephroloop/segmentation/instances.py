@@ -70,7 +70,8 @@ def _candidates(blob: Blob, card: LayerCard, level: float) -> Iterator[Candidate
 
 
 def _vote(candidate: Candidate, card: LayerCard) -> tuple[int, float, bool]:
-    pixels = candidate.blob.probabilities[:, candidate.mask]
+    planes = candidate.blob.probabilities
+    pixels = planes.reshape(len(planes), -1).compress(candidate.mask.ravel(), axis=1)
     votes = vote(pixels, np.zeros(pixels.shape[1], int), 1, card.thresholds.majority)
     return votes.classes.item(), votes.confidences.item(), votes.undecided.item()
 
