@@ -41,7 +41,7 @@ def features_from(
     parts = {name: (kinds == index).view(np.uint8) & mask for index, name in enumerate(PARTS)}
     gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     families = (
-        _colour(rgb, parts), _containment(mask, parts), _shape(mask, parts, um),
+        _colour(rgb, mask, kinds), _containment(mask, parts), _shape(mask, parts, um),
         _distances(mask, parts, um), _co_occurrence(gray, mask, um), _patterns(rgb, mask),
         _wavelets(gray, mask),
     )  # fmt: skip
@@ -56,12 +56,11 @@ def _histogram(picture: np.ndarray, channel: int, mask: np.ndarray) -> np.ndarra
     return cv2.calcHist([picture], [channel], mask, [256], [0, 256]).ravel().astype(float)
 
 
-def _colour(rgb: np.ndarray, parts: dict[str, np.ndarray]) -> Features:
-    hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL)
-    counts = {
-        name: np.array([_histogram(picture, c, part) for picture in (rgb, hsv) for c in range(3)])
-        for name, part in parts.items()
-    }
+def _colour(rgb: np.ndarray, mask: np.ndarray, kinds: np.ndarray) -> Features:
+    planes = kinds.astype(np.uint8, copy=False), rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL)
+    bins, ranges = [len(PARTS), 256], [0, len(PARTS), 0, 256]
+    by_channel = [cv2.calcHist(planes, [0, c], mask, bins, ranges) for c in range(1, 7)]
+    counts = dict(zip(PARTS, np.stack(by_channel, 1).astype(float), strict=True))
     for region, own in ({"glomerulus": np.sum(list(counts.values()), 0)} | counts).items():
         shares = own / own.sum(1, keepdims=True).clip(min=1)
         mean = shares @ np.arange(256)

@@ -1,5 +1,6 @@
 """What an object's own pixels add to its row: colour, lumen and nuclei."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -65,21 +66,34 @@ def _add_colour(slide: Slide, block: list[tuple[shapely.Polygon, Row]], is_tubul
     shrunk = np.where(shapely.is_empty(shrunk), outlines, shrunk)
     for label, rings in enumerate(rings_to_draw(shrunk, box, step, offset=-0.5), 1):
         cv2.fillPoly(labels, rings, label, shift=DRAWN_BITS)
-    planes: dict[str, np.ndarray] = dict(
-        zip(("mean_red", "mean_green", "mean_blue"), cv2.split(pixels), strict=True)
-    )
+    names = ["mean_red", "mean_green", "mean_blue"]
     if is_tubule:
-        planes["lumen_share"] = pixels[..., 1] > _LUMEN_BRIGHTNESS * slide.tissue.glass_green
-    inside = np.flatnonzero(labels > 0)
-    owners = labels.ravel()[inside].astype(int) - 1
-    sizes = np.bincount(owners, minlength=len(block))
-    for name, plane in planes.items():
-        sums = np.bincount(owners, plane.ravel()[inside], len(block))
-        for (_, row), total, size in zip(block, sums.tolist(), sizes.tolist(), strict=True):
-            row[name] = round(total / size, 3 if name == "lumen_share" else 1) if size else None
+        is_lumen = pixels[..., 1] > _LUMEN_BRIGHTNESS * slide.tissue.glass_green
+        pixels, names = cv2.merge([pixels, is_lumen.view(np.uint8)]), [*names, "lumen_share"]
+    for (_, row), means in zip(block, _means(pixels, labels, len(block)).tolist(), strict=True):
+        for name, mean in zip(names, means, strict=True):
+            row[name] = None if math.isnan(mean) else round(mean, 3 if name == "lumen_share" else 1)
     for _, row in block if is_tubule else ():
         row["lumen_um2"] = round(row["area_um2"] * (row["lumen_share"] or 0), 1)
         row["epithelium_um2"] = round(row["area_um2"] - row["lumen_um2"], 1)
+
+
+def _means(pixels: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """(count, channels), for the labels from 1. The first and last columns must have none.
+
+    Each run of one label along a row is summed at once, from the integral image.
+    """
+    flat, integral = labels.ravel(), cv2.integral(pixels)
+    changes = np.flatnonzero(flat[1:] != flat[:-1]) + 1
+    is_labelled = flat[changes[:-1]] > 0
+    starts, ends = changes[:-1][is_labelled], changes[1:][is_labelled]
+    (rows, left), owners = np.divmod(starts, labels.shape[1]), flat[starts] - 1
+    before, after = (
+        integral[rows + 1, x] - integral[rows, x] for x in (left, left + ends - starts)
+    )
+    sums = np.column_stack([np.bincount(owners, own, count) for own in (after - before).T])
+    with np.errstate(invalid="ignore"):
+        return sums / np.bincount(owners, ends - starts, count)[:, None]
 
 
 def _add_nuclei(finder: nuclei.NucleusFinder, block: list[tuple[shapely.Polygon, Row]]) -> None:

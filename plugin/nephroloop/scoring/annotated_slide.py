@@ -33,6 +33,7 @@ from nephroloop.annotations.counting import (
 )
 from nephroloop.annotations.geometry import solid, tissue_outline
 from nephroloop.annotations.layer import Layer, Shape, union_of
+from nephroloop.options.cores import usable_cores
 from nephroloop.scoring.serial_sections import Levels, find_levels
 from nephroloop.scoring.trust import Trust, trust_in
 from nephroloop.scoring.vessel_walls import Vessel, measure_walls
@@ -203,7 +204,7 @@ class AnnotatedSlide:
 
     @cached_property
     def interstitial_nuclei(self) -> list[np.ndarray]:
-        return list(self.counted_for_nuclei.interstitial_nuclei())
+        return list(self.counted_for_nuclei.interstitial_nuclei(usable_cores()))
 
     @cached_property
     def parts_um2(self) -> list[dict[str, float]]:

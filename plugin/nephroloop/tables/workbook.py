@@ -69,6 +69,7 @@ def _sheet(empty: str, rows: Sequence[Mapping[str, Any]], titles: Sequence[str])
     yield (end + tail).encode()
 
 
+@lru_cache(2**14, typed=True)  # Rounded figures and statuses repeat.
 def _cell(value: Any) -> str:
     """From its type to its end tag."""
     if isinstance(value, bool):
@@ -78,7 +79,6 @@ def _cell(value: Any) -> str:
     return f"><v>{value}</v>" if math.isfinite(value) else ' t="e"><v>#NUM!</v>'
 
 
-@lru_cache(1024)
 def _text(text: str) -> str:
     text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text[:_LONGEST_TEXT])
     return f' t="inlineStr"><is><t xml:space="preserve">{escape(text, quote=False)}</t></is>'
