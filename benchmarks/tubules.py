@@ -8,6 +8,8 @@ import sys
 import time
 from itertools import product
 
+from shapely.affinity import translate
+
 import nephroloop
 from nephroloop.annotations import layer
 from nephroloop.annotations.geometry import ellipse
@@ -19,7 +21,8 @@ IS_OLD = nephroloop.__version__ == "0.3.0"
 
 def tubules() -> layer.Layer:
     places = product(range(1, ROWS + 1), range(1, COLUMNS + 1))
-    outlines = (ellipse(PITCH * x, PITCH * y, 28, 26).simplify(0.3) for y, x in places)
+    outline = ellipse(0, 0, 28, 26).simplify(0.3)
+    outlines = (translate(outline, PITCH * x, PITCH * y) for y, x in places)
     origin, more = (layer.Origin, {}) if IS_OLD else (layer.Provenance, {"by_model": True})
     shapes = tuple(layer.Shape(outline, "tubule", 2000, 0.9, **more) for outline in outlines)
     return layer.Layer("Tubules", shapes, origin("1", "drawn", ("tubule",)), layer.History(1))

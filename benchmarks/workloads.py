@@ -39,7 +39,7 @@ _READ, _MINUTES = "n.read_layers('{layers}')", "0.3"
 SEGMENT = Feature("segment", ("segment", "{slide}", *_OUT), "n.score(s, n.segment(s))", "Segment")
 FEATURES = (
     SEGMENT,
-    *map(_one_layer, LAYERS),
+    *map(_one_layer, (*LAYERS, "Inflammation")),
     Feature(
         "retrain", ("train", "{labelled}", "--out", "{out}/model", "--minutes", _MINUTES),
         f"n.train('{{labelled}}', '{{out}}/model', minutes={_MINUTES})",

@@ -1,5 +1,6 @@
 """An item's annotations, as the server holds them. None is ever changed or deleted."""
 
+from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
@@ -10,6 +11,7 @@ from nephroloop.errors import ArchiveError
 
 # With the server plugin, these give quicker answers. Any other server disregards them.
 _WHOLE, _BRIEF = {"nephroloop": "whole"}, {"nephroloop": "brief"}
+_AT_ONCE = 2  # So that neither the server nor its database waits for the other.
 
 
 class ItemAnnotations:
@@ -27,7 +29,7 @@ class ItemAnnotations:
         """
         versions = list(self.versions_now().items())
         if versions != list(self._fetched):
-            with ThreadPoolExecutor(2) as pool:  # One is parsed while the server finds the next.
+            with ThreadPoolExecutor(_AT_ONCE) as pool:
                 found = pool.map(lambda v: self._fetched.get(v) or self._fetch(v[0]), versions)
                 self._fetched = dict(zip(versions, found, strict=True))
             self._documents = list(self._fetched.values())
@@ -63,17 +65,17 @@ class ItemAnnotations:
                 return document
             last = document["updated"]
 
-    def post(self, annotations: Iterable[Document]) -> None:
-        """In order, and none after a failure. The next is made while the server stores one."""
-        with ThreadPoolExecutor(1) as sender:
-            sending: Future | None = None
-            for annotation in annotations:
-                content = encoded(annotation)
-                if sending:
-                    sending.result()
-                sending = sender.submit(self._post, annotation, content)
-            if sending:
-                sending.result()
+    def post(self, parts: Iterable[Document]) -> None:
+        """The parts of one layer. The next is made and sent while the server stores one."""
+        with ThreadPoolExecutor(_AT_ONCE) as senders:
+            sending: deque[Future] = deque()
+            for part in parts:
+                content = encoded(part)
+                if len(sending) == _AT_ONCE:
+                    sending.popleft().result()
+                sending.append(senders.submit(self._post, part, content))
+            for sent in sending:
+                sent.result()
 
     def _post(self, annotation: Document, content: bytes) -> None:
         """If the reply is lost, look before posting again. Count its shapes afterwards."""

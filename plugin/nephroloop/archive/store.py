@@ -108,8 +108,8 @@ class ArchiveStore:
         An edit that was saved since they were read is not lost: the next reader merges it.
         """
         shown = self._merged[1] if self._merged else []
-        changed = (layer for layer in layers if differs_from_shown(shown, layer))
-        self._post(annotation for layer in changed for annotation in annotations_of(layer))
+        for layer in (layer for layer in layers if differs_from_shown(shown, layer)):
+            self._post(annotations_of(layer))
 
     def mark_reviewed(self, names: Sequence[str]) -> None:
         for layer in named_layers(self.name, self.layers(), names) if names else ():
