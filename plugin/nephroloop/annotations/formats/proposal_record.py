@@ -101,8 +101,9 @@ def pack(layer: Layer, elements: Sequence[bytes] = ()) -> str:
 
 
 def unpack(name: str, text: str, elements: Sequence[Any] = ()) -> tuple[Layer, dict[int, Shape]]:
-    """The layer as it was posted, and its shapes by the places of those `elements` that are still
-    to the letter what they were posted as. Raises ValueError if the record is damaged.
+    """The layer as it was posted. Raises ValueError if the record is damaged.
+
+    With it comes the shape of each of `elements` whose text has not changed, by its index.
     """
     try:
         first = zlib.decompressobj()
