@@ -79,7 +79,7 @@ def test_a_reclassified_tubule_and_a_drawn_crescent_reach_the_report_and_retrain
         1,
     )
     assert b"Glomeruli with crescents" in attached(archive, item, "report.html")
-    jobs.succeed("Retrain", item, minutes="0.02")  # A few steps give it the classes.
+    jobs.succeed("Retrain", item, minutes="0.1")  # The least that the form takes.
     registry = ModelRegistry(archive, folder["_id"])
     (stored,) = registry.items()
     model = fetch_model(

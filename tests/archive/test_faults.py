@@ -17,6 +17,7 @@ from nephroloop.report import study_figures
 from nephroloop.study.classifiers import training
 from nephroloop.tasks.main import TASKS
 from nephroloop.training import trainer
+from nephroloop.workflows import diagnosis
 from tests.archive.lab import FORMS
 from tests.archive.proxy import BAD_GATEWAY, CUT_SHORT, REPLY_DROPPED, UNREACHABLE, Proxy
 
@@ -30,19 +31,20 @@ def proxy(stack):
         proxy.shutdown()
 
 
+def once(work, key=lambda *_: None):
+    results = {}
+
+    def remembered(*arguments):
+        if (own := key(*arguments)) not in results:
+            results[own] = work(*arguments)
+        return results[own]
+
+    return remembered
+
+
 @pytest.fixture(scope="module", autouse=True)
 def hurried():
     """Nothing pauses before it tries again, and slow work that writes nothing is done once."""
-
-    def once(work, key=lambda *_: None):
-        results = {}
-
-        def remembered(*arguments):
-            if (own := key(*arguments)) not in results:
-                results[own] = work(*arguments)
-            return results[own]
-
-        return remembered
 
     def improve(*arguments, improve=trainer.improve):
         """The model is stored and read back after every fault, so it keeps only its new layer."""
@@ -102,7 +104,11 @@ def test_every_task_has_a_form_here():
 
 
 @every_task
-def test_a_task_that_dies_before_any_of_its_writes(task, pristine_lab, run, undisturbed):
+def test_a_task_that_dies_before_any_of_its_writes(
+    task, pristine_lab, run, undisturbed, monkeypatch
+):
+    # Reading four slides comes before any write, so no fault here can reach it.
+    monkeypatch.setattr(diagnosis, "train_on_stores", once(diagnosis.train_on_stores))
     expected, writes = undisturbed(task)
     for fatal in range(1, writes + 1):
         lab = pristine_lab.copy()
