@@ -320,7 +320,6 @@ def test_a_workbooks_cells_keep_their_kinds_and_columns():
 
 def test_text_that_xml_cannot_hold_comes_back_from_a_workbook():
     rows = [{"id": "a\x01b", "n": 1}, {"id": "_x0041_", "n": 2}]
-    sheet = CalamineWorkbook.from_filelike(
-        io.BytesIO(to_xlsx(rows)), load_merged_cells=False
-    ).get_sheet_by_index(0)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(to_xlsx(rows)))
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False)
     assert [row[0] for row in sheet.to_python()] == ["id", "a\x01b", "_x0041_"]
