@@ -112,5 +112,7 @@ def _measure_interstitium(
 
 
 def _median_diameter_um(annotated: AnnotatedSlide, outlines: list) -> float:
-    sample = np.array(outlines[:: max(1, len(outlines) // 1000)], object)
+    """Of 1,000 or more, taken evenly by area, so that their order makes no difference."""
+    step, by_area = max(1, len(outlines) // 1000), np.argsort(shapely.area(outlines))
+    sample = np.array(outlines, object)[by_area[step // 2 :: step]]
     return round(float(np.median(diameters_px(sample))) * annotated.slide.um_per_px, 1)
