@@ -128,14 +128,14 @@ def test_a_killed_workers_slides_are_done_by_another_and_none_is_one_message(
     stack.start()
     try:
         use_key(monkeypatch, stack, archive := stack.log_in())
-        items = copies(archive, folder := demo_folder(archive), small, 6)
+        items = copies(archive, folder := demo_folder(archive), small, 12)
 
         def kill(share, message):
             if any(metadata(archive, item) for item in items):
                 stack.kill("worker-1")
 
         cohort = nephroloop.batch(folder["_id"], tmp_path, progress=kill, patience=9)
-        assert cohort.summary() == "6 slides: 6 done"
+        assert cohort.summary() == "12 slides: 12 done"
         assert all(rounds(archive, item) == sorted(DEFAULT_LAYERS) for item in items)
         stack.kill("worker-2")
         more = "--out", str(tmp_path), "--layers", "Glomeruli", "--patience", "1"
