@@ -91,6 +91,8 @@ class LayerCard:
     kind: LayerKind = LayerKind.SEMANTIC_REGIONS
     context_px: int = CONTEXT_PX
     """The margin that the network is shown around each window, in steps of 32 of its pixels."""
+    coarsest_um_per_px: float = 0
+    """A slide with larger pixels is refused. By default it is twice `um_per_px`, up to 6 µm."""
     gap_um: float = 0
     """For touching instances: the network predicts each one shrunk by this, so that they part."""
     smoothing_um: float = 0

@@ -12,7 +12,7 @@ from nephroloop.slides.box import Box
 from nephroloop.slides.slide import Slide
 
 _WIDEST_UM = 300
-_LIKELY = 0.5
+_LIKELY = 0.7  # Chosen on the held-out fields. An arteriole is often half like a tubule.
 
 
 def is_look_alike(shape: Shape, other: LayerCard, slide: Slide, predict: Predict) -> bool:

@@ -130,7 +130,8 @@ class TiledInference:
 
 
 def coarsest_um_per_px(card: LayerCard) -> float:
-    return max(min(_COARSEST * card.um_per_px, _COARSEST_UM_PER_PX), card.um_per_px)
+    usual = min(_COARSEST * card.um_per_px, _COARSEST_UM_PER_PX)
+    return max(card.coarsest_um_per_px or usual, card.um_per_px)
 
 
 def check_scale(slide: Slide, card: LayerCard) -> None:
