@@ -23,6 +23,7 @@ from nephroloop.slides.scale import Scale
 from nephroloop.slides.slide import ArrayPyramid, Slide
 from nephroloop.slides.texture import PATCH_PX, STRIDES, WEIGHTS, normalised
 from nephroloop.synthetic.biopsy import draw_biopsy
+from nephroloop.training.device import autocast
 
 _UM_PER_PX = (0.35, 14.0)
 _WIDTHS = (3, 16, 32, 32, 48, 64, 96)
@@ -163,7 +164,7 @@ def train(patches: list[Patch], steps: int, rng: np.random.Generator) -> nn.Sequ
     batches = rng.choice(len(patches), (steps, _BATCH), p=chances / chances.sum())
     for step, chosen in enumerate(batches):
         inputs, stains = zip(*(augmented(patches[index], rng) for index in chosen), strict=True)
-        with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        with autocast("cpu"):
             outputs = network(torch.from_numpy(np.array(inputs)).permute(0, 3, 1, 2)).float()
         error = (outputs[:, 0] - torch.from_numpy(log_scales[chosen])).abs()
         scale_loss = (error * torch.exp(-outputs[:, 1]) + outputs[:, 1]).mean()

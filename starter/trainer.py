@@ -13,6 +13,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from nephroloop.models.card import LayerCard
 from nephroloop.models.network import Network
+from nephroloop.training.device import autocast
 
 N = TypeVar("N", bound=nn.Module)
 
@@ -29,6 +30,7 @@ class Schedule:
     """If the steps would take longer than this, the whole schedule is shortened to fit."""
 
 
+@torch.backends.cudnn.flags(enabled=True, benchmark=True)
 def fit(
     network: N, next_loss: Callable[[Callable[[Tensor], Tensor]], Tensor], schedule: Schedule
 ) -> tuple[N, int]:
@@ -38,7 +40,6 @@ def fit(
     loss, where `forward` takes RGB from 0 to 1 and gives float32 logits.
     """
     device = next(network.parameters()).device.type
-    torch.backends.cudnn.benchmark = True
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(network).eval()
     groups = [
@@ -50,7 +51,7 @@ def fit(
     )
 
     def forward(rgb: Tensor) -> Tensor:
-        with torch.autocast(device, torch.bfloat16):
+        with autocast(device):
             return network(rgb.contiguous(memory_format=torch.channels_last)).float()
 
     start, step, share, losses = time.monotonic(), 0, 0.0, []

@@ -25,6 +25,7 @@ from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel
 from nephroloop.models.network import Network
 from nephroloop.models.runtime import open_runtime
+from nephroloop.training.device import torch_device
 from starter.arteries.data import ARTERIOLE, ARTERY, Site, make_sites
 from starter.arteries.training import Recipe, draw, find_cytoplasm, train
 from starter.sampler import DeviceSampler
@@ -42,6 +43,7 @@ VESSEL_CARD = LayerCard(
     # Chosen on the held-out fields. Half of the pixels decide between the two kinds.
     thresholds=Thresholds(suspected=0.45, proposed=(0.87, 0.87), majority=0.5, certain=1),
     apart_from=classes_of(GLOMERULI),
+    look_alike=TUBULES,
     is_filled=True,
 )
 LUMEN_CARD = LayerCard(
@@ -55,7 +57,7 @@ LUMEN_CARD = LayerCard(
 )
 RECIPES = {
     ARTERIES: Recipe(Schedule(5000, 1.2e-3), 2.5, 96, 1.6, pasted_share=0.19, cut_share=0.12),
-    ARTERIAL_COMPONENTS: Recipe(Schedule(900, 1e-3), 1.5, 64, 1.7),
+    ARTERIAL_COMPONENTS: Recipe(Schedule(2400, 8e-4), 1.5, 64, 1.7),
 }
 
 _PLAIN_PATCHES = 32
@@ -64,7 +66,7 @@ _LABEL_SOURCES = f"vessels and their lumens: {UNCHECKED}", "synthetic tissue"
 
 def train_layers(data: Path) -> list[LayerModel]:
     """Arteries starts from the features of Glomeruli, and the lumens from those of Arteries."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch_device("auto")
     sites = make_sites([image for image in training_images(data) if image.split == TRAIN], data)
     glomeruli, tubules = load_model().select([GLOMERULI, TUBULES])
     runtime = open_runtime(tubules, "auto", torch.get_num_threads())

@@ -17,6 +17,7 @@ from nephroloop.models.card import LayerCard, LayerKind, Thresholds, TrainingRec
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, new_model
 from nephroloop.models.network import Network
+from nephroloop.training.device import torch_device
 from starter.glomeruli.data import CLASSES, make_rasters
 from starter.glomeruli.training import Recipe, draw, find_tubules, train
 from starter.rasters import Raster
@@ -47,7 +48,7 @@ _LABEL_SOURCES = (
 
 def train_layer(data: Path) -> LayerModel:
     """Train the starter's own Glomeruli layer further, on a GPU if there is one."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch_device("auto")
     rasters = make_rasters([image for image in training_images(data) if image.split == TRAIN], data)
     parent, guide = load_model().select([GLOMERULI, TUBULES])
     network, tubules = (Network.load(layer).to(device) for layer in (parent, guide))

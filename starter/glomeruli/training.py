@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from nephroloop.models.network import Network
 from nephroloop.training.augmentation import blur, photograph, recolour, stain_unevenly
+from nephroloop.training.device import autocast
 from nephroloop.training.loss import partial_loss
 from nephroloop.training.randomness import sometimes, uniform
 from nephroloop.training.special_stains import restain
@@ -71,7 +72,7 @@ def find_tubules(network: Network, raster: Raster) -> Tensor:
         if tile.amin() > _GLASS:
             return torch.zeros_like(tile[:, :1])
         padded = functional.pad(tile, (0, -width % 256, 0, -height % 256), value=1)
-        with torch.autocast(device, torch.bfloat16):
+        with autocast(device):
             logits = network(padded.contiguous(memory_format=torch.channels_last))
         return 1 - logits.float().softmax(1)[:, :1, :height, :width]
 

@@ -18,6 +18,7 @@ from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel, new_model
 from nephroloop.models.network import Network
 from nephroloop.slides.box import Box
+from nephroloop.training.device import torch_device
 from starter.scar.examples import Reading, read_images, real_examples, synthetic_example
 from starter.scar.features import TOKEN_UM
 from starter.scar.students import ZONES, Example, Recipe, sample_patches, train_cortex, train_ifta
@@ -28,7 +29,7 @@ from starter.trainer import Schedule, round_kernels, with_features
 RECIPES = {
     CORTEX: Recipe(
         6,
-        Schedule(steps=3000, learning_rate=8e-4),
+        Schedule(steps=2400, learning_rate=5e-4),
         side_px=144,
         batch_size=6,
         consistency=1,
@@ -53,6 +54,7 @@ CARDS = {
         RECIPES[CORTEX].um_per_px,
         *_NETWORK,
         min_area_um2=40_000,
+        context_px=96,  # Cortex and medulla are told apart by what lies around.
         smoothing_um=32,
         min_enclave_um2=500_000,
     ),
@@ -62,6 +64,7 @@ CARDS = {
         2.6,  # Within the scales that it trains at. Coarser, it misses tubules in H&E.
         *_NETWORK,
         min_area_um2=4000,
+        context_px=32,
         smoothing_um=24,
         averaging_mm2=40,
         odds={"ifta": 1.5},  # The least that fits the graded squares of the training slides best.
@@ -127,7 +130,7 @@ def _run(
     train: Callable, examples: Sequence[Example], layer: LayerModel
 ) -> tuple[Network, TrainingRecord]:
     """The record counts the layer's earlier steps and minutes too."""
-    device, start = "cuda" if torch.cuda.is_available() else "cpu", time.monotonic()
+    device, start = torch_device("auto"), time.monotonic()
     # In training both layers have two classes, as Cortex does.
     network, past = with_features(CARDS[CORTEX], Network.load(layer)), layer.card.training
     if layer.card.name == CORTEX:

@@ -36,7 +36,7 @@ SYNTHETIC = "synthetic"
 # The kinds of patch, and each one's share of the batches of IFTA and of Cortex.
 _PRESERVED, _PATCHY, _SCAR, _MEDULLA, _NEITHER, _DRAWN, _VESSEL, _DRAWN_MEDULLA = range(8)
 _IFTA_MIX = 0.26, 0.33, 0.13, 0.03, 0, 0.1, 0.15, 0
-_CORTEX_MIX = 0.17, 0.19, 0.15, 0.19, 0.09, 0.09, 0.03, 0.09
+_CORTEX_MIX = 0.16, 0.2, 0.16, 0.14, 0.16, 0.08, 0.03, 0.07
 _ANCHOR_UM = 100
 
 Forward = Callable[[Tensor], Tensor]

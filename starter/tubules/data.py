@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import shapely
+from shapely import affinity
 
 from nephroloop.annotations.classes import TUBULES, is_a
 from nephroloop.annotations.geometry import rasterise
@@ -17,6 +18,7 @@ from nephroloop.datasets.labelled_slides import LabelledSlide
 from nephroloop.slides.box import Box
 from nephroloop.synthetic.biopsy import draw_biopsy
 from nephroloop.synthetic.look import any_look
+from starter.arteries.data import read_labels
 from starter.rasters import Raster
 from starter.sources import LABELS
 from starter.tubules.casts import with_casts
@@ -31,7 +33,16 @@ _MIRRORED_PX = 72
 _ANCHOR_PITCH_PX, _ANCHOR_MARGIN_PX = 32, 64
 _SYNTHETIC_BIOPSIES = 24
 _SORTED, _GRADED, _DRAWN, _PAINTED, _SYNTHETIC = "sorted", "graded", "drawn", "painted", "synthetic"
-_SHARES = {_SORTED: 0.62, _GRADED: 0.08, _DRAWN: 0.08, _PAINTED: 0.09, _SYNTHETIC: 0.13}
+_VESSEL = "vessel"
+_SHARES = {
+    _SORTED: 0.54,
+    _GRADED: 0.07,
+    _DRAWN: 0.07,
+    _PAINTED: 0.08,
+    _SYNTHETIC: 0.12,
+    _VESSEL: 0.12,
+}
+_VESSEL_CROP_PX, _COARSEST_VESSEL_UM_PER_PX = 176, 2.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +62,7 @@ def make_rasters(images: Sequence[LabelledSlide], data: Path) -> list[Raster]:
     for crop in [crop for crop in crops if crop.source == _SORTED]:
         pixels, shapes = with_casts(crop.pixels, crop.shapes, _UM_PER_PX, random)
         crops.append(replace(crop, source=_PAINTED, pixels=pixels, shapes=shapes))
-    crops += _synthetic()
+    crops += (*_vessels(images, data), *_synthetic())
     rasters = [to_raster(crop) for crop in crops]
     # Each source gets its share of the patches, and within it a patient the root of its area.
     counts: Counter[tuple[str, str]] = Counter()
@@ -82,6 +93,22 @@ def _real(images: Sequence[LabelledSlide], data: Path) -> Iterator[Crop]:
             ]
             source = crop["source"]
             yield Crop(source, patient, slide.read(box, _UM_PER_PX), shapes, source == _SORTED)
+
+
+def _vessels(images: Sequence[LabelledSlide], data: Path) -> Iterator[Crop]:
+    """Arteries and arterioles, which look most like tubules. All around them is unknown."""
+    for image in images:
+        if (slide := image.open()).um_per_px > _COARSEST_VESSEL_UM_PER_PX:
+            continue
+        for vessel in read_labels(image, slide, data).get("artery", []):
+            is_small = vessel.length < 2 * _VESSEL_CROP_PX * _UM_PER_PX
+            centre = vessel.centroid.coords[0] if is_small else vessel.exterior.coords[0]
+            left, top = (round(own / _UM_PER_PX) - _VESSEL_CROP_PX // 2 for own in centre)
+            box = Box(left, top, left + _VESSEL_CROP_PX, top + _VESSEL_CROP_PX)
+            shape = Shape(
+                affinity.translate(vessel, -left * _UM_PER_PX, -top * _UM_PER_PX), BETWEEN
+            )
+            yield Crop(_VESSEL, image.patient, slide.read(box, _UM_PER_PX), [shape], False)
 
 
 def _is_tile(image: LabelledSlide) -> bool:

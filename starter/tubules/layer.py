@@ -15,6 +15,7 @@ from nephroloop.models.card import LayerCard, LayerKind, Thresholds, TrainingRec
 from nephroloop.models.compiler import compile_layer
 from nephroloop.models.model import LayerModel
 from nephroloop.models.network import Network
+from nephroloop.training.device import torch_device
 from nephroloop.training.start import starting_network
 from starter.rasters import Raster
 from starter.sampler import DeviceSampler
@@ -28,15 +29,17 @@ RECIPE = Recipe()
 CARD = LayerCard(
     TUBULES,
     CLASSES,
-    1.5,
+    1.1,  # Any coarser, it misses the smallest tubules.
     "unet-fine",
     "resnet18.a1_in1k",
     min_area_um2=150,
     kind=LayerKind.TOUCHING_INSTANCES,
+    context_px=32,
+    coarsest_um_per_px=3,
     gap_um=GAP_UM,
     thresholds=Thresholds(majority=0.4),  # Five kinds share the vote.
     # With these, the atrophic area that it finds in the training crops is that of their labels.
-    odds={ATROPHIC: 4, ATROPHIC_WITH_CAST: 4},
+    odds={ATROPHIC: 2.6, ATROPHIC_WITH_CAST: 2.6},
     within=("cortex", "medulla"),
     by_default=False,
 )
@@ -46,7 +49,7 @@ _PLAIN_PATCHES, _AUGMENTED_PATCHES = 32, 24
 
 def train_layer(data: Path) -> LayerModel:
     """Train the starter's own Tubules layer further, on a GPU if there is one."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch_device("auto")
     rasters = make_rasters([image for image in training_images(data) if image.split == TRAIN], data)
     network = starting_network(replace(CARD, odds={}), load_model()).to(device)
     network.freeze_stem()

@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import shapely
+import torch
 
 from nephroloop.annotations.layer import Shape
 from starter.sources import LABELS, training_images
 from starter.tubules.casts import with_casts
 from starter.tubules.data import Crop, to_raster
 from starter.tubules.labels import BETWEEN, DISTAL, PROXIMAL, RULED_OUT, UNKNOWN
+from starter.tubules.training import add_lymphocytes
 from tests.helpers import filled
 
 NEIGHBOURS = Shape(shapely.box(0, 0, 50, 50), PROXIMAL), Shape(shapely.box(50, 0, 100, 50), DISTAL)
@@ -44,3 +46,12 @@ def test_the_labelled_crops_are_of_images_that_weights_may_learn_from(data):
     assert set(labels) <= allowed
     named = {name for crops in labels.values() for crop in crops for name in crop["outlines"]}
     assert named <= set(RULED_OUT)
+
+
+def test_lymphocytes_are_painted_between_tubules_and_never_in_them():
+    torch.manual_seed(0)
+    rgb, labels = torch.full((8, 3, 64, 64), 0.6), torch.full((8, 1, 64, 64), RULED_OUT[BETWEEN])
+    labels[..., 32:] = RULED_OUT[DISTAL]
+    is_dark = add_lymphocytes(rgb, labels)[:, 1] < 0.5
+    assert is_dark[..., :32].float().mean() > 0.05
+    assert not is_dark[..., 34:].any()

@@ -32,7 +32,7 @@ def restain(rgb: Tensor, matrix_hint: Tensor | float = 0) -> Tensor:
     PAS and only partly of H&E, so `matrix_hint` (batch, 1, height, width) may say more: from -1
     for what is surely cytoplasm, to 1 for what is surely matrix.
     """
-    nuclei, pink = _unmix(rgb)
+    nuclei, pink = unmix(rgb)
     pink = (pink + (pink - blur(pink)) * uniform(rgb, 0, 1.5)).clamp(min=0)
     ridges = pink - functional.avg_pool2d(pink, 7, 1, 3, count_include_pad=False)
     lead = (pink - 1) * uniform(rgb, 0.3, 1.2) + ridges * uniform(rgb, 0, 2) + matrix_hint
@@ -46,7 +46,7 @@ def restain(rgb: Tensor, matrix_hint: Tensor | float = 0) -> Tensor:
     return (-torch.einsum("bphw,bpc->bchw", parts, _palette(rgb))).exp() * uniform(rgb, 0.9, 1)
 
 
-def _unmix(rgb: Tensor) -> tuple[Tensor, Tensor]:
+def unmix(rgb: Tensor) -> tuple[Tensor, Tensor]:
     """Haematoxylin, about 1 in a nucleus, and the pink stain, whose mean in the tissue is 1."""
     white = functional.avg_pool2d(rgb, 2).amax((2, 3), keepdim=True).clamp(0.85, 0.96)
     red, green, _ = (-(rgb / white).clamp(0.02, 1).log()).split(1, 1)
