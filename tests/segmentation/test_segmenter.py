@@ -199,3 +199,11 @@ def test_a_default_layer_that_needs_finer_pixels_is_left_out_unless_it_is_alone(
     assert "too large for Glomerular components" in caplog.text
     with pytest.raises(SlideError, match="needs 3 µm"):
         Segmenter(model=model, layers=["components"]).segment(slide)
+
+
+def test_a_card_may_accept_coarser_pixels_than_twice_its_own(biopsy_slide):
+    tubules = Segmenter(layers=["Tubules"])
+    assert 2 * tubules.cards[0].um_per_px < 2.9
+    assert tubules.segment(slide_of(biopsy_slide.to_array(2.9), 2.9))[0].objects
+    with pytest.raises(SlideError, match="needs 3 µm or finer"):
+        tubules.segment(slide_of(biopsy_slide.to_array(3.2), 3.2))
