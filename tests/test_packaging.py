@@ -1,5 +1,6 @@
 import importlib.metadata
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -39,5 +40,6 @@ def test_the_server_plugins_wheel_has_all_its_files_and_needs_only_the_viewer(tm
     with zipfile.ZipFile(wheel) as content:
         assert {name for name in content.namelist() if ".dist-info" not in name} == expected
     (installed,) = importlib.metadata.distributions(path=[str(wheel)])
-    assert [requirement.partition("<")[0] for requirement in installed.requires] == ["histomicsui"]
+    needed = [re.split("[<>]", requirement)[0] for requirement in installed.requires]
+    assert needed == ["histomicsui", "orjson"]  # HistomicsUI needs the second too.
     assert installed.entry_points["nephroloop"].group == "girder.plugin"
