@@ -91,7 +91,9 @@ def collagen() -> dict[str, float]:
         scores = score(tissue.slide, layers)
         figures[f"grade {grade:.1f}, % of the tissue"] = 100 * (tissue.collagen_share() or np.nan)
         figures[f"grade {grade:.1f}, % of the cortex"] = scores.collagen_percent or np.nan
-        figures[f"grade {grade:.1f}, IFTA %"] = scores.ifta_percent or np.nan
+        figures[f"grade {grade:.1f}, IFTA %"] = (
+            np.nan if (own := scores.ifta_percent) is None else own
+        )
     return figures
 
 
