@@ -56,8 +56,7 @@ def train(network: Network, rasters: Sequence[Raster], recipe: Recipe) -> tuple[
         recipe.patch_px,
         device,
         recipe.scale_range,
-        None,
-        recipe.stretch_range,
+        stretch_range=recipe.stretch_range,
     )
 
     lead = torch.zeros(1 + len(CLASSES), 1, 1, device=device)

@@ -53,11 +53,10 @@ def read_blob(blob: Blob, card: LayerCard, slide: Slide) -> tuple[list[Shape], l
 def strong_candidates(blob: Blob, card: LayerCard, slack: float = 0) -> Iterator[Candidate]:
     """Those whose presence is enough to be proposed as some class, or short of it by `slack`."""
     least = min(map(card.thresholds.to_propose, range(len(card.classes)))) - slack
-    if (
-        foreground(blob.probabilities).max() >= least
-    ):  # Most blobs are faint, and splitting is slow.
-        for core in find_blobs(blob.probabilities, blob.box, 0.5):
-            yield from (own for own in _candidates(core, card, 0.5) if own.presence >= least)
+    if foreground(blob.probabilities).max() < least:
+        return  # Most blobs are faint, and splitting is slow.
+    for core in find_blobs(blob.probabilities, blob.box, 0.5):
+        yield from (own for own in _candidates(core, card, 0.5) if own.presence >= least)
 
 
 def _candidates(blob: Blob, card: LayerCard, level: float) -> Iterator[Candidate]:
